@@ -1,0 +1,23 @@
+"""What a commit or a branch does to files, as git reports it."""
+
+from msgspec import Struct
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    status: str
+    """Git's letter: A, M, D, R or T."""
+    old_path: str = ""
+    size: int = 0
+    """Bytes afterwards."""
+    plain: bool = True
+    """An ordinary file: not executable, a symbolic link or a submodule."""
+    removed_lines: int = 0
+    added_text: str = ""
+    """The start of what was added, enough to see a test being skipped."""
+
+
+class Commit(Struct, frozen=True):
+    sha: str
+    author: str
+    subject: str

@@ -1,0 +1,240 @@
+"""A run: one agent process for a task, from the order that starts it to its result."""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import Protocol
+
+from msgspec import Struct
+
+from foundry_gh.core.policy import Policy
+from foundry_gh.core.settings import Choice
+from foundry_gh.core.snapshot import Check
+from foundry_gh.core.verdict import Point, Verdict
+
+
+class Purpose(StrEnum):
+    """In the order in which free slots are given out."""
+
+    ASK = "ask"
+    REVIEW = "review"
+    FIX = "fix"
+    BUILD = "build"
+
+    @property
+    def writes(self) -> bool:
+        return self in (Purpose.BUILD, Purpose.FIX)
+
+
+class Outcome(StrEnum):
+    DONE = "done"
+    NO_CHANGE = "changed nothing"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed out"
+    STALLED = "stalled"
+    CONTEXT_FULL = "context full"
+    CHECKS_FAILED = "checks failed"
+    """The repo's own checks or hooks still fail, or conflict markers remain, after the agent's tries."""
+    USAGE_LIMIT = "usage limit"
+    SIGNED_OUT = "signed out"
+    OUTAGE = "provider outage"
+    STOPPED = "stopped"
+    UNREACHABLE = "remote unreachable"
+    BLOCKED = "blocked"
+    """Something that only a person can mend, such as a missing sandbox or an unusable signing key."""
+
+    @property
+    def rests_agent(self) -> bool:
+        return self in (Outcome.USAGE_LIMIT, Outcome.SIGNED_OUT, Outcome.OUTAGE)
+
+    @property
+    def blameless(self) -> bool:
+        """Not the task's fault, so it spends no attempt."""
+        return self.rests_agent or self in (Outcome.STOPPED, Outcome.UNREACHABLE, Outcome.BLOCKED)
+
+
+class Finding(Struct, frozen=True):
+    """A point to be answered, with who made it."""
+
+    id: str
+    source: str
+    """A reviewer's name, or the login of a person or of a vendor's app."""
+    point: Point
+    by_person: bool = False
+    thread_id: str = ""
+
+
+class Answer(Struct, frozen=True):
+    id: str
+    reply: str
+    declined: bool = False
+
+
+class Order(Struct, frozen=True):
+    """What a rule asked for. A failed run's order is given again."""
+
+    purpose: Purpose
+    choice: Choice
+    head: str = ""
+    """The commit to review, or the one whose feedback is being fixed."""
+    key: str = ""
+    attempt: int = 0
+    rung: int = 0
+    """How far up the escalation ladder the task is."""
+    reviewer: str = ""
+    findings: tuple[Finding, ...] = ()
+    failures: tuple[Check, ...] = ()
+    merge_base: bool = False
+    question: str = ""
+
+
+class Usage(Struct, frozen=True):
+    """This run's alone, also in a resumed session. A cost that nobody reported is None."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = None
+
+
+class Session(Struct, frozen=True):
+    """An agent's own conversation, which a later run may take up."""
+
+    id: str
+    usd: float = 0
+    """Claude reports a total for the session, which goes on growing after a load."""
+
+
+class Screenshots(Struct, frozen=True):
+    commit: str
+    """A commit of the images alone, so that they never enter the diff."""
+    names: tuple[str, ...]
+
+
+class RunResult(Struct, frozen=True):
+    outcome: Outcome
+    error: str = ""
+    resets_at: float | None = None
+    start: str = ""
+    """The commit that the run began from: the remote branch, or the base if there was none."""
+    on_remote: bool = False
+    """Whether `start` was the remote branch."""
+    commit: str = ""
+    """All unpublished work as one commit on `start`. Unless the run is done, it is only ever carried on from."""
+    title: str = ""
+    summary: str = ""
+    """The PR's description for a build, what changed for a fix, and the reply to a question."""
+    answers: tuple[Answer, ...] = ()
+    verdict: Verdict | None = None
+    screenshots: Screenshots | None = None
+
+
+class Process(Struct, frozen=True):
+    """Ids are reused, so one is only ever believed together with its start time."""
+
+    pid: int
+    started: float
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    id: int
+    task: str
+    order: Order
+    started_at: float
+    started_awake: float
+    ended_at: float | None = None
+    ended_awake: float | None = None
+    result: RunResult | None = None
+    usage: Usage = Usage()
+    session: Session | None = None
+    runner: Process | None = None
+    groups: tuple[Process, ...] = ()
+    """The leaders of the process groups that it started."""
+    stopping: bool = False
+
+    @property
+    def live(self) -> bool:
+        return self.result is None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.result.outcome if self.result else None
+
+    def seconds(self, awake: float) -> float:
+        return (awake if self.ended_awake is None else self.ended_awake) - self.started_awake
+
+
+class MessageKind(StrEnum):
+    STEER = "steer"
+    NOTE = "note"
+    """News for the agent, which starts no run."""
+    NUDGE = "nudge"
+    """Breaks off whatever a live agent is waiting for."""
+
+
+class Message(Struct, frozen=True):
+    id: int
+    task: str
+    kind: MessageKind
+    text: str
+    run: int | None = None
+    """The run that acknowledged it."""
+
+
+class Round(Struct, frozen=True):
+    """An earlier writing run, as later prompts tell of it."""
+
+    order: Order
+    result: RunResult
+
+
+class RunSpec(Struct, frozen=True, kw_only=True):
+    """All that a run needs to know. It holds no credential and no path."""
+
+    id: int
+    task_id: str
+    order: Order
+    repo: str
+    branch: str
+    base: str
+    policy: Policy
+    title: str
+    spec: str
+    timeout: float
+    signed_commits: bool = False
+    instructions: tuple[str, ...] = ()
+    """Every steer so far, and notes not yet delivered."""
+    logs: dict[str, str] = {}
+    """The failing part of each failed check's log, by the check's name."""
+    history: tuple[Round, ...] = ()
+    carry: str = ""
+    """The commit of an earlier run whose work has not been published."""
+    session: Session | None = None
+    reviewed: str = ""
+    """The commit that this reviewer last judged."""
+    activity: str = ""
+    """The end of the task's transcript, for answering a question."""
+
+
+class Said(Struct, frozen=True):
+    """A piece of the transcript."""
+
+    kind: str
+    """`prompt`, `agent`, `thought`, `tool`, `steer` or `foundry`."""
+    text: str
+
+
+class Working(Struct, frozen=True):
+    """The model has answered, so its agent is signed in and within its limits."""
+
+
+Progress = Said | Working | Usage | Session | Process
+Emit = Callable[[Progress], None]
+
+
+class Inbox(Protocol):
+    """How a run hears from outside. Cheap enough to ask ten times a second, from any thread."""
+
+    def pending(self) -> Sequence[Message]: ...
+
+    def acknowledge(self, message: Message) -> None: ...
+
+    def should_stop(self) -> bool: ...

@@ -1,0 +1,101 @@
+"""What the operator chose for this machine. `config.env` holds the defaults and explains each one."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class ReviewMode(StrEnum):
+    AUTO = "auto"
+    CI = "ci"
+    LOCAL = "local"
+
+
+class Choice(Struct, frozen=True):
+    """An agent and, unless its usual one will do, a model. Written `agent` or `agent:model`."""
+
+    agent: str
+    model: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "Choice":
+        agent, _, model = text.strip().partition(":")
+        return cls(agent.lower(), model)
+
+    def __str__(self) -> str:
+        return f"{self.agent}:{self.model}" if self.model else self.agent
+
+
+class Price(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+
+
+class AgentSettings(Struct, frozen=True):
+    name: str
+    command: tuple[str, ...]
+    model: str = ""
+    review_model: str = ""
+    price: Price | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """Each field is the setting of the same name in upper case, but for the first four. Times are in seconds."""
+
+    home: Path
+    agents: Mapping[str, AgentSettings]
+    mcp_servers: Mapping[str, tuple[str, ...]]
+    environ: Mapping[str, str]
+    """The process's environment over the values in `config.local.env`, which may hold agents' keys."""
+
+    known_projects: tuple[str, ...]
+    default_model: Choice
+    enabled_backends: tuple[str, ...]
+    escalation_ladder: tuple[Choice, ...]
+    max_retries: int
+    max_review_fixes: int
+    max_concurrent: int
+    max_open_prs: int
+    max_task_hours: float
+    max_task_usd: float | None
+    max_daily_usd: float | None
+    agent_timeout: float
+    stall_timeout: float
+    retry_backoff: float
+    review_mode: ReviewMode
+    review_timeout: float
+    advisory_timeout: float
+    ci_start_timeout: float
+    ci_timeout: float
+    auto_merge_low_risk: bool
+    sandbox: bool
+    sandbox_read: tuple[Path, ...]
+    agent_env: tuple[str, ...]
+    min_free_gb: float
+    keep_logs_days: float
+    poll_seconds: float
+    github_api_url: str
+    github_write_gap: float
+
+    @property
+    def local_file(self) -> Path:
+        return self.home / "config.local.env"
+
+    def clone_dir(self, repo_key: str) -> Path:
+        return self.home / "repos" / f"{repo_key}.git"
+
+    def cache_dir(self, repo_key: str) -> Path:
+        return self.home / "caches" / repo_key
+
+    def worktree_dir(self, task_id: str) -> Path:
+        return self.home / "worktrees" / task_id
+
+    def agent_state_dir(self, task_id: str) -> Path:
+        return self.home / "agent-state" / task_id
+
+    def run_dir(self, run_id: int) -> Path:
+        return self.home / "runs" / str(run_id)

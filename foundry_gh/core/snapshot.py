@@ -1,0 +1,186 @@
+"""What GitHub said, in Foundry's terms. Each value is whole: a partial read never becomes one."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+LABEL = "foundry"
+
+
+class Actor(Struct, frozen=True):
+    login: str
+    """Without `[bot]`. A person can hold an app's bare name, so never compare it without `bot`."""
+    bot: bool = False
+    can_write: bool = False
+
+
+class Comment(Struct, frozen=True):
+    id: str
+    author: Actor
+    body: str
+    created_at: float
+    by_viewer: bool = False
+    """Written with Foundry's token: by Foundry, or by the person who owns the token."""
+    editor: Actor | None = None
+
+
+class Edit(Struct, frozen=True):
+    """A change to an issue's title or body."""
+
+    actor: Actor
+    at: float
+
+
+class LinkedPr(Struct, frozen=True):
+    number: int
+    branch: str
+
+
+class Issue(Struct, frozen=True, kw_only=True):
+    id: str
+    number: int
+    url: str
+    open: bool
+    title: str
+    body: str
+    author: Actor
+    labels: tuple[str, ...] = ()
+    """In lower case."""
+    labelled: Edit | None = None
+    """The newest time that the `foundry` label was put on."""
+    edits: tuple[Edit, ...] = ()
+    comments: tuple[Comment, ...] = ()
+    open_prs: tuple[LinkedPr, ...] = ()
+
+
+class CheckStatus(StrEnum):
+    RUNNING = "running"
+    PASSED = "passed"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    """Also stale, or never started: there is no result, and nothing for an agent to fix."""
+    NEEDS_APPROVAL = "needs approval"
+
+
+class Check(Struct, frozen=True):
+    """The newest run of one check, or the newest commit status of one context."""
+
+    name: str
+    status: CheckStatus
+    id: int = 0
+    """A check run's id, which for Actions is also the job's. A commit status has none."""
+    run_id: int = 0
+    workflow: str = ""
+    url: str = ""
+    summary: str = ""
+
+
+class Review(Struct, frozen=True):
+    comment: Comment
+    state: str
+    """GitHub's word: COMMENTED, APPROVED, CHANGES_REQUESTED or DISMISSED. Pending reviews are left out."""
+    commit: str
+
+
+class Thread(Struct, frozen=True):
+    id: str
+    resolved: bool
+    path: str
+    line: int | None
+    review_id: str
+    """The review that opened it."""
+    comments: tuple[Comment, ...]
+
+
+class Ejection(Struct, frozen=True):
+    """The last time that a merge queue dropped the PR without merging it."""
+
+    id: str
+    reason: str
+    failed_checks: tuple[str, ...] = ()
+
+
+class PrState(StrEnum):
+    OPEN = "OPEN"
+    CLOSED = "CLOSED"
+    MERGED = "MERGED"
+
+
+class PullRequest(Struct, frozen=True, kw_only=True):
+    id: str
+    number: int
+    url: str
+    state: PrState
+    title: str
+    body: str
+    author: Actor
+    branch: str
+    head: str
+    base: str
+    base_head: str
+    draft: bool = False
+    from_fork: bool = False
+    conflicting: bool | None = None
+    """None while GitHub is still working it out."""
+    merge_state: str = "UNKNOWN"
+    """GitHub's `mergeStateStatus`."""
+    review_required: bool = False
+    has_queue: bool = False
+    in_queue: bool = False
+    ejection: Ejection | None = None
+    checks: tuple[Check, ...] = ()
+    base_checks: tuple[Check, ...] = ()
+    reviews: tuple[Review, ...] = ()
+    """Oldest first, as are threads and comments."""
+    threads: tuple[Thread, ...] = ()
+    comments: tuple[Comment, ...] = ()
+
+
+class BranchRules(Struct, frozen=True):
+    """Rulesets and classic protection, taken together."""
+
+    required_checks: tuple[str, ...] = ()
+    up_to_date: bool = False
+    resolve_threads: bool = False
+    signed_commits: bool = False
+    merge_methods: tuple[str, ...] = ("squash", "merge", "rebase")
+
+
+class Workflow(Struct, frozen=True):
+    file: str
+    """Its name within `.github/workflows`."""
+    name: str
+    on_pull_request: bool
+
+
+class Repo(Struct, frozen=True, kw_only=True):
+    """A repo, with the files of its default branch that steer Foundry."""
+
+    id: str
+    key: str
+    """Safe as a file name, and the same after a rename."""
+    name: str
+    """`owner/repo`, as GitHub spells it now."""
+    url: str
+    clone_url: str
+    default_branch: str
+    private: bool
+    can_push: bool
+    merge_methods: tuple[str, ...]
+    workflows: tuple[Workflow, ...] = ()
+    policy_text: str = ""
+
+
+class Snapshot(Struct, frozen=True):
+    """All that is known of one task's issue and PR, with the fingerprints that it was read at."""
+
+    issue: Issue | None = None
+    pr: PullRequest | None = None
+    rules: BranchRules = BranchRules()
+    issue_print: str = ""
+    pr_print: str = ""
+    gone: str = ""
+    """What GitHub says no longer exists, if anything."""
+    stale: bool = False
+    """Foundry has written to GitHub since, so nothing may be decided from this."""

@@ -1,0 +1,87 @@
+"""A task: one pinned spec, one branch, one PR. And the events that tell its story."""
+
+from enum import StrEnum
+from typing import Any
+
+from msgspec import Struct
+
+from foundry_gh.core.settings import Choice
+
+NO_GATES = "....."
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    REVIEWING = "reviewing"
+    READY = "ready"
+    ATTENTION = "attention"
+    MERGED = "merged"
+    CLOSED = "closed"
+
+    @property
+    def open(self) -> bool:
+        return self not in (State.MERGED, State.CLOSED)
+
+
+class Origin(StrEnum):
+    LABEL = "label"
+    SPAWN = "spawn"
+    PR = "pr"
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    id: str
+    repo: str
+    repo_id: str
+    origin: Origin
+    title: str
+    spec: str
+    branch: str
+    base: str
+    choice: Choice
+    created_at: float
+    pinned_agent: bool = False
+    checkout: str = ""
+    """The user's own checkout, if there is one. It is only ever read."""
+    issue: int | None = None
+    issue_id: str = ""
+    labelled_at: float = 0
+    """The labelling that has been acted on. A later one pins the spec again."""
+    pr: int | None = None
+    pr_id: str = ""
+    pr_url: str = ""
+    head: str = ""
+    state: State = State.QUEUED
+    reason: str = "Waiting to start."
+    gates: str = NO_GATES
+    ended_at: float | None = None
+    budget_from: int = 0
+    """Runs up to this id no longer count against the budgets."""
+    restart: bool = False
+    """A person asked for another run, whatever the reviews say."""
+    nudges: int = 0
+    nudged_awake: float = 0
+    halted: str = ""
+    killed: str = ""
+    archived: bool = False
+    comment_id: int | None = None
+    reported: bool = False
+    """Whether the status comment shows the present state, gates and reason."""
+    version: int = 0
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    id: int = 0
+    at: float
+    awake: float
+    task: str = ""
+    """Empty when it concerns no one task."""
+    kind: str
+    text: str
+    by: str = "foundry"
+    notice: bool = False
+    """A person should hear of it."""
+    key: str | None = None
+    """A task has one event for a key at most, which is how rules know what has already been done."""
+    data: dict[str, Any] = {}
