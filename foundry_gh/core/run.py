@@ -199,6 +199,8 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     title: str
     spec: str
     timeout: float
+    default_branch: str = ""
+    """Where the agents' instructions and the PR template are read. Empty means the base."""
     signed_commits: bool = False
     instructions: tuple[str, ...] = ()
     """Every steer so far, and notes not yet delivered."""
