@@ -43,14 +43,25 @@ class AgentSettings(Struct, frozen=True):
     price: Price | None = None
 
 
+class Source(Struct, frozen=True):
+    """A value as it was given, and where: `default`, `environment`, or a file and a line."""
+
+    text: str
+    origin: str
+    words: tuple[str, ...] | None = None
+    """The items, if it was an array or several words."""
+
+
 class Settings(Struct, frozen=True, kw_only=True):
-    """Each field is the setting of the same name in upper case, but for the first four. Times are in seconds."""
+    """Each field is the setting of the same name in upper case, but for the first five. Times are in seconds."""
 
     home: Path
     agents: Mapping[str, AgentSettings]
     mcp_servers: Mapping[str, tuple[str, ...]]
     environ: Mapping[str, str]
     """The process's environment over the values in `config.local.env`, which may hold agents' keys."""
+    sources: Mapping[str, Source] = {}
+    """Each setting, and each variable that `config.local.env` sets or refers to, by name."""
 
     known_projects: tuple[str, ...]
     default_model: Choice
@@ -77,7 +88,6 @@ class Settings(Struct, frozen=True, kw_only=True):
     agent_env: tuple[str, ...]
     min_free_gb: float
     keep_logs_days: float
-    poll_seconds: float
     github_api_url: str
     github_write_gap: float
 

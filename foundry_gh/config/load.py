@@ -1,0 +1,167 @@
+"""Lays the environment over `config.local.env`, and that over the defaults."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.settings import AgentSettings, Choice, Settings, Source
+from foundry_gh.core.text import one_line, redact
+
+from . import values
+from .envfile import EnvFile
+from .environment import ENVIRONMENT, FOR_TOOLS
+from .spelling import nearest
+
+T = TypeVar("T")
+
+DEFAULT = "default"
+_UNSET = Source("", DEFAULT)
+_AGENT_SUFFIXES = ("COMMAND", "MODEL", "REVIEW_MODEL", "PRICE")
+# Any other setting that has a default keeps it when it is left empty.
+_MAY_BE_EMPTY = re.compile(r"KNOWN_PROJECTS|ESCALATION_LADDER|SANDBOX_READ|AGENT_ENV|MAX_\w+_USD|\w+_REVIEW_MODEL")
+
+
+def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
+    given = _Layers(environ)
+    read, agents = given.read, given.agents
+
+    def choice(text: str) -> Choice:
+        if (chosen := Choice.parse(text)).agent not in agents:
+            raise ValueError(f"chosen from {', '.join(agents)}, or from agents added with <NAME>_COMMAND")
+        return chosen
+
+    def choices(source: Source) -> tuple[Choice, ...]:
+        return tuple(map(choice, values.names(source)))
+
+    def backends(source: Source) -> tuple[str, ...]:
+        chosen = choices(source)
+        if not chosen or any(each.model for each in chosen):
+            raise ValueError("one or more agents' names, with their models in <NAME>_MODEL")
+        return tuple(dict.fromkeys([*(each.agent for each in chosen), *(agents if source.origin == DEFAULT else ())]))
+
+    def command(source: Source) -> tuple[str, ...]:
+        return values.command(source, environ)
+
+    def agent(name: str) -> AgentSettings:
+        return AgentSettings(
+            name=name,
+            command=read(f"{name.upper()}_COMMAND", command),
+            model=read(f"{name.upper()}_MODEL", values.text),
+            review_model=read(f"{name.upper()}_REVIEW_MODEL", values.text),
+            price=read(f"{name.upper()}_PRICE", values.price),
+        )
+
+    return Settings(
+        home=given.home,
+        agents={name: agent(name) for name in agents},
+        mcp_servers={key.removeprefix("MCP_").lower(): read(key, command) for key in given.servers},
+        environ=given.variables(),
+        sources=given.sources(),
+        known_projects=read("KNOWN_PROJECTS", lambda source: values.places(source, environ)),
+        default_model=read("DEFAULT_MODEL", lambda source: choice(source.text)),
+        enabled_backends=read("ENABLED_BACKENDS", backends),
+        escalation_ladder=read("ESCALATION_LADDER", choices),
+        max_retries=read("MAX_RETRIES", values.count_from_one),
+        max_review_fixes=read("MAX_REVIEW_FIXES", values.count),
+        max_concurrent=read("MAX_CONCURRENT", values.count),
+        max_open_prs=read("MAX_OPEN_PRS", values.count_from_one),
+        max_task_hours=read("MAX_TASK_HOURS", values.duration),
+        max_task_usd=read("MAX_TASK_USD", values.limit),
+        max_daily_usd=read("MAX_DAILY_USD", values.limit),
+        agent_timeout=read("AGENT_TIMEOUT", values.duration),
+        stall_timeout=read("STALL_TIMEOUT", values.duration),
+        retry_backoff=read("RETRY_BACKOFF", values.amount),
+        review_mode=read("REVIEW_MODE", values.review_mode),
+        review_timeout=read("REVIEW_TIMEOUT", values.amount),
+        advisory_timeout=read("ADVISORY_TIMEOUT", values.amount),
+        ci_start_timeout=read("CI_START_TIMEOUT", values.amount),
+        ci_timeout=read("CI_TIMEOUT", values.amount),
+        auto_merge_low_risk=read("AUTO_MERGE_LOW_RISK", values.switch),
+        sandbox=read("SANDBOX", values.switch),
+        sandbox_read=read("SANDBOX_READ", lambda source: values.folders(source, environ)),
+        agent_env=read("AGENT_ENV", values.names),
+        min_free_gb=read("MIN_FREE_GB", values.amount),
+        keep_logs_days=read("KEEP_LOGS_DAYS", values.amount),
+        github_api_url=read("GITHUB_API_URL", values.url),
+        github_write_gap=read("GITHUB_WRITE_GAP", values.amount),
+    )
+
+
+class _Layers:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        shipped = EnvFile(Path(__file__).with_name("config.env"), environ).values
+        self._defaults = {key: replace(source, origin=DEFAULT) for key, source in shipped.items()}
+        self.home = self._folder(environ.get("FOUNDRY_HOME") or self._defaults["FOUNDRY_HOME"].text)
+        self._file = EnvFile(self.home / "config.local.env", {**environ, "FOUNDRY_HOME": str(self.home)})
+        self._local = {key.upper(): source for key, source in self._file.values.items()}
+        self._not_settings = {name.upper() for name in (*self._file.helpers, *self.read("AGENT_ENV", values.names))}
+
+        own = [key for key in self._local if key not in self._not_settings and self.find(key).text]
+        self.servers = [key for key in own if key.startswith("MCP_") and not FOR_TOOLS.fullmatch(key)]
+        self.agents = self._agents([key for key in own if not key.startswith(("MCP_", "GIT_"))])
+        per_agent = [f"{name.upper()}_{suffix}" for name in self.agents for suffix in _AGENT_SUFFIXES]
+        self._keys = dict.fromkeys([*self._defaults, *per_agent, *self.servers])
+        self._check_file()
+
+    def find(self, key: str) -> Source:
+        outer = Source(self._environ[key], ENVIRONMENT) if key in self._environ else None
+        for source in (outer, self._local.get(key)):
+            if source and (source.text.strip() or _MAY_BE_EMPTY.fullmatch(key)):
+                return source
+        return self._defaults.get(key, _UNSET)
+
+    def read(self, key: str, convert: Callable[[Source], T]) -> T:
+        source = self.find(key)
+        try:
+            return convert(source)
+        except ValueError as wanted:
+            where = "In the environment" if source.origin == ENVIRONMENT else source.origin
+            shown = one_line(redact(source.text), 60)
+            raise FoundryError(f"{where}: {key} is {shown!r}, but must be {wanted}.") from None
+
+    def variables(self) -> dict[str, str]:
+        saved = {key: source.text for key, source in (self._file.values | self._local).items()}
+        outer = {key: value for key, value in self._environ.items() if value or key not in saved}
+        # The environment always has a PATH, so the file's could otherwise never count. Under cron it must.
+        return saved | outer | ({"PATH": saved["PATH"]} if saved.get("PATH") else {})
+
+    def sources(self) -> dict[str, Source]:
+        referred_to = sorted(self._file.used & self._environ.keys())
+        return {key: self.find(key) for key in (*self._keys, *self._local, *referred_to)}
+
+    def _folder(self, text: str) -> Path:
+        return Path(values.expand_home(text, self._environ)).resolve()
+
+    def _agents(self, keys: Collection[str]) -> tuple[str, ...]:
+        """Shells are full of variables like PROMPT_COMMAND, so one from the environment must be listed as well."""
+        built_in = _named_by_command(self._defaults)
+        listed = [name.lower() for name in self.read("ENABLED_BACKENDS", values.names)]
+        added = [
+            name
+            for name in _named_by_command(keys)
+            if name.startswith(built_in) or not nearest(name, built_in, likeness=0.8)
+        ]
+        added += [name for name in listed if self.find(f"{name.upper()}_COMMAND").text]
+        return tuple(dict.fromkeys([*built_in, *added]))
+
+    def _check_file(self) -> None:
+        for key, source in self._local.items():
+            if key == "FOUNDRY_HOME" and source.text and self._folder(source.text) != self.home:
+                raise FoundryError(f"{source.origin}: FOUNDRY_HOME cannot move from here. Set it in the environment.")
+            if key in self._keys or key in self._not_settings or (key.startswith("MCP_") and not source.text):
+                continue
+            if not FOR_TOOLS.fullmatch(key) or nearest(key, self._keys, likeness=0.85):
+                raise FoundryError(
+                    f"{source.origin}: {one_line(key, 60)} is not a setting. Did you mean {nearest(key, self._keys)}? "
+                    "If it is for the agents, list it in AGENT_ENV."
+                )
+
+
+def _named_by_command(keys: Collection[str]) -> tuple[str, ...]:
+    return tuple(key.removesuffix("_COMMAND").lower() for key in keys if key.endswith("_COMMAND"))

@@ -1,0 +1,101 @@
+"""Turns a setting's text into its type. A ValueError says what the setting should have been."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from foundry_gh.core.settings import Price, ReviewMode, Source
+
+_SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+"
+
+
+def text(source: Source) -> str:
+    return source.text.strip()
+
+
+def amount(source: Source) -> float:
+    if not re.fullmatch(_NUMBER, text(source)):
+        raise ValueError("a plain number, such as 30 or 0.5")
+    return float(source.text)
+
+
+def duration(source: Source) -> float:
+    if not amount(source):
+        raise ValueError("more than 0")
+    return amount(source)
+
+
+def count(source: Source) -> int:
+    if not amount(source).is_integer():
+        raise ValueError("a whole number")
+    return int(amount(source))
+
+
+def count_from_one(source: Source) -> int:
+    if not count(source):
+        raise ValueError("at least 1")
+    return count(source)
+
+
+def limit(source: Source) -> float | None:
+    return None if text(source).lower() in ("", "none") else amount(source)
+
+
+def switch(source: Source) -> bool:
+    if text(source).lower() not in _SWITCH:
+        raise ValueError("true or false (or on or off)")
+    return _SWITCH[text(source).lower()]
+
+
+def review_mode(source: Source) -> ReviewMode:
+    if text(source).lower() not in list(ReviewMode):
+        raise ValueError(f"one of {', '.join(ReviewMode)}")
+    return ReviewMode(text(source).lower())
+
+
+def url(source: Source) -> str:
+    if not (found := re.fullmatch(r"(https?://[\w.:\[\]-]+)(/[\w./-]*)?", text(source), re.IGNORECASE)):
+        raise ValueError("an address such as https://HOST/api/v3")
+    return (found[1].lower() + (found[2] or "")).rstrip("/")
+
+
+def price(source: Source) -> Price | None:
+    if not text(source):
+        return None
+    if not (found := re.fullmatch(rf"({_NUMBER})[\s,/]+({_NUMBER})", text(source))):
+        raise ValueError("input and output dollars per million tokens, such as 3,15")
+    return Price(float(found[1]), float(found[2]))
+
+
+def names(source: Source) -> tuple[str, ...]:
+    return () if text(source).lower() == "none" else tuple(dict.fromkeys(re.findall(r"[^\s,]+", source.text)))
+
+
+def places(source: Source, environ: Mapping[str, str]) -> tuple[str, ...]:
+    """Unlike a name, a path may hold spaces, and in an array commas too."""
+    is_array = source.words is not None and source.text == ",".join(source.words)
+    items = source.words or () if is_array else re.split(r"[,\n]", source.text)
+    return tuple(dict.fromkeys(expand_home(place, environ) for item in items if (place := item.strip(", \t"))))
+
+
+def folders(source: Source, environ: Mapping[str, str]) -> tuple[Path, ...]:
+    paths = tuple(map(Path, places(source, environ)))
+    if not all(path.is_absolute() for path in paths):
+        raise ValueError("paths that start with / or ~")
+    return paths
+
+
+def command(source: Source, environ: Mapping[str, str]) -> tuple[str, ...]:
+    try:
+        words = source.words or shlex.split(source.text)
+    except ValueError:
+        words = ()
+    if not words:
+        raise ValueError("a command, with every quote closed")
+    return tuple(expand_home(word, environ) for word in words)
+
+
+def expand_home(path: str, environ: Mapping[str, str]) -> str:
+    return (environ.get("HOME") or str(Path.home())) + path[1:] if path.partition("/")[0] == "~" else path
