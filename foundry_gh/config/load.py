@@ -156,7 +156,8 @@ class _Layers:
                 raise FoundryError(f"{source.origin}: FOUNDRY_HOME cannot move from here. Set it in the environment.")
             if key in self._keys or key in self._not_settings or (key.startswith("MCP_") and not source.text):
                 continue
-            if not FOR_TOOLS.fullmatch(key) or nearest(key, self._keys, likeness=0.85):
+            family = (known for known in self._keys if known.split("_")[0] == key.split("_")[0])
+            if not FOR_TOOLS.fullmatch(key) or nearest(key, family, likeness=0.85):
                 raise FoundryError(
                     f"{source.origin}: {one_line(key, 60)} is not a setting. Did you mean {nearest(key, self._keys)}? "
                     "If it is for the agents, list it in AGENT_ENV."
