@@ -1,0 +1,174 @@
+"""One request to GitHub: sent once, never slept on, and any failure turned into one of Foundry's errors."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import count
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.text import one_line, redact
+
+if TYPE_CHECKING:
+    from github.Requester import Requester
+
+Json = dict[str, Any]
+
+API_VERSION = "2022-11-28"
+TIMEOUT = 20
+PAGE = 100
+
+
+class Outage(Unreachable):
+    """GitHub as a whole is failing, so the next request will probably fare no better."""
+
+
+class TooSlow(Outage):
+    """What GitHub answers when a query outruns its ten seconds. A smaller one may pass."""
+
+
+class Rejected(Refused):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Client:
+    def __init__(self, api_url: str, token: str, write_gap: float = 1.0, pace_file: Path | None = None) -> None:
+        self.api_url = api_url.rstrip("/")
+        self.permissions: dict[tuple[str, str], tuple[bool, float]] = {}
+        """Kept by `people.People`: whether a login can write to a repo, and when that was learnt."""
+        self._token, self._write_gap, self._pace_file = token, write_gap, pace_file
+        self._idle: SimpleQueue[Requester] = SimpleQueue()
+        self._limited_until = {"REST": 0.0, "GraphQL": 0.0}
+
+    def rest(self, method: str, path: str, body: Json | None = None, **parameters: str | int) -> Any:
+        with nullcontext() if method == "GET" else self._paced():
+            return self._send("REST", method, path, parameters, body)[1]
+
+    def pages(self, path: str, key: str = "", **parameters: str) -> Iterator[Json]:
+        """Every item of a REST listing. `key` names the list where GitHub wraps it in an object."""
+        for page in count(1):
+            headers, answer = self._send("REST", "GET", path, {**parameters, "per_page": PAGE, "page": page})
+            yield from answer[key] if key else answer
+            if 'rel="next"' not in headers.get("link", ""):
+                return
+
+    def location(self, path: str) -> str:
+        """Where a download redirects to."""
+        return str(self._send("REST", "GET", path, {})[0]["location"])
+
+    def graphql(self, document: str, variables: Json) -> tuple[Json, list[Json]]:
+        """Data and errors. An answer may hold both."""
+        with self._paced() if document.startswith("mutation") else nullcontext():
+            headers, answer = self._send("GraphQL", "POST", "", {}, {"query": document, "variables": variables})
+        errors = answer.get("errors") or []
+        if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
+            raise self._limited("GraphQL", headers)
+        if not answer.get("data"):
+            raise TooSlow(f"GitHub gave no data ({explain(answer)}). Try again later.")
+        return answer["data"], errors
+
+    def _send(self, api: str, method: str, path: str, parameters: Json, body: Json | None = None) -> tuple[Json, Any]:
+        # Asking again while limited risks a ban.
+        if time.time() < self._limited_until[api]:
+            raise self._limit_error(api)
+        status, headers, text = self._exchange(method, path, parameters, body)
+        # A write to a renamed repo gets a 307, which PyGithub neither follows nor raises.
+        if status in (307, 308) and "location" in headers:
+            status, headers, text = self._exchange(method, headers["location"], {}, body)
+        try:
+            answer = json.loads(text or "{}")
+        except ValueError:
+            answer = None
+        downloads = status == 302 and method == "GET" and "location" in headers
+        if downloads or (status < 300 and answer is not None):
+            return headers, answer
+        said = redact(explain(answer), [self._token])
+        spent = headers.get("x-ratelimit-remaining") == "0" or "retry-after" in headers or "rate limit" in said.lower()
+        if status == 429 or (status == 403 and spent):
+            raise self._limited(api, headers)
+        if status == 401:
+            raise FoundryError("GitHub does not accept the token. Set GH_TOKEN to a valid one, or run `gh auth login`.")
+        if 400 <= status < 500:
+            needs = headers.get("x-accepted-github-permissions") if "not accessible" in said else None
+            advice = f" Give the token this permission: {needs}." if needs else ""
+            raise Rejected(f"GitHub refused {method} {path or '/graphql'} ({status}): {said}.{advice}", status)
+        failure = TooSlow if status in (502, 504) else Outage
+        raise failure(f"GitHub gave no usable answer (HTTP {status} from {self.api_url}). Try again later.")
+
+    def _exchange(self, method: str, path: str, parameters: Json, body: Json | None) -> tuple[int, Json, str]:
+        # A requester keeps its pending request on a shared object, so no two threads may hold the same one.
+        try:
+            requester = self._idle.get_nowait()
+        except Empty:
+            requester = self._connect()
+        try:
+            return requester.requestJson(method, path or requester.graphql_url, parameters, input=body)
+        except (OSError, RuntimeError) as error:
+            # Only the kind of error is shown: its text can quote the request's headers.
+            raise Outage(
+                f"Cannot reach GitHub at {self.api_url} ({type(error).__name__}). Check the network and GITHUB_API_URL."
+            ) from None
+        finally:
+            self._idle.put(requester)
+
+    def _connect(self) -> "Requester":
+        from github import Auth, Github
+
+        # By default PyGithub repeats a POST after a 5xx, sleeps out rate limits, and paces GraphQL reads as writes.
+        return Github(
+            auth=Auth.Token(self._token),
+            base_url=self.api_url,
+            user_agent="foundry",
+            timeout=TIMEOUT,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            api_version=API_VERSION,
+        ).requester
+
+    def _limited(self, api: str, headers: Json) -> Unreachable:
+        if "retry-after" in headers:
+            self._limited_until[api] = time.time() + float(headers["retry-after"])
+        elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
+            self._limited_until[api] = float(headers["x-ratelimit-reset"])
+        else:
+            self._limited_until[api] = time.time() + 60
+        return self._limit_error(api)
+
+    def _limit_error(self, api: str) -> Unreachable:
+        until = time.strftime("%H:%M:%S", time.localtime(self._limited_until[api]))
+        return Outage(f"GitHub's {api} rate limit is used up. Try again after {until}.")
+
+    @contextmanager
+    def _paced(self) -> Iterator[None]:
+        """GitHub wants writes one at a time and a second apart, counted across all of a user's processes."""
+        if not (self._pace_file and self._write_gap):
+            yield
+            return
+        self._pace_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._pace_file.open("ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            stamp = os.fstat(file.fileno())
+            if stamp.st_size:
+                time.sleep(self._write_gap - min(max(time.time() - stamp.st_mtime, 0), self._write_gap))
+            try:
+                yield
+            finally:
+                file.truncate(1)
+                os.utime(file.fileno())
+
+
+def explain(answer: Any) -> str:
+    """GitHub's own words. Its `errors` hold objects or plain strings."""
+    if not isinstance(answer, dict):
+        return "no reason given"
+    parts = [answer, *(answer.get("errors") or [])]
+    words = (part.get("message") or part.get("code") if isinstance(part, dict) else part for part in parts)
+    return one_line(": ".join(dict.fromkeys(filter(None, words))), 400).rstrip(".") or "no reason given"

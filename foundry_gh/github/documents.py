@@ -1,0 +1,34 @@
+"""The operations in this folder's `.graphql` files, ready to send."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+_DEFINITION = re.compile(r"^(?:query|mutation|fragment) (\w+).*?^}", re.MULTILINE | re.DOTALL)
+_REPO_VARIABLES = "$owner: String!, $name: String!"
+_REPO_FIELD = re.compile(r"repository\(owner: \$owner, name: \$name\) { \.\.\.\w+ }")
+
+
+@cache
+def definitions() -> dict[str, str]:
+    texts = (path.read_text(encoding="utf-8") for path in Path(__file__).parent.glob("*.graphql"))
+    return {found[1]: found[0] for text in texts for found in _DEFINITION.finditer(text)}
+
+
+@cache
+def document(operation: str) -> str:
+    """With just the fragments that it uses: GitHub refuses a document that has a spare one."""
+    names = [operation]
+    for name in names:
+        names.extend(sorted(set(re.findall(r"\.\.\.(\w+)", definitions()[name])) - set(names)))
+    return "\n".join(definitions()[name] for name in names)
+
+
+def for_repos(operation: str, count: int) -> str:
+    """GraphQL cannot list repos by name, so the one field is repeated: `repo0` for `$owner0` and `$name0`, and so on."""
+
+    def repeated(text: str) -> str:
+        return " ".join(re.sub(r"\$(owner|name)\b", rf"$\g<1>{n}", text.replace("#", str(n))) for n in range(count))
+
+    text = document(operation).replace(_REPO_VARIABLES, repeated(_REPO_VARIABLES))
+    return _REPO_FIELD.sub(lambda field: repeated(f"repo#: {field[0]}"), text)

@@ -1,0 +1,68 @@
+"""Who wrote something, and whether they can write to the repo."""
+
+import time
+from datetime import datetime
+from urllib.parse import quote
+
+from foundry_gh.core.snapshot import Actor, Comment
+
+from .client import Client, Json, Rejected
+
+REMEMBER_SECONDS = 300
+WRITERS = ("ADMIN", "MAINTAIN", "WRITE")
+
+
+def seconds(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()
+
+
+class People:
+    """The people of one repo."""
+
+    def __init__(self, client: Client, repository: Json) -> None:
+        self._client, self._known = client, client.permissions
+        self._repo: str = repository["nameWithOwner"]
+        self._viewer_can_write = repository["viewerPermission"] in WRITERS
+        for key, (_, learnt_at) in self._known.copy().items():
+            if time.time() - learnt_at > REMEMBER_SECONDS:
+                self._known.pop(key, None)
+
+    def actor(self, who: Json | None, can_write: bool | None = None) -> Actor:
+        """Asks GitHub only if `can_write` is neither given nor remembered."""
+        if not who:
+            return Actor("ghost")
+        login = who["login"]
+        if who["__typename"] not in ("User", "EnterpriseUserAccount"):
+            return Actor(login.removesuffix("[bot]"), bot=who["__typename"] == "Bot")
+        if can_write is None:
+            if remembered := self._known.get((self._repo, login)):
+                return Actor(login, can_write=remembered[0])
+            can_write = self._look_up(login)
+        self._known[self._repo, login] = can_write, time.time()
+        return Actor(login, can_write=can_write)
+
+    def author(self, node: Json) -> Actor:
+        review = node.get("pullRequestReview") or node
+        can_write = self._viewer_can_write if node["viewerDidAuthor"] else review.get("authorCanPushToRepository")
+        return self.actor(node["author"], can_write)
+
+    def comment(self, node: Json) -> Comment:
+        return Comment(
+            id=node["id"],
+            author=self.author(node),
+            body=node["body"],
+            # A review's comments exist as drafts long before anyone else can read them.
+            created_at=seconds(node["publishedAt"] or node["createdAt"]),
+            by_viewer=node["viewerDidAuthor"],
+            # An edit whose editor's account has been deleted is still an edit.
+            editor=self.actor(node["editor"]) if node["editor"] or node["lastEditedAt"] else None,
+        )
+
+    def _look_up(self, login: str) -> bool:
+        try:
+            answer = self._client.rest("GET", f"/repos/{self._repo}/collaborators/{quote(login, safe='')}/permission")
+        except Rejected as error:
+            if error.status == 404:
+                return False
+            raise
+        return answer["permission"].upper() in WRITERS

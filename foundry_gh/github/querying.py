@@ -1,0 +1,143 @@
+"""Getting whole answers out of GraphQL: in batches, with every page, and never half of an item."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+
+from .client import Client, Json, Outage, Rejected, TooSlow, explain
+from .documents import document, for_repos
+
+MOST_FAILURES_IN_A_ROW = 5
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class Part:
+    """One item of an answer, with the errors that concern it."""
+
+    def __init__(self, data: Json, errors: list[Json], *path: str | int) -> None:
+        node: Any = data
+        for step in path:
+            node = node and node[step]
+        self._node: Json | None = node
+        self._errors = [error for error in errors if all(a == b for a, b in zip(_path(error), path, strict=False))]
+        self.gone = node is None and {error.get("type") for error in self._errors} == {"NOT_FOUND"}
+        self.absent = node is None and not self._errors
+
+    def forbids(self, field: str) -> bool:
+        return any(_forbids(error, field) for error in self._errors)
+
+    def whole(self, unless_forbidden: str = "") -> Json:
+        """A null beside an error is unknown, not empty. The token may be barred from the one field named."""
+        errors = [error for error in self._errors if not _forbids(error, unless_forbidden)]
+        if errors or self._node is None:
+            raise Unreachable(f"GitHub's answer was incomplete ({explain({'errors': errors})}). Try again later.")
+        return self._node
+
+
+def _path(error: Json) -> list[str | int]:
+    return error.get("path") or []
+
+
+def _forbids(error: Json, field: str) -> bool:
+    return error.get("type") == "FORBIDDEN" and field in _path(error)
+
+
+def with_all_pages(client: Client, node: Json, **variables: str) -> Json:
+    """Fills in each connection that has a next page. The operation `More<Field>` fetches it by its parent's id."""
+    for field, value in node.items():
+        while isinstance(value, dict) and value.get("pageInfo", {}).get("hasNextPage"):
+            more = document(f"More{field[0].upper()}{field[1:]}")
+            answer = client.graphql(more, {"id": node["id"], "after": value["pageInfo"]["endCursor"], **variables})
+            page = Part(*answer, "node").whole()[field]
+            value.update(nodes=value["nodes"] + page["nodes"], pageInfo=page["pageInfo"])
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, dict):
+                with_all_pages(client, child, **variables)
+    return node
+
+
+def in_batches(
+    items: Iterable[Item], size: int, ask: Callable[[Sequence[Item]], dict[str, Callable[[], Value]]]
+) -> dict[str, Value]:
+    """`ask` sends one request and returns, by key, how to finish reading each item. What fails is left out."""
+    found: dict[str, Value] = {}
+    failure: FoundryError | None = None
+    in_a_row = 0
+    wanted = list(dict.fromkeys(items))
+    for start in range(0, len(wanted), size):
+        batches = deque([wanted[start : start + size]])
+        while batches and in_a_row < MOST_FAILURES_IN_A_ROW:
+            batch = batches.popleft()
+            try:
+                readers = ask(batch)
+            except Unreachable as error:
+                failure, in_a_row = error, in_a_row + 1
+                if isinstance(error, TooSlow) and (half := len(batch) // 2):
+                    batches.extend([batch[:half], batch[half:]])
+                continue
+            in_a_row = 0
+            for key, read in readers.items():
+                try:
+                    found[key], in_a_row = read(), 0
+                except (Unreachable, Rejected) as error:
+                    failure, in_a_row = error, in_a_row + isinstance(error, Outage)
+                    if in_a_row >= MOST_FAILURES_IN_A_ROW:
+                        break
+    if failure and not found:
+        raise failure
+    return found
+
+
+def by_id(
+    client: Client, operation: str, ids: Iterable[str], size: int, read: Callable[[Part], Value]
+) -> dict[str, Value]:
+    def ask(batch: Sequence[str]) -> dict[str, Callable[[], Value]]:
+        answer = client.graphql(document(operation), {"ids": batch})
+        return {node_id: partial(read, Part(*answer, "nodes", n)) for n, node_id in enumerate(batch)}
+
+    return in_batches(ids, size, ask)
+
+
+def by_name(
+    client: Client, operation: str, names: Iterable[str], size: int, read: Callable[[Json], Value], **variables: str
+) -> dict[str, Value | FoundryError]:
+    def finish(name: str, part: Part) -> Value | FoundryError:
+        if part.gone:
+            return _no_repo(name)
+        return read(with_all_pages(client, part.whole(), **variables))
+
+    def ask(batch: Sequence[str]) -> dict[str, Callable[[], Value | FoundryError]]:
+        named = {f"{key}{n}": value for n, name in enumerate(batch) for key, value in _split(name).items()}
+        answer = client.graphql(for_repos(operation, len(batch)), named | variables)
+        return {name: partial(finish, name, Part(*answer, f"repo{n}")) for n, name in enumerate(batch)}
+
+    return in_batches(names, size, ask)
+
+
+def in_repo(client: Client, operation: str, repo_name: str, field: str, **variables: str | int) -> Part:
+    """One field of one repo."""
+    data, errors = client.graphql(document(operation), _split(repo_name) | variables)
+    if Part(data, errors, "repository").gone:
+        raise _no_repo(repo_name)
+    return Part(data, errors, "repository", field)
+
+
+def mutate(client: Client, operation: str, **variables: str) -> None:
+    _, errors = client.graphql(document(operation), variables)
+    if errors:
+        refused = all(error.get("type") in ("FORBIDDEN", "NOT_FOUND", "UNPROCESSABLE") for error in errors)
+        raise (Refused if refused else Unreachable)(f"GitHub did not make the change: {explain({'errors': errors})}.")
+
+
+def _split(repo_name: str) -> Json:
+    owner, _, name = repo_name.partition("/")
+    return {"owner": owner, "name": name}
+
+
+def _no_repo(name: str) -> FoundryError:
+    return FoundryError(f"GitHub has no repo {name} that this token can see. Check the name and the token's access.")

@@ -1,0 +1,191 @@
+"""GraphQL's issues, pull requests and repos, as core's types."""
+
+from collections.abc import Callable
+
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.snapshot import (
+    LABEL,
+    Check,
+    CheckStatus,
+    Edit,
+    Ejection,
+    Issue,
+    LinkedPr,
+    PrState,
+    PullRequest,
+    Repo,
+    Review,
+    Thread,
+    Workflow,
+)
+
+from .checks import from_rollup
+from .client import Client, Json
+from .people import WRITERS, People, seconds
+from .querying import Part, with_all_pages
+
+ROLLUP = "statusCheckRollup"
+
+
+def issue(client: Client, part: Part) -> Issue:
+    node = with_all_pages(client, part.whole())
+    people = People(client, node["repository"])
+    author = people.author(node)
+    comments = tuple(map(people.comment, node["comments"]["nodes"]))
+    events = node["timelineItems"]["nodes"]
+    labellings = [event for event in events if "label" in event and event["label"]["name"].lower() == LABEL]
+    changes = [event for event in events if "label" not in event] + (node["userContentEdits"] or {}).get("nodes", [])
+
+    def edit(event: Json) -> Edit:
+        return Edit(people.actor(event["actor"]), seconds(event["at"]))
+
+    return Issue(
+        id=node["id"],
+        number=node["number"],
+        url=node["url"],
+        open=node["state"] == "OPEN",
+        title=node["title"],
+        body=node["body"],
+        author=author,
+        labels=tuple(label["name"].lower() for label in node["labels"]["nodes"]),
+        labelled=edit(labellings[-1]) if labellings else None,
+        edits=tuple(sorted(map(edit, changes), key=lambda change: change.at)),
+        comments=comments,
+        open_prs=tuple(_linked(pr) for pr in node["closedByPullRequestsReferences"]["nodes"] if pr["state"] == "OPEN"),
+    )
+
+
+def _linked(pr: Json) -> LinkedPr:
+    """A fork's branch is marked, so that a stranger's PR cannot pass for a task's own by its name."""
+    return LinkedPr(pr["number"], ("fork:" if pr["isCrossRepository"] else "") + pr["headRefName"])
+
+
+def pull_request(client: Client, part: Part, from_actions: Callable[[str, str], tuple[Check, ...]]) -> PullRequest:
+    node = part.whole(unless_forbidden=ROLLUP)
+    base = (node["baseRef"] or {}).get("target") or {"oid": node["baseRefOid"]}
+    removal = (node.pop("removals")["nodes"] or [None])[0]
+    if part.forbids(ROLLUP):
+        node[ROLLUP] = base[ROLLUP] = None
+    with_all_pages(client, node)
+
+    def checks(commit: str, rollup: Json | None) -> tuple[Check, ...]:
+        if part.forbids(ROLLUP):
+            return from_actions(node["repository"]["nameWithOwner"], commit)
+        return from_rollup(rollup, commit)
+
+    ejection = None
+    if removal and node["state"] != "MERGED" and (removal["reason"] or "").lower() != "merged":
+        tried = removal["beforeCommit"]
+        if tried and not part.forbids(ROLLUP):
+            with_all_pages(client, tried)
+        ran = checks(tried["oid"], tried[ROLLUP]) if tried else ()
+        failed = tuple(check.name for check in ran if check.status is CheckStatus.FAILED)
+        ejection = Ejection(removal["id"], removal["reason"] or "", failed)
+
+    people = People(client, node["repository"])
+    return PullRequest(
+        id=node["id"],
+        number=node["number"],
+        url=node["url"],
+        state=PrState(node["state"]),
+        title=node["title"],
+        body=node["body"],
+        branch=node["headRefName"],
+        head=node["headRefOid"],
+        base=node["baseRefName"],
+        base_head=base["oid"],
+        draft=node["isDraft"],
+        from_fork=node["isCrossRepository"],
+        conflicting={"CONFLICTING": True, "MERGEABLE": False}.get(node["mergeable"]),
+        merge_state=node["mergeStateStatus"],
+        review_required=node["reviewDecision"] == "REVIEW_REQUIRED",
+        has_queue=node["isMergeQueueEnabled"],
+        in_queue=node["isInMergeQueue"],
+        ejection=ejection,
+        checks=checks(node["headRefOid"], node[ROLLUP]),
+        base_checks=checks(base["oid"], base.get(ROLLUP)),
+        # Reviews come first: they say who can push, which saves asking.
+        reviews=tuple(
+            Review(people.comment(review), review["state"], (review["commit"] or {}).get("oid", ""))
+            for review in _published(node["reviews"])
+        ),
+        threads=tuple(
+            _thread(people, thread) for thread in node["reviewThreads"]["nodes"] if _published(thread["comments"])
+        ),
+        comments=tuple(map(people.comment, node["comments"]["nodes"])),
+        author=people.author(node),
+    )
+
+
+def _published(connection: Json) -> list[Json]:
+    """The token's owner is shown their own drafts, which nobody has sent yet."""
+    return [node for node in connection["nodes"] if node["state"] != "PENDING"]
+
+
+def _thread(people: People, node: Json) -> Thread:
+    comments = _published(node["comments"])
+    return Thread(
+        id=node["id"],
+        resolved=node["isResolved"],
+        path=node["path"],
+        line=node["line"] or node["originalLine"],
+        review_id=(comments[0]["pullRequestReview"] or {}).get("id", ""),
+        comments=tuple(map(people.comment, comments)),
+    )
+
+
+def repo(node: Json) -> Repo | FoundryError:
+    name, policy = node["nameWithOwner"], node["policy"]
+    if not node["defaultBranchRef"]:
+        return FoundryError(f"{name} has no commits yet. Push a first one.")
+    if policy is not None and (policy.get("text") is None or policy["isTruncated"] or policy["isBinary"]):
+        return FoundryError(f"GitHub cannot show all of .foundry.yml in {name}. Make it a short UTF-8 text file.")
+    entries = (node["workflows"] or {}).get("entries") or []
+    return Repo(
+        id=node["id"],
+        key=str(node["databaseId"]),
+        name=name,
+        url=node["url"],
+        clone_url=node["url"] + ".git",
+        default_branch=node["defaultBranchRef"]["name"],
+        private=node["isPrivate"],
+        # An app's token is told no permission, and finds out by trying.
+        can_push=node["viewerPermission"] in (*WRITERS, None) and not node["isArchived"],
+        merge_methods=tuple(method for method in ("squash", "merge", "rebase") if node[method]),
+        workflows=tuple(
+            _workflow(entry["name"], (entry["object"] or {}).get("text") or "")
+            for entry in entries
+            if entry["name"].endswith((".yml", ".yaml"))
+        ),
+        policy_text=policy["text"] if policy else "",
+    )
+
+
+def _workflow(file: str, text: str) -> Workflow:
+    import yaml
+
+    try:
+        # BaseLoader keeps every scalar a string, where YAML 1.1 would read the key `on` as true.
+        content = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        content = None
+    content = content if isinstance(content, dict) else {}
+    name, triggers = content.get("name"), content.get("on")
+    events = [event for event in ("pull_request", "pull_request_target") if event in _as_list(triggers)]
+    return Workflow(
+        file=file,
+        name=name if name and isinstance(name, str) else f".github/workflows/{file}",
+        on_pull_request=any(_sees_new_code(triggers[event]) for event in events)
+        if isinstance(triggers, dict)
+        else bool(events),
+    )
+
+
+def _sees_new_code(filters: object) -> bool:
+    """A workflow that runs only when a PR is closed or labelled is nothing to wait for."""
+    types = _as_list(filters.get("types")) if isinstance(filters, dict) else []
+    return not types or "opened" in types or "synchronize" in types
+
+
+def _as_list(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | dict) else [value] if value else []

@@ -1,0 +1,119 @@
+"""All that Foundry writes to GitHub. What would show twice looks first, since the last reply may have been lost."""
+
+from msgspec import Struct
+
+from foundry_gh.core.errors import Refused, Unreachable
+from foundry_gh.core.limits import GITHUB_BODY_CHARACTERS
+from foundry_gh.core.snapshot import PrState, PullRequest
+from foundry_gh.core.text import clip
+
+from .client import Client, Json, Rejected
+from .documents import document
+from .querying import Part, in_repo, mutate, with_all_pages
+
+TITLE_CHARACTERS = 256
+RULES_ARE_MET = ("CLEAN", "HAS_HOOKS", "UNSTABLE")
+
+
+class Opened(Struct, frozen=True):
+    id: str
+    number: int
+    url: str
+
+
+def open_pull_request(client: Client, repo_name: str, *, branch: str, base: str, title: str, body: str) -> Opened:
+    for pr in in_repo(client, "OpenFrom", repo_name, "pullRequests", branch=branch).whole()["nodes"]:
+        # Anyone can give a fork's branch the same name.
+        if not pr["isCrossRepository"]:
+            return Opened(pr["id"], pr["number"], pr["url"])
+    request = {"head": branch, "base": base, "title": clip(title, TITLE_CHARACTERS), "body": _fitted(body)}
+    pr = client.rest("POST", f"/repos/{repo_name}/pulls", request)
+    return Opened(pr["node_id"], pr["number"], pr["html_url"])
+
+
+def edit_pull_request(client: Client, repo_name: str, number: int, body: str) -> None:
+    client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {"body": _fitted(body)})
+
+
+def put_comment(
+    client: Client, repo_name: str, number: int, marker: str, body: str, comment_id: int | None = None
+) -> int:
+    """Keeps one comment whose first line is `marker`, and returns its id."""
+    request = {"body": _fitted(f"{marker}\n{body}")}
+    if comment_id:
+        try:
+            client.rest("PATCH", f"/repos/{repo_name}/issues/comments/{comment_id}", request)
+            return comment_id
+        except Rejected as error:
+            if error.status != 404:
+                raise
+    part = in_repo(client, "Comments", repo_name, "issueOrPullRequest", number=number)
+    if part.gone:
+        raise Refused(f"{repo_name}#{number} no longer exists, so it cannot be commented on.")
+    if ours := _ours(client, part, "comments", marker):
+        comment_id = int(ours[0]["fullDatabaseId"])
+        if ours[0]["body"] != request["body"]:
+            client.rest("PATCH", f"/repos/{repo_name}/issues/comments/{comment_id}", request)
+        return comment_id
+    return int(client.rest("POST", f"/repos/{repo_name}/issues/{number}/comments", request)["id"])
+
+
+def post_review(client: Client, repo_name: str, number: int, commit: str, marker: str, body: str) -> None:
+    ours = _ours(client, in_repo(client, "Reviews", repo_name, "pullRequest", number=number), "reviews", marker)
+    # A review loses its commit when history is rewritten.
+    if not any(review["commit"] in (None, {"oid": commit}) for review in ours):
+        request = {"commit_id": commit, "event": "COMMENT", "body": _fitted(f"{marker}\n{body}")}
+        client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
+
+
+def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> None:
+    part = Part(*client.graphql(document("MoreComments"), {"id": thread_id}), "node")
+    if part.gone:
+        raise Refused("The review thread has been deleted, so it cannot be answered.")
+    if not _ours(client, part, "comments", marker):
+        mutate(client, "Reply", thread=thread_id, body=_fitted(f"{marker}\n{body}"))
+
+
+def resolve_thread(client: Client, thread_id: str) -> None:
+    mutate(client, "Resolve", thread=thread_id)
+
+
+def rerun(client: Client, repo_name: str, run_id: int, *, failed_only: bool) -> None:
+    client.rest("POST", f"/repos/{repo_name}/actions/runs/{run_id}/{'rerun-failed-jobs' if failed_only else 'rerun'}")
+
+
+def merge(client: Client, repo_name: str, pr: PullRequest, sha: str, method: str) -> None:
+    """Merges `sha`, or puts it in the merge queue. `pr` must have just been read."""
+    name = f"{repo_name}#{pr.number}"
+    if pr.head != sha:
+        raise Refused(f"The head of {name} is now {pr.head[:7]}, not {sha[:7]}. Look at the new commit first.")
+    if pr.in_queue or pr.state is PrState.MERGED:
+        return
+    if pr.has_queue:
+        mutate(client, "Enqueue", pr=pr.id, head=sha)
+        return
+    if pr.merge_state == "UNKNOWN":
+        raise Unreachable(f"GitHub is still working out whether {name} can be merged. Try again in a moment.")
+    # An admin's token would merge past the branch's rules without a word.
+    if pr.merge_state not in RULES_ARE_MET:
+        raise Refused(f"GitHub reports {name} as {pr.merge_state.lower()}. See what it lacks at {pr.url}.")
+    try:
+        client.rest("PUT", f"/repos/{repo_name}/pulls/{pr.number}/merge", {"sha": sha, "merge_method": method})
+    except Rejected as error:
+        if "base branch was modified" in str(error).lower():
+            raise Unreachable(f"The base of {name} moved during the merge. Try again in a moment.") from None
+        raise
+
+
+def close_issue(client: Client, repo_name: str, number: int) -> None:
+    client.rest("PATCH", f"/repos/{repo_name}/issues/{number}", {"state": "closed", "state_reason": "completed"})
+
+
+def _fitted(body: str) -> str:
+    return clip(body, GITHUB_BODY_CHARACTERS)
+
+
+def _ours(client: Client, part: Part, field: str, marker: str) -> list[Json]:
+    """Anyone can paste a marker, so only what the token's owner wrote counts."""
+    nodes = with_all_pages(client, part.whole())[field]["nodes"]
+    return [node for node in nodes if node["viewerDidAuthor"] and node["body"].partition("\n")[0].rstrip() == marker]
