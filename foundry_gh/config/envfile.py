@@ -151,4 +151,4 @@ def _read(path: Path) -> str:
         raise FoundryError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     if len(text) > limits.SETTINGS_BYTES:
         raise FoundryError(f"{path} is larger than {limits.SETTINGS_BYTES // 1024} KB. Keep only settings in it.")
-    return text
+    return text.replace("\N{NO-BREAK SPACE}", " ")  # As pasted from a web page.

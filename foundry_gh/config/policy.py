@@ -29,7 +29,7 @@ def read_policy(text: str, agents: Collection[str]) -> Policy:
         "sparse": _paths,
         "commit": _commit_style,
     }
-    root = _compose(text)
+    root = _compose(text.replace("\N{NO-BREAK SPACE}", " "))
     entries = _entries(root, readers) if root else {}
     return Policy(**{key: readers[key](node) for key, node in entries.items()})
 

@@ -24,7 +24,9 @@ commit:
 BOMB = "verify: [&a0 [x, x]" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]"
 
 
-@pytest.mark.parametrize("saved", [FULL, "\ufeff---\r\n" + FULL.replace("\n", "\r\n"), FULL.replace("n-off", "n_off")])
+@pytest.mark.parametrize(
+    "saved", [FULL, "\ufeff---\r\n" + FULL.replace("\n", "\r\n"), FULL.replace("n-off: ", "n_off:\xa0")]
+)
 def test_a_policy_reads_the_same_however_it_was_saved(saved):
     assert read_policy(saved, AGENTS) == Policy(
         base="1.10",

@@ -51,7 +51,7 @@ def test_with_no_file_the_defaults_are_safe(tmp_path):
     assert (settings.known_projects, settings.max_task_usd, settings.mcp_servers) == ((), None, {})
 
 
-@pytest.mark.parametrize("saved", [BASH, "\ufeff" + BASH.replace("\n", "\r\n"), BASH.replace("\n", " \n\n").rstrip()])
+@pytest.mark.parametrize("saved", [BASH, "\ufeff" + BASH.replace("\n", "\r\n"), BASH.replace(" ", "\xa0").rstrip()])
 def test_a_file_written_for_bash_means_what_it_says(load, tmp_path, saved):
     settings = load(saved)
 
