@@ -1,0 +1,57 @@
+PYTHON ?= python3
+BIN := .venv/bin
+WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
+
+.PHONY: demo test lint tools test-agents bench constraints
+
+demo: .venv/with-test
+	@$(BIN)/foundry demo
+
+test: .venv/with-test
+	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+tools: .tools/with-npm
+
+# The real agents run here, so they get a network with nothing on it but loopback. Linux only.
+test-agents: .venv/with-test tools
+	$(WITH_TOOLS):"$$PWD/.tools/node_modules/.bin":/usr/sbin:/sbin \
+	unshare --net $$([ "$$(id -u)" = 0 ] || echo --map-root-user) \
+	sh -c 'ip link set lo up && exec pytest tests/contract tests/agents'
+
+bench: .venv/with-test
+	$(WITH_TOOLS) $(BIN)/python -m benchmarks
+
+# Pins the newest release of every Python dependency.
+constraints:
+	$(PYTHON) -m venv --clear .venv/renewal
+	.venv/renewal/bin/python -m pip install --quiet --editable ".[test,lint]"
+	.venv/renewal/bin/python -m pip freeze --exclude-editable > .venv/renewal/pins
+	mv .venv/renewal/pins constraints.txt
+	rm -rf .venv/renewal
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	{ echo "Foundry needs Python 3.11 or newer, and $(PYTHON) is not. Name one: make PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable ".[$*]"
+	@touch $@
+
+.tools/with-conda: .ci/conda.txt
+	@command -v micromamba > /dev/null || { echo "The tools come from conda-forge. Install micromamba first." >&2; exit 1; }
+	rm -rf .tools
+	micromamba create --yes --quiet --prefix "$$PWD/.tools" --override-channels --channel conda-forge \
+	$$(cat .ci/conda.txt) $$([ "$$(uname)" != Linux ] || echo bubblewrap)
+	@touch $@
+
+.tools/with-npm: .ci/package.json .ci/package-lock.json .tools/with-conda
+	cp .ci/package.json .ci/package-lock.json .tools/
+	$(WITH_TOOLS) && cd .tools && npm ci --no-audit --no-fund
+	@touch $@
