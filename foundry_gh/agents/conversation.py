@@ -1,0 +1,289 @@
+"""One agent process, from its start to the end of everything that it started."""
+
+import asyncio
+import os
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from msgspec import Struct
+
+from foundry_gh.agents.failures import classify, reset_time
+from foundry_gh.agents.processes import TAG_VARIABLE, descendants, end_all, identify, is_alive
+from foundry_gh.agents.state import dig
+from foundry_gh.agents.updates import Listener
+from foundry_gh.agents.vendors import Launch
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Emit, Inbox, Message, MessageKind, Outcome, Session
+from foundry_gh.core.text import one_line, redact
+
+if TYPE_CHECKING:
+    from foundry_gh.agents.wire import Wire
+
+_POLL_SECONDS = 0.1
+_HANDSHAKE_SECONDS = 90
+_RETRYING_SECONDS = 120
+_CANCEL_SECONDS = 5
+_MOST_REFUSALS = 5
+_NUDGE = "You seemed stuck, so you were interrupted. Do not wait for the same thing again."
+_REFUSED = "That was refused, because you may only read here. Finish without it."
+
+
+class Turn(Struct, frozen=True):
+    outcome: Outcome
+    text: str = ""
+    """The agent's final message."""
+    error: str = ""
+    resets_at: float | None = None
+
+
+class _Abandoned(Exception):
+    def __init__(self, outcome: Outcome, error: str = "") -> None:
+        self.outcome, self.error = outcome, error
+
+
+class Conversation:
+    def __init__(
+        self,
+        launch: Launch,
+        *,
+        argv: Sequence[str],
+        env: Mapping[str, str],
+        cwd: Path,
+        inbox: Inbox,
+        emit: Emit,
+        deadline: float,
+        stall_timeout: float,
+        resume: Session | None,
+        stderr_file: Path,
+    ) -> None:
+        self._launch, self._argv, self._env, self._cwd = launch, argv, env, cwd
+        self._inbox, self._emit, self._resume, self._stderr_file = inbox, emit, resume, stderr_file
+        self._deadline, self._stall_timeout = deadline, stall_timeout
+        self._wire: Wire | None = None
+        self._listener: Listener | None = None
+        self._abandoned: Turn | None = None
+        self._task = ""
+        self._steers: list[str] = []
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack, self._stderr_file.open("ab") as stderr:
+            try:
+                self._agent = subprocess.Popen(
+                    self._argv,
+                    cwd=self._cwd,
+                    env=self._env,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                name = self._launch.name
+                raise FoundryError(f"{name} could not start: {error}. Check {name.upper()}_COMMAND.") from None
+            self._process = identify(self._agent.pid)
+            stack.enter_context(self._agent)
+            self._loop = stack.enter_context(asyncio.Runner())
+            stack.callback(self._end)
+            self._emit(self._process)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def say(self, prompt: str) -> Turn:
+        """Waits for the turn to end. Once the agent has been given up on, every call gives that same answer."""
+        return self._abandoned or self._loop.run(self._say(prompt))
+
+    async def _say(self, prompt: str) -> Turn:
+        from acp import RequestError  # Takes a second, during which the agent is starting too.
+
+        try:
+            if not self._listener:
+                await self._shake_hands()
+            return await self._converse(prompt)
+        except RequestError as error:
+            text = ": ".join(filter(None, [str(error), str(dig(error.data, "details") or "")]))
+            return self._failure(classify(text, error.code, error.data), text, error.data)
+        except ConnectionError:
+            self._abandoned = self._failure(Outcome.CRASHED, self._last_words())
+        except FoundryError as error:
+            self._abandoned = self._failure(Outcome.BLOCKED, str(error))
+        except _Abandoned as end:
+            self._abandoned = self._failure(end.outcome, end.error)
+        finally:
+            if self._listener:
+                self._listener.flush()
+        return self._abandoned
+
+    async def _shake_hands(self) -> None:
+        from foundry_gh.agents.wire import Wire
+
+        self._wire = await Wire.connect(self._launch, self._agent, self._hear)
+        self._handshake_ends = time.monotonic() + _HANDSHAKE_SECONDS
+        opening = _start(self._wire.open_session(self._cwd, self._resume))
+        while not await self._is_done(opening):
+            pass
+        self._listener = Listener(self._emit, self._launch.price, opening.result())
+
+    def _hear(self, method: str, params: Any) -> None:
+        if self._listener:  # What comes earlier is a loaded session's history.
+            self._listener.hear(method, params)
+
+    async def _converse(self, prompt: str) -> Turn:
+        assert self._wire and self._listener
+        wire, listener = self._wire, self._listener
+        self._task = self._task or prompt
+        listener.tell("prompt", prompt)
+        text, refusals = prompt, 0
+        while True:
+            listener.begin_turn()
+            self._check()
+            waiting = list(self._inbox.pending())
+            turn = _start(wire.prompt("\n\n".join([text, *map(_worded, waiting)])))
+            await asyncio.sleep(0)
+            if not turn.done():
+                for message in waiting:
+                    self._handed_over(message)
+            try:
+                interrupted = await self._follow(turn)
+            except _Abandoned:
+                await self._cancel(turn, seconds=1)
+                raise
+            finally:
+                if turn.done() and not turn.exception():
+                    listener.count(dig(turn.result(), "usage"))
+            if interrupted:
+                # Gemini forgets a turn that is cancelled while it waits for the model, with its prompt.
+                text = "\n\n".join(dict.fromkeys([self._task, prompt, *self._steers]))
+                text += "\n\nYou were interrupted. Your edits so far are in place: carry on from them."
+                continue
+            reason = dig(turn.result(), "stopReason")
+            if reason != "cancelled" or not wire.refused or refusals == _MOST_REFUSALS:
+                return self._ending(reason)
+            # Codex gives up its turn when it is refused something.
+            text, refusals = _REFUSED, refusals + 1
+
+    async def _follow(self, turn: asyncio.Task[Any]) -> bool:
+        """Passes messages on until the turn ends. True if it was broken off so that one can be."""
+        assert self._wire
+        while not await self._is_done(turn):
+            for message in self._inbox.pending():
+                if self._wire.steers and message.kind is not MessageKind.NUDGE:
+                    steering = _start(self._wire.steer(_worded(message)))
+                    while not await self._is_done(steering):
+                        pass
+                    if not steering.result():
+                        break
+                    self._handed_over(message)
+                elif message.kind is not MessageKind.NOTE:
+                    if not await self._cancel(turn, _CANCEL_SECONDS):
+                        raise _Abandoned(Outcome.STALLED, f"{self._launch.name} could not be interrupted.")
+                    return True
+        return False
+
+    def _handed_over(self, message: Message) -> None:
+        assert self._listener
+        self._inbox.acknowledge(message)
+        self._steers.append(_worded(message))
+        self._listener.tell("steer", message.text or _NUDGE)
+
+    async def _cancel(self, turn: asyncio.Task[Any], seconds: int) -> bool:
+        assert self._wire
+        # Repeated, because an agent ignores a cancel that overtakes the start of its turn.
+        for _ in range(seconds):
+            if not turn.done():
+                await self._wire.cancel()
+                await asyncio.wait([turn], timeout=1)
+        return turn.done()
+
+    async def _is_done(self, request: asyncio.Task[Any]) -> bool:
+        await asyncio.wait([request], timeout=_POLL_SECONDS)
+        self._share_sign_in()
+        if not request.done() and not is_alive(self._process):
+            # Its last answer may still be in the pipe, which a child that outlives it holds open.
+            await asyncio.wait([request], timeout=0.5)
+            if not request.done():
+                raise ConnectionError
+        if not request.done():
+            self._check()
+        return request.done()
+
+    def _check(self) -> None:
+        now, name = time.monotonic(), self._launch.name
+        if self._inbox.should_stop():
+            raise _Abandoned(Outcome.STOPPED)
+        if listener := self._listener:
+            silence = now - listener.heard_at
+            if listener.retrying and (silence > min(_RETRYING_SECONDS, self._stall_timeout) or now > self._deadline):
+                raise _Abandoned(Outcome.OUTAGE, listener.retrying)
+            if silence > self._stall_timeout:
+                raise _Abandoned(Outcome.STALLED, f"{name} did nothing for {self._stall_timeout:g} s.")
+        elif now > self._handshake_ends:
+            raise _Abandoned(self._launch.silent_start, f"{name} did not answer within {_HANDSHAKE_SECONDS} s.")
+        if now > self._deadline:
+            raise _Abandoned(Outcome.TIMED_OUT, f"{name} ran out of time.")
+
+    def _ending(self, reason: object) -> Turn:
+        assert self._listener
+        message = self._listener.message.strip()
+        if self._listener.failed:
+            return self._failure(classify(message[-1000:]), message[-1000:])
+        if reason != "end_turn":
+            outcome = Outcome.CONTEXT_FULL if reason == "max_tokens" else Outcome.CRASHED
+            return self._failure(outcome, f"{self._launch.name} ended its turn early ({reason}). {message}")
+        self._listener.working()
+        return Turn(Outcome.DONE, message)
+
+    def _failure(self, outcome: Outcome, error: str, data: Any = None) -> Turn:
+        listener, resets_at = self._listener, None
+        if outcome is Outcome.USAGE_LIMIT:
+            resets_at = reset_time(error, dig(data, "resetsAt") or (listener and listener.resets_at))
+        return Turn(outcome, listener.message.strip() if listener else "", one_line(redact(error), 500), resets_at)
+
+    def _last_words(self) -> str:
+        with self._stderr_file.open("rb") as stderr:
+            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 4000))
+            lines = redact(stderr.read().decode(errors="replace")).strip().splitlines()
+        return f"{self._launch.name} exited unexpectedly. {' '.join(lines[-5:])[-400:]}"
+
+    def _share_sign_in(self) -> None:
+        if self._launch.sign_in:
+            with suppress(OSError):  # Tried again in a moment.
+                self._launch.sign_in.sync()
+
+    def _end(self) -> None:
+        family = [self._process, *descendants(self._process)]
+        try:
+            if self._wire:
+                self._loop.run(self._hang_up())
+        finally:
+            # The agent is reaped only after this, so that its id still vouches for its process group.
+            end_all(self._env.get(TAG_VARIABLE, ""), family)
+            self._share_sign_in()
+
+    async def _hang_up(self) -> None:
+        """Gives the agent a moment to save its session."""
+        assert self._wire
+        await self._wire.connection.close()
+        for _ in range(50):
+            await asyncio.sleep(0.02)
+            if not is_alive(self._process):
+                return
+
+
+def _start(request: Any) -> asyncio.Task[Any]:
+    task = asyncio.create_task(request)
+    # A request that was given up on fails when the connection closes, and asyncio would log that.
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
+
+
+def _worded(message: Message) -> str:
+    if message.kind is MessageKind.STEER:
+        return f"A new instruction from the maintainer, which comes before earlier ones:\n\n{message.text}"
+    return f"Note: {message.text}" if message.kind is MessageKind.NOTE else f"{_NUDGE} {message.text}".strip()

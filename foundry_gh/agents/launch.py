@@ -1,0 +1,56 @@
+"""Planning how an agent is started for one run."""
+
+from pathlib import Path
+
+from foundry_gh.agents.catalog import find_program
+from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick, user_home
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Purpose
+from foundry_gh.core.settings import Choice, Settings
+
+__all__ = ["Launch", "plan_launch"]
+
+_VENDORS = {"claude": claude.adapt, "codex": codex.adapt, "gemini": gemini.adapt}
+
+
+def plan_launch(settings: Settings, choice: Choice, purpose: Purpose, cwd: Path, state_dir: Path) -> Launch:
+    """Also writes the agent's settings, and its copy of the user's sign-in, into `state_dir`."""
+    prefix = choice.agent.upper()
+    program = find_program(settings, choice.agent)
+    if not program:
+        raise FoundryError(f"The agent {choice.agent} is not installed. Put it on PATH, or set {prefix}_COMMAND.")
+    agent = settings.agents[choice.agent]
+    argv = (str(Path(program).absolute()), *agent.command[1:])
+    launch = Launch(
+        name=agent.name,
+        argv=argv,
+        env=pick(settings.environ, f"{prefix}_API_KEY", f"{prefix}_BASE_URL"),
+        readable=_program_files(argv, user_home(settings)),
+        model=choice.model or (agent.review_model if purpose is Purpose.REVIEW else "") or agent.model,
+        read_only=not purpose.writes and not settings.sandbox,
+        mcp_servers=settings.mcp_servers if purpose.writes else {},
+        price=agent.price,
+    )
+    state_dir.mkdir(0o700, parents=True, exist_ok=True)
+    if adapt := _VENDORS.get(agent.name):
+        launch = adapt(launch, settings, cwd, state_dir)
+    if launch.sign_in:
+        launch.sign_in.sync(starting=True)
+    return launch
+
+
+def _program_files(argv: tuple[str, ...], home: Path) -> tuple[Path, ...]:
+    """The files that the command names, and the program's installation."""
+    named = [path for path in map(Path, argv) if path.is_absolute() and path.is_file()]
+    program = named[0].resolve()
+    packages = [parent for parent in program.parents if parent.name == "node_modules"]
+    if packages:
+        installation = packages[-1]
+    elif program.parent.name == "bin" and (program.parents[1] / "lib").is_dir():
+        installation = program.parents[1]
+    else:
+        installation = program
+    # These hold far more than programs.
+    if (home.resolve() / ".local").is_relative_to(installation):
+        installation = program
+    return tuple(dict.fromkeys([*named, installation]))

@@ -1,0 +1,72 @@
+"""Finding and ending all that a run started, and nothing else."""
+
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import psutil
+
+from foundry_gh.core.run import Process
+
+TAG_VARIABLE = "FOUNDRY_RUN_TAG"
+_GRACE_SECONDS = 1
+_PATIENCE_SECONDS = 10
+
+
+def identify(pid: int) -> Process:
+    """A process that has already gone gets a start time that matches nothing."""
+    try:
+        # Linux derives the date from its boot time, which moves whenever the clock is set.
+        return Process(pid, round(psutil.Process(pid).create_time() - (psutil.boot_time() if psutil.LINUX else 0), 2))
+    except psutil.Error:
+        return Process(pid, -1)
+
+
+def is_alive(process: Process) -> bool:
+    with suppress(psutil.Error):
+        return _is_same(process) and psutil.Process(process.pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def descendants(process: Process) -> list[Process]:
+    with suppress(psutil.Error):
+        return [identify(child.pid) for child in psutil.Process(process.pid).children(recursive=True)]
+    return []
+
+
+def end_all(tag: str, groups: Iterable[Process]) -> None:
+    """Ends the given processes, the groups that they lead, all that carry the tag, and the descendants of each."""
+    leaders = {leader.pid for leader in groups if _is_same(leader)}
+    began = time.monotonic()
+    found: set[psutil.Process] = set()
+    while time.monotonic() - began < _PATIENCE_SECONDS:
+        # Remembered, because a child whose parent has just died can no longer be traced.
+        known, found = found, _survivors(tag, leaders, found)
+        if not found:
+            return
+        for process in found:
+            with suppress(psutil.Error):
+                if time.monotonic() - began > _GRACE_SECONDS:
+                    process.kill()
+                elif process not in known:
+                    process.terminate()
+        time.sleep(0.02)
+
+
+def _is_same(process: Process) -> bool:
+    return process.started >= 0 and identify(process.pid) == process
+
+
+def _survivors(tag: str, leaders: set[int], known: set[psutil.Process]) -> set[psutil.Process]:
+    found = set()
+    for pid in set(psutil.pids()) - {os.getpid()}:
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.status() != psutil.STATUS_ZOMBIE and (
+                process in known
+                or leaders & {pid, os.getpgid(pid)}
+                or (tag and process.environ().get(TAG_VARIABLE) == tag)
+            ):
+                found |= {process, *process.children(recursive=True)}
+    return {process for process in found if process.pid != os.getpid()}

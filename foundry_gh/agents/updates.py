@@ -1,0 +1,113 @@
+"""Turning an agent's stream of updates into a transcript, its final message and what it used."""
+
+import time
+from typing import Any
+
+from foundry_gh.agents.state import dig
+from foundry_gh.core.run import Emit, Said, Session, Usage, Working
+from foundry_gh.core.settings import Price
+from foundry_gh.core.text import clip, one_line
+
+_SAID_CHARACTERS = 4_000
+_MESSAGE_CHARACTERS = 500_000
+_CHUNKS = {"agent_message_chunk": "agent", "agent_thought_chunk": "thought"}
+
+
+class Listener:
+    def __init__(self, emit: Emit, price: Price | None, session: Session) -> None:
+        self._emit, self._price, self.session = emit, price, session
+        self._earlier_usd = session.usd
+        self._usd: float | None = None
+        self._input = self._output = 0
+        self._working = False
+        self._kind = self._unsaid = ""
+        emit(session)
+        self.begin_turn()
+
+    def begin_turn(self) -> None:
+        self.heard_at = time.monotonic()
+        self.message = ""
+        self._message_id: object = None
+        self._message_ended = False
+        self.failed = False
+        """Codex ends a failed turn like a good one, and this is the only sign."""
+        self.retrying = ""
+        """Why Codex is trying its provider again, which it may do for ever."""
+        self.resets_at: str | None = None
+
+    def hear(self, method: str, params: Any) -> None:
+        if method.endswith("quota/status_update"):
+            meters = [meter for pool in dig(params, "pools") or () for meter in dig(pool, "meters") or ()]
+            spent = [meter["resetsAt"] for meter in meters if meter.get("status") == "exceeded" and "resetsAt" in meter]
+            self.resets_at = max(spent, default=None)
+        elif method == "session/update" and dig(params, "sessionId") == self.session.id:
+            self._update(dig(params, "update"))
+
+    def _update(self, update: Any) -> None:
+        kind = dig(update, "sessionUpdate")
+        if dig(codex := dig(update, "_meta", "codex"), "error", "willRetry"):
+            self.retrying = str(dig(codex, "error", "additionalDetails") or dig(codex, "error", "message"))
+        elif dig(codex, "threadStatus", "type") == "systemError":
+            self.failed = True
+        elif kind in _CHUNKS:
+            self._chunk(_CHUNKS[kind], str(dig(update, "content", "text") or ""), update.get("messageId"))
+        elif kind == "tool_call":
+            self.working()
+            self.tell("tool", one_line(str(update.get("title") or update.get("kind"))))
+            self._message_ended = True
+        elif kind == "usage_update" and dig(update, "cost", "currency") == "USD":
+            self._cost(float(update["cost"]["amount"]))
+        if kind in (*_CHUNKS, "tool_call", "tool_call_update", "plan", "usage_update"):
+            self.heard_at, self.retrying = time.monotonic(), ""
+
+    def _chunk(self, kind: str, text: str, message_id: object) -> None:
+        if kind == "agent" and text:
+            if text.strip() and (self._message_ended or message_id != self._message_id):
+                self.message, self._message_id, self._message_ended = "", message_id, False
+            self.message = (self.message + text)[-_MESSAGE_CHARACTERS:]
+        if kind != self._kind:
+            self.flush()
+        self._kind, self._unsaid = kind, self._unsaid + text
+        # Whole lines only, so that a secret is never split between two pieces and missed by redaction.
+        if "\n" in text:
+            self._unsaid, _, rest = self._unsaid.rpartition("\n")
+            self.flush()
+            self._unsaid = rest
+        self._unsaid = self._unsaid[: _SAID_CHARACTERS + 1]
+
+    def flush(self) -> None:
+        text, self._unsaid = self._unsaid, ""
+        if text.strip():
+            self._emit(Said(self._kind, clip(text.strip("\n"), _SAID_CHARACTERS)))
+
+    def tell(self, kind: str, text: str) -> None:
+        self.flush()
+        self._emit(Said(kind, clip(text, _SAID_CHARACTERS)))
+
+    def working(self) -> None:
+        """Text is no proof of this, since errors and retries arrive as text too."""
+        if not self._working:
+            self._working = True
+            self._emit(Working())
+
+    def count(self, usage: Any) -> None:
+        output, total = dig(usage, "outputTokens"), dig(usage, "totalTokens")
+        if isinstance(output, int) and isinstance(total, int) and total:
+            # `inputTokens` includes cached tokens for some agents and not for others.
+            self._input += total - output
+            self._output += output
+            self._report()
+
+    def _cost(self, total: float) -> None:
+        if self._usd is None and total < self._earlier_usd:
+            self._earlier_usd = 0  # The agent has begun counting afresh.
+        self._usd = total - self._earlier_usd
+        self.session = Session(self.session.id, total)
+        self._emit(self.session)
+        self._report()
+
+    def _report(self) -> None:
+        usd = self._usd
+        if usd is None and self._price:
+            usd = (self._input * self._price.input + self._output * self._price.output) / 1e6
+        self._emit(Usage(self._input, self._output, usd))

@@ -1,0 +1,65 @@
+"""Gemini CLI, with --acp."""
+
+import json
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from foundry_gh.agents.state import SignIn, StateFile, user_text
+from foundry_gh.agents.vendors import Launch, pick, user_home
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Outcome
+from foundry_gh.core.settings import Settings
+
+_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS")
+_VARIABLES = (
+    "CODE_ASSIST_ENDPOINT",
+    "GEMINI_MODEL",
+    "GOOGLE_CLOUD_LOCATION",
+    "GOOGLE_CLOUD_PROJECT",
+    "GOOGLE_GEMINI_BASE_URL",
+    "GOOGLE_VERTEX_BASE_URL",
+)
+_TOKENS = ("access_token", "refresh_token", "id_token", "expiry_date", "scope", "token_type")
+_SUBSCRIPTION = "oauth-personal"
+
+
+def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
+    own = Path(settings.environ.get("GEMINI_CLI_HOME") or user_home(settings)) / ".gemini"
+    saved = re.findall(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']+)""", user_text(own / ".env"), re.MULTILINE)
+    given = dict(saved) | dict(settings.environ)
+    env = pick(given, *_VARIABLES)
+    env |= {"GEMINI_CLI_HOME": str(state_dir / "gemini"), "GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "1"}
+
+    # Searched for, not parsed: the file may hold comments.
+    chosen = re.search(r'^(?:(?!//).)*"selectedType"\s*:\s*"([\w-]+)"', user_text(own / "settings.json"), re.MULTILINE)
+    method = chosen[1] if chosen else _SUBSCRIPTION
+    tokens = StateFile(state_dir, "gemini/.gemini/oauth_creds.json")
+    sign_in = SignIn(own / "oauth_creds.json", tokens, _TOKENS, ("refresh_token",))
+    if method == _SUBSCRIPTION and sign_in.exists():
+        # When its token is refused, Gemini waits for a login code instead of answering.
+        launch = replace(launch, sign_in=sign_in, silent_start=Outcome.SIGNED_OUT)
+    else:
+        tokens.remove()
+        env |= pick(given, *_KEYS)
+        method = "gemini-api-key" if method == _SUBSCRIPTION else method
+
+    config = {
+        "security": {"auth": {"selectedType": method}, "folderTrust": {"enabled": True}},
+        "advanced": {"ignoreLocalEnv": True},
+        "context": {"fileName": "no-instructions-from-the-checkout"},
+        "hooksConfig": {"enabled": False},
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+    }
+    StateFile(state_dir, "gemini/.gemini/settings.json").write(json.dumps(config))
+    argv = launch.argv + (("-m", launch.model) if launch.model else ())
+    if launch.mcp_servers:
+        # No MCP server starts in an untrusted folder. This switch still leaves the checkout's settings unread.
+        argv += ("--skip-trust",)
+        if (cwd / ".gemini" / ".env").exists():
+            raise FoundryError(
+                "With MCP servers, Gemini would obey this repo's .gemini/.env. Remove that file or use another agent."
+            )
+    return replace(launch, argv=argv, env=env, model_at_launch=True)

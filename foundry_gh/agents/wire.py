@@ -1,0 +1,153 @@
+"""The JSON-RPC connection to an agent, and the handshake that ends in a session. Costly to import.
+
+It uses the SDK's untyped layer, because the typed one drops what only some agents send: token counts and failure signs.
+"""
+
+import asyncio
+import json
+import subprocess
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from foundry_gh import __version__
+from foundry_gh.agents.state import dig, json_object
+from foundry_gh.agents.vendors import Launch
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Session
+
+_LINE_BYTES = 32 * 1024 * 1024
+_LOOKING = ("read", "search", "think")
+
+
+class _Pipes:
+    """The SDK's own transport keeps a line of any length in memory. This one drops what is too long."""
+
+    def __init__(self, reader: asyncio.StreamReader, incoming: asyncio.ReadTransport, outgoing: asyncio.WriteTransport):
+        self._reader, self._incoming, self._outgoing = reader, incoming, outgoing
+
+    async def send(self, message: dict[str, Any]) -> None:
+        if self._outgoing.is_closing():
+            raise ConnectionError
+        self._outgoing.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> dict[str, Any] | None:
+        while not self._reader.at_eof():
+            with suppress(ValueError):
+                if message := json_object(await self._reader.readline()):
+                    return message
+        return None
+
+    async def close(self) -> None:
+        self._incoming.close()
+        if not self._outgoing.is_closing():
+            self._outgoing.abort()
+
+
+class Wire:
+    def __init__(self, launch: Launch, pipes: _Pipes, hear: Callable[[str, Any], None]) -> None:
+        self._launch, self._hear = launch, hear
+        self.connection = Connection(self._handle, pipes)
+        self.session_id = ""
+        self.steers = False
+        self.refused = False
+        """Whether a permission has been refused during this prompt."""
+
+    @classmethod
+    async def connect(cls, launch: Launch, agent: subprocess.Popen[bytes], hear: Callable[[str, Any], None]) -> "Wire":
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_LINE_BYTES)
+        incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), agent.stdout)
+        outgoing, _ = await loop.connect_write_pipe(asyncio.Protocol, agent.stdin)
+        return cls(launch, _Pipes(reader, incoming, outgoing), hear)
+
+    async def open_session(self, cwd: Path, resume: Session | None) -> Session:
+        send = self.connection.send_request
+        hello = await send(
+            "initialize",
+            {
+                "protocolVersion": PROTOCOL_VERSION,
+                "clientInfo": {"name": "foundry", "version": __version__},
+                # Keeps the agent's warnings out of the model's message.
+                "clientCapabilities": {"session": {"notices": {}}},
+            },
+        )
+        self.steers = bool(dig(hello, "_meta", "steering", "supported"))
+        servers = [
+            {"name": name, "command": command, "args": arguments, "env": []}
+            for name, (command, *arguments) in self._launch.mcp_servers.items()
+        ]
+        params = {"cwd": str(cwd), "mcpServers": servers, "_meta": dict(self._launch.session_meta)}
+        session = None
+        if resume and dig(hello, "agentCapabilities", "loadSession"):
+            with suppress(RequestError):
+                opened, session = await send("session/load", params | {"sessionId": resume.id}), resume
+        if not session:
+            opened = await send("session/new", params)
+            session = Session(str(dig(opened, "sessionId")))
+        self.session_id = session.id
+        await self._configure(dig(opened, "configOptions") or [])
+        return session
+
+    async def _configure(self, options: list[Any]) -> None:
+        """Also after a load, which keeps the old choices in some agents and forgets them in others."""
+        launch = self._launch
+        ids = {dig(option, "category"): dig(option, "id") for option in options}
+        try:
+            if launch.model and "model" in ids:
+                await self._ask("session/set_config_option", configId=ids["model"], value=launch.model)
+            elif launch.model:
+                await self._ask("session/set_model", modelId=launch.model)
+        except RequestError as error:
+            if not launch.model_at_launch:
+                raise FoundryError(
+                    f"{launch.name} did not take the model {launch.model} ({error}). Choose another, or none."
+                ) from None
+        if launch.effort and "thought_level" in ids:
+            with suppress(RequestError):  # Not every model has levels.
+                await self._ask("session/set_config_option", configId=ids["thought_level"], value=launch.effort)
+        if launch.mode:
+            await self._ask("session/set_mode", modeId=launch.mode)
+
+    async def prompt(self, text: str) -> Any:
+        self.refused = False
+        return await self._ask("session/prompt", prompt=_as_text(text))
+
+    async def steer(self, text: str) -> bool:
+        """Whether the running turn took it. An idle agent would otherwise start a turn that nobody waits for."""
+        try:
+            answer = await self._ask(
+                "_session/steering", prompt=_as_text(text), _meta={"steering": {"idleBehavior": "promptRequired"}}
+            )
+        except RequestError:
+            self.steers = False
+            return False
+        return bool(dig(answer, "outcome") == "injected")
+
+    async def cancel(self) -> None:
+        with suppress(ConnectionError):
+            await self.connection.send_notification("session/cancel", {"sessionId": self.session_id})
+
+    async def _ask(self, method: str, **params: Any) -> Any:
+        return await self.connection.send_request(method, {"sessionId": self.session_id, **params})
+
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
+        if is_notification:
+            return self._hear(method, params)
+        if method != "session/request_permission":
+            raise RequestError.method_not_found(method)
+        # Never "always": Claude would save that rule outside the worktree.
+        allowed = not self._launch.read_only or dig(params, "toolCall", "kind") in _LOOKING
+        self.refused |= not allowed
+        for option in params["options"]:
+            if option["kind"] == ("allow_once" if allowed else "reject_once"):
+                return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
+        return {"outcome": {"outcome": "cancelled"}}
+
+
+def _as_text(text: str) -> list[dict[str, str]]:
+    """Agents run a prompt that starts with `/` or `$` as a command."""
+    return [{"type": "text", "text": text if text[:1].isalnum() else f"Message:\n\n{text}"}]
