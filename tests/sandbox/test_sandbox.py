@@ -1,0 +1,128 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from foundry_gh.config import load_settings
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.sandbox.environment import environment
+from foundry_gh.sandbox.programs import seatbelt_arguments
+from foundry_gh.sandbox.rules import plan
+from foundry_gh.sandbox.wrap import check_sandbox, wrap
+
+needs_bwrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+
+
+def put(path, text="private"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def home(tmp_path):
+    (tmp_path / "my home" / ".foundry" / "work").mkdir(parents=True)
+    return tmp_path / "my home"
+
+
+def settings_for(home, **more):
+    return load_settings(
+        {"HOME": str(home), "FOUNDRY_HOME": str(home / ".foundry"), "PATH": os.environ["PATH"], **more}
+    )
+
+
+def inside(settings, script, *arguments):
+    work = settings.home / "work"
+    argv = wrap(
+        settings, ["/bin/sh", "-c", script, "sh", *map(str, arguments)], writable=[work], readable=[work / ".git"]
+    )
+    env = environment(settings, temp=work, cache=work, for_agent=False)
+    return subprocess.run(argv, cwd=work, env=env, capture_output=True, text=True)
+
+
+@needs_bwrap
+def test_only_the_worktree_can_be_changed(home):
+    put(home / ".foundry/work/.git", "gitdir: there")
+    targets = ["made", ".git", home / "made", home / ".foundry/made"]
+
+    done = inside(settings_for(home), 'for path; do echo x > "$path" && echo "$path"; done; rm .git', *targets)
+
+    assert done.stdout == "made\n"
+    assert (home / ".foundry/work/.git").read_text() == "gitdir: there"
+
+
+@needs_bwrap
+def test_toolchains_in_the_home_folder_work_and_the_keys_beside_them_are_hidden(home):
+    put(home / ".cargo/bin/cargo", '#!/bin/sh\ncat "$HOME/.rustup/version"')
+    put(home / ".rustup/version", "rust ")
+    put(home / ".local/share/uv/tools/lint/pyvenv.cfg", "uv ")
+    put(home / ".local/share/uv/tools/lint/bin/lint", '#!/bin/sh\ncat "$HOME/.local/share/uv/tools/lint/pyvenv.cfg"')
+    (home / ".local/bin").mkdir()
+    (home / ".local/bin/lint").symlink_to("../share/uv/tools/lint/bin/lint")
+    put(home / ".fnm/v22/bin/tool", '#!/bin/sh\ncat "${0%/*}/../lib/words"')
+    put(home / ".fnm/v22/lib/words", "node ")
+    (home / ".fnm/current").symlink_to("v22")
+    put(home / "data/shared", "data")
+    keys = [".ssh/id", ".cargo/credentials.toml", ".local/share/app/key", ".foundry/config.db", "work/notes", "loose"]
+    folders = [home / name for name in (".cargo/bin", ".local/bin", ".fnm/current/bin", "work/bin", ".")]
+    (home / "work/bin").mkdir(parents=True)
+    path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+    settings = settings_for(home, PATH=path, SANDBOX_READ=str(home / "data"))
+
+    done = inside(settings, 'cargo; lint; tool; cat "$@"', home / "data/shared", *(put(home / key) for key in keys))
+
+    assert done.stdout == "rust uv node data"
+
+
+@needs_bwrap
+def test_the_ssh_agent_is_out_of_reach_even_in_a_readable_folder(home, monkeypatch):
+    (home / "data").mkdir()
+    monkeypatch.chdir(home / "data")
+    with socket.socket(socket.AF_UNIX) as agent:
+        agent.bind("agent")
+        settings = settings_for(home, SSH_AUTH_SOCK=str(home / "data/agent"), SANDBOX_READ=str(home / "data"))
+        assert inside(settings, 'test -S "$1" || echo gone', home / "data/agent").stdout == "gone\n"
+
+
+def test_no_credential_is_passed_on_even_when_asked_for_with_the_sandbox_off(home):
+    values = {"GH_TOKEN": "github", "COPY": "github", "TG_BOT_TOKEN": "1:telegram", "TG_CHAT_ID": "1"}
+    values |= {"OPENAI_API_KEY": "model", "DATABASE_URL": "asked", "OTHER": "unasked", "LC_TIME": "C"}
+    settings = settings_for(
+        home, SANDBOX="off", AGENT_ENV="GH_TOKEN,COPY,TG_BOT_TOKEN,OPENAI_API_KEY,DATABASE_URL", **values
+    )
+
+    seen = dict(line.split("=", 1) for line in inside(settings, "env").stdout.splitlines())
+
+    assert seen.keys() & values.keys() == {"DATABASE_URL", "LC_TIME"}
+
+
+@needs_bwrap
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has its own sandbox program")
+def test_the_self_test_catches_a_sandbox_that_is_missing_or_has_stopped_holding(home):
+    (home / "bin").mkdir()
+    settings = settings_for(home, PATH=str(home / "bin"))
+    with pytest.raises(FoundryError, match=r"apt install bubblewrap.*SANDBOX=off"):
+        check_sandbox(settings)
+
+    put(home / "bin/bwrap", f'#!/bin/sh\nexec {shutil.which("bwrap")} "$@"')
+    check_sandbox(settings)
+
+    put(home / "bin/bwrap", '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done; shift; exec "$@"')
+    with pytest.raises(FoundryError, match="a hidden file could be read"):
+        check_sandbox(settings)
+
+
+def test_the_macos_profile_hides_the_home_folder_before_it_opens_the_worktree(home):
+    work = home / ".foundry/work"
+    _, profile, *arguments = seatbelt_arguments(plan(settings_for(home), writable=[work], readable=[], hidden=[]))
+    names = {path: name for name, _, path in (argument.partition("=") for argument in arguments)}
+    rules = [
+        line for line in profile.splitlines() if f'"{names[str(home)]}"' in line or f'"{names[str(work)]}"' in line
+    ]
+
+    assert [rule.split()[0] for rule in rules] == ["(deny", "(allow"]
+    assert str(home) not in profile
