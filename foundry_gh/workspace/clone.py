@@ -1,0 +1,201 @@
+"""Foundry's own bare clone of a repo. Any number of processes and threads may use one at once."""
+
+import fcntl
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote, urljoin
+
+from foundry_gh.core.change import Commit, FileChange
+from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.policy import CommitStyle
+from foundry_gh.workspace import diffs
+from foundry_gh.workspace.author import Author
+from foundry_gh.workspace.checkout import address, ssh_remote, user_config
+from foundry_gh.workspace.command import Git
+from foundry_gh.workspace.merging import SubmoduleConflict, merge_trees
+from foundry_gh.workspace.remote import Moved, Remote
+
+__all__ = ["Clone", "Moved"]
+
+
+class Clone:
+    """Neither the address nor the token is stored, so a renamed repo or a new token needs no repair."""
+
+    def __init__(self, path: Path, url: str, token: str, checkout: Path | None = None) -> None:
+        self.path = path.absolute()
+        self.url = url
+        self.checkout = checkout if checkout and checkout.is_dir() else None
+        self._token = token
+
+    @property
+    def git(self) -> Git:
+        git = Git(self.path)
+        if not all((self.path / part).exists() for part in ("HEAD", "refs", "objects")):
+            with self._lock():
+                self._clear_stale_locks()
+                # HEAD names no branch, so git and git-lfs find no attributes or .lfsconfig to obey.
+                git("init", "--bare", "--template=", "--initial-branch=unborn")
+        return git
+
+    @cached_property
+    def user_config(self) -> dict[str, str]:
+        return user_config(self.checkout)
+
+    @cached_property
+    def remote(self) -> Remote:
+        ssh = self.checkout and ssh_remote(self.checkout, self.url, self.user_config)
+        return Remote(self.git, ssh or self.url, self._token, self.user_config)
+
+    @property
+    def author(self) -> Author:
+        return Author(self.git, self.user_config)
+
+    def fetch(self, *branches: str) -> dict[str, str]:
+        """The tip of each branch that the remote has."""
+        self._reread_user_config()
+        tips = self.remote.tips(branches)
+        # Flat names, so that a deleted branch `a` cannot stand in the way of a new `a/b`.
+        self._download({f"refs/remotes/origin/{quote(branch, safe='')}": sha for branch, sha in tips.items()})
+        return tips
+
+    def submodule(self, url: str, commit: str) -> "Clone":
+        """Fetches a submodule's commit into this clone. One on the same host is reached as this repo is."""
+        own, wanted = address(self.url), address(url)
+        same_host = url.startswith(("./", "../")) or bool(wanted.host and wanted.host == own.host)
+        if same_host:
+            root = self.remote.url.removesuffix("/").removesuffix(".git").removesuffix(own.repo)
+            url = root + (f"{wanted.repo}.git" if wanted.host else urljoin(f"/{own.repo}.git/", url).lstrip("/"))
+        elif own.host and not wanted.host:
+            raise FoundryError(f"The submodule at {url} is a path on this machine. Give it a URL in .gitmodules.")
+        clone = Clone(self.path, url, self._token if same_host else "")
+        clone.user_config = self.user_config
+        clone._download({f"refs/submodules/{commit}": commit}, "--no-tags")
+        return clone
+
+    def read(self, commit: str, path: str) -> str | None:
+        """None if the commit has no such file."""
+        entry = self.git.using(GIT_LITERAL_PATHSPECS="1")("ls-tree", commit, "--", path).split()
+        if entry[1:2] != ["blob"]:
+            return None
+        return os.fsencode(self.git("cat-file", "blob", entry[2])).decode("utf-8-sig", errors="replace")
+
+    def files(self, commit: str, folder: str = "") -> list[str]:
+        """Every file under the folder, by its path from the root."""
+        git = self.git.using(GIT_LITERAL_PATHSPECS="1")
+        return git.entries("ls-tree", "-r", "--name-only", commit, "--", *filter(None, [folder]))
+
+    def parents(self, commit: str) -> list[str]:
+        return self.git("rev-parse", f"{commit}^@").split()
+
+    def is_ancestor(self, a: str, b: str) -> bool:
+        status = self.git.attempt("merge-base", "--is-ancestor", a, b).status
+        if status > 1:
+            # A commit that was never fetched is no ancestor of one that was. Of an unknown `b`, nothing can be said.
+            self.git("cat-file", "-e", f"{b}^{{commit}}")
+        return status == 0
+
+    def commits(self, since: str, until: str) -> list[Commit]:
+        """Oldest first."""
+        log = self.git("log", "-z", "--reverse", "--format=%H%n%an%n%s", f"{since}..{until}", "--")
+        entries = os.fsencode(log).decode(errors="replace").split("\0")[:-1]
+        return [Commit(*entry.split("\n", 2)) for entry in entries]
+
+    def changes(self, base: str, head: str) -> list[FileChange]:
+        """From the merge base, with renames."""
+        return diffs.file_changes(self.git, self._merge_base(base, head), head)
+
+    def own_changes(self, commit: str) -> list[FileChange]:
+        """What this one commit does. For a merge, the paths that differ from every parent."""
+        return diffs.own_changes(self.git, commit, self.parents(commit))
+
+    def diff(self, base: str, head: str, paths: Sequence[str] = ()) -> str:
+        return diffs.patch(self.git, self._merge_base(base, head), head, paths=paths)
+
+    def merge(self, ours: str, theirs: str, message: str, style: CommitStyle) -> str | None:
+        """A merge commit, or None if the two conflict."""
+        try:
+            tree, conflicts = merge_trees(self.git, ours, theirs)
+        except SubmoduleConflict:
+            return None
+        author = self.author
+        return None if conflicts else author.commit(tree, [ours, theirs], author.styled(message, style), sign=True)
+
+    def commit_files(self, parent: str | None, files: Mapping[str, bytes], message: str) -> str:
+        """A commit that adds these files to those of its parent."""
+        with tempfile.TemporaryDirectory() as folder:
+            git = self.git.using(GIT_INDEX_FILE=f"{folder}/index")
+            git("read-tree", parent or "--empty")
+            blobs = {name: git.line("hash-object", "-w", "--stdin", stdin=os.fsdecode(files[name])) for name in files}
+            git.update_index("--index-info", entries=(f"100644 {blob}\t{name}" for name, blob in blobs.items()))
+            return self.author.commit(git.line("write-tree"), [parent] if parent else [], message, sign=True)
+
+    def keep(self, name: str, commit: str) -> None:
+        git, ref = self.git, f"refs/foundry/{name}"
+        with self._lock():
+            (self.path / f"{ref}.lock").unlink(missing_ok=True)
+            git("update-ref", ref, commit)
+
+    def push(self, commit: str, branch: str, lease: str | None) -> None:
+        """Fast-forwards the branch, provided that it is at `lease`, or for None that it does not exist."""
+        if lease and not self.is_ancestor(lease, commit):
+            raise Refused(f"Pushing {commit[:7]} would drop commits from {branch}, so it was not pushed.")
+        if (self.path / "lfs" / "objects").is_dir():
+            self.remote("lfs", "push", "origin", commit)
+        try:
+            self.remote.move(branch, lease, commit)
+        except Moved:
+            # An earlier push may have landed unheard, and somebody may have built on it since.
+            tip = self.fetch(branch).get(branch)
+            if not (tip and self.is_ancestor(commit, tip)):
+                raise
+
+    def delete_branch(self, branch: str, lease: str) -> None:
+        try:
+            self.remote.move(branch, lease, "")
+        except Moved:
+            if self.remote.tips((branch,)):
+                raise
+
+    def check_signing(self, required: bool) -> None:
+        self._reread_user_config()
+        self.author.check_signing(required)
+
+    def _merge_base(self, base: str, head: str) -> str:
+        found = self.git.attempt("merge-base", base, head)
+        if found.status > 1:
+            raise FoundryError(f"Cannot compare {head[:7]} with {base[:7]}: {found.complaint}")
+        return found.output.strip() or diffs.EMPTY_TREE
+
+    def _download(self, refs: Mapping[str, str], *options: str) -> None:
+        git, remote = self.git, self.remote
+
+        def missing() -> set[str]:
+            held = git("for-each-ref", "--format=+%(objectname):%(refname)", *refs).split()
+            return {f"+{sha}:{ref}" for ref, sha in refs.items()}.difference(held)
+
+        if refs and missing():
+            with self._lock():
+                if wanted := missing():
+                    self._clear_stale_locks()
+                    remote("fetch", "--quiet", "--no-write-fetch-head", *options, "origin", *wanted)
+
+    def _reread_user_config(self) -> None:
+        """A daemon must notice when its user mends a key or a remote."""
+        for name in ("user_config", "remote"):
+            vars(self).pop(name, None)
+
+    def _clear_stale_locks(self) -> None:
+        """Refs are only written under Foundry's own lock, so its holder knows these to be left by a killed git."""
+        for lock in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
+            lock.unlink(missing_ok=True)
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / "foundry-lock").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield

@@ -1,0 +1,101 @@
+"""Running git so that nothing in a repo, a worktree or the environment can steer it, and it cannot hang."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.text import one_line, redact
+from foundry_gh.workspace.checkout import stray_variables
+
+_CONFIG = {
+    "core.hooksPath": os.devnull,
+    "core.fsmonitor": "false",
+    "core.quotePath": "false",
+    "checkout.workers": "0",
+    # A worktree's index and starting point are not refs, so gc cannot know that they are in use.
+    "gc.pruneExpire": "never",
+    "gc.autoDetach": "false",
+}
+_ENVIRONMENT = {
+    # Without the user's config, `.gitattributes` has no filter, diff or merge program to choose from.
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
+
+
+class Result(NamedTuple):
+    status: int
+    output: str
+    errors: str
+
+    @property
+    def complaint(self) -> str:
+        return one_line(redact(self.errors), 600)
+
+
+@dataclass(frozen=True)
+class Git:
+    """Text goes in and out as file names do, so that any bytes survive `os.fsencode`."""
+
+    git_dir: Path
+    work_tree: Path | None = None
+    config: Mapping[str, str] = field(default_factory=dict, repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def using(self, config: Mapping[str, str] = {}, **env: str) -> "Git":
+        return replace(self, config={**self.config, **config}, env={**self.env, **env})
+
+    def __call__(self, *args: str, stdin: str = "", timeout: float = 600) -> str:
+        result = self.attempt(*args, stdin=stdin, timeout=timeout)
+        if result.status:
+            raise FoundryError(f"git {args[0]} failed in {self.work_tree or self.git_dir}: {result.complaint}")
+        return result.output
+
+    def line(self, *args: str, stdin: str = "") -> str:
+        return self(*args, stdin=stdin).strip()
+
+    def entries(self, command: str, *args: str) -> list[str]:
+        return self(command, "-z", *args).split("\0")[:-1]
+
+    def update_index(self, *args: str, entries: Iterable[str]) -> None:
+        if stdin := "".join(f"{entry}\0" for entry in entries):
+            self("update-index", "-z", *args, stdin=stdin)
+
+    def attempt(self, *args: str, stdin: str = "", timeout: float = 600) -> Result:
+        from git.cmd import Git as Wrapper
+
+        # GitPython can add to the inherited environment, but not take from it.
+        unset = [word for name in stray_variables() if name not in self._variables() for word in ("-u", name)]
+        argv = [*(["env", *unset] if unset else []), "git", *args]
+        # A session of its own has no terminal to prompt on, and can be ended together with ssh and gpg.
+        handle = Wrapper(self.work_tree or self.git_dir).execute(  # type: ignore[call-overload]
+            argv, as_process=True, istream=subprocess.PIPE, env=self._variables(), start_new_session=True
+        )
+        try:
+            output, errors = handle.proc.communicate(os.fsencode(stdin), timeout)
+        except subprocess.TimeoutExpired:
+            raise Unreachable(f"git {args[0]} did not finish in {timeout:g} seconds.") from None
+        finally:
+            if handle.proc.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(handle.proc.pid, signal.SIGKILL)
+        return Result(handle.proc.returncode, os.fsdecode(output), errors.decode(errors="replace"))
+
+    def _variables(self) -> dict[str, str]:
+        config = {**_CONFIG, **self.config}
+        env = {**_ENVIRONMENT, **self.env, "GIT_DIR": str(self.git_dir), "GIT_CONFIG_COUNT": str(len(config))}
+        # A relative entry would find programs in the worktree.
+        env["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if folder.startswith("/"))
+        if self.work_tree:
+            env["GIT_WORK_TREE"] = str(self.work_tree)
+        for number, (key, value) in enumerate(config.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return env

@@ -1,0 +1,64 @@
+"""Touching files in places where an agent may have left a link."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from foundry_gh.core.errors import FoundryError
+
+
+def is_direct(root: Path, name: str | Path) -> bool:
+    """Whether `name` lies in `root` with no link on the way."""
+    return Path(os.path.realpath(root / name)) == root.resolve() / name
+
+
+def read_plain(root: Path, name: str | Path, most: int) -> bytes | None:
+    """None for anything but a regular file of at most that size."""
+    path = root / name
+    return path.read_bytes() if is_direct(root, name) and path.is_file() and path.stat().st_size <= most else None
+
+
+def put(path: Path, content: str | Path) -> None:
+    """Atomically replaces whatever is at `path` with some text, or with a copy of a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        new = Path(folder, "new")
+        if isinstance(content, Path):
+            shutil.copy2(content, new)
+        else:
+            new.write_bytes(os.fsencode(content))
+        if path.is_dir():
+            delete(path)
+        new.replace(path)
+
+
+def delete(path: Path) -> None:
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        # Some toolchains leave read-only folders behind.
+        for folder, _, _ in os.walk(path):
+            Path(folder).chmod(0o700)
+        shutil.rmtree(path)
+
+
+def files_to_copy(checkout: Path, patterns: Iterable[str]) -> list[str]:
+    """The files that a policy's `copy` names: files, folders or globs. One that matches nothing is passed over."""
+    names = []
+    for pattern in patterns:
+        parts = Path(pattern).parts
+        if not parts or parts[0] == "/" or ".." in parts:
+            raise FoundryError(f"`copy` in .foundry.yml names {pattern!r}. Give a path inside the checkout.")
+        for match in [checkout / pattern] if (checkout / pattern).exists() else checkout.glob(pattern):
+            for path in (match, *match.rglob("*")):
+                name = path.relative_to(checkout)
+                if not Path(os.path.realpath(path)).is_relative_to(checkout.resolve()):
+                    raise FoundryError(f"{path} links to outside the checkout. Take it out of `copy` in .foundry.yml.")
+                if path.is_file() and ".git" not in name.parts:
+                    names.append(str(name))
+    return names

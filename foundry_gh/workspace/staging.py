@@ -1,0 +1,37 @@
+"""Turning the files in a worktree into a tree, without believing or entering any `.git` that lies among them."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+
+from foundry_gh.workspace.command import Git
+from foundry_gh.workspace.diffs import SUBMODULE_MODE
+
+SCREENSHOTS = ".foundry-screenshots"
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+
+
+def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
+    """Brings git's index up to date with every file that is not ignored, and returns its tree."""
+    tracked = [entry.split("\t", 1) for entry in git.entries("ls-files", "-t", "--stage")]
+    # Git would run `git status` in each submodule, under whatever config the agent has put there.
+    submodules = (name for facts, name in tracked if facts.split()[1] == SUBMODULE_MODE and (root / name).is_dir())
+    git.update_index("--assume-unchanged", "--stdin", entries=submodules)
+    written_outside_sparse = (name for facts, name in tracked if facts[0] == "S" and os.path.lexists(root / name))
+    git.update_index("--no-skip-worktree", "--stdin", entries=written_outside_sparse)
+    if tracked:
+        git("add", "--update", "--sparse")
+
+    placeholders: list[str] = []
+    while True:
+        new = git.entries("ls-files", "--others", "--exclude-standard", f"--exclude=/{SCREENSHOTS}")
+        # Git lists a nested repo as one folder, unless the index already has something inside it.
+        nested = {f"{name}.foundry-placeholder" for name in new if name.endswith("/")}.difference(placeholders)
+        if not nested:
+            break
+        git.update_index("--index-info", entries=(f"100644 {_EMPTY_BLOB}\t{name}" for name in nested))
+        placeholders += nested
+    git.update_index("--force-remove", "--stdin", entries=placeholders)
+    new = [name for name in new if name not in leave_out and not name.endswith("/")]
+    git.update_index("--add", "--remove", "--replace", "--stdin", entries=new)
+    return git.line("write-tree")

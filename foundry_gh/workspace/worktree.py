@@ -1,0 +1,244 @@
+"""A task's worktree. A run begins at one commit, `start`, and ends as exactly one commit on it.
+
+Foundry's index and its record of the run lie in the clone, out of the agent's reach. The worktree's `.git` leads to a
+throw-away git dir, so nothing that the agent does with git counts: only the files do.
+
+A sandbox must expose the worktree (writable) and `clone.path` (read-only). Setup commands and hooks also need the
+folder from `scratch_git()` writable; it lies inside the clone.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from foundry_gh.core import limits
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.policy import Policy
+from foundry_gh.workspace import contents
+from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.command import Git
+from foundry_gh.workspace.files import delete, files_to_copy, is_direct, put, read_plain
+from foundry_gh.workspace.hooks import HookResult, Run, Scratch
+from foundry_gh.workspace.merging import MARKER
+from foundry_gh.workspace.staging import SCREENSHOTS, stage
+
+__all__ = ["SCREENSHOTS", "HookResult", "Worktree"]
+
+_IMAGE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF....WEBP", re.DOTALL)
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_MOST_SCREENSHOTS = 10
+
+
+class _Record(msgspec.Struct, frozen=True):
+    branch: str | None
+    parents: list[str]
+    """`start`, then whatever is being merged."""
+    ready: bool = False
+    conflicts: list[str] = []
+    copied: list[str] = []
+    submodules: list[str] = []
+
+
+class Worktree:
+    def __init__(self, clone: Clone, path: Path, policy: Policy) -> None:
+        self.clone = clone
+        self.path = path.absolute()
+        self._policy = policy
+        self._own = (
+            clone.path / "trees" / hashlib.sha256(bytes(self.path.parent.resolve() / path.name)).hexdigest()[:16]
+        )
+        self._index = self._own / "index"
+        self._scratch = Scratch(clone, self._own / "scratch", self.path)
+
+    def prepare(self, branch: str | None, start: str, *, carry: str = "", merge: str = "") -> list[str]:
+        """Makes the worktree hold `start`, plus what `carry` changed, plus a merge of `merge`; returns the conflicts.
+
+        Ignored files stay. Edits that no ref holds are first kept under `refs/foundry/kept/`, unless the worktree
+        had no branch, which marks it as throw-away.
+        """
+        old = self._record() or _Record(branch, [start])
+        # From here on, a kill must not let the last run's files, or half of this one's, pass for this run's work.
+        self._save(replace(old, ready=False))
+        put(self._own / "HEAD", "ref: refs/heads/unborn\n")
+        put(self._own / "commondir", f"{self.clone.git.git_dir}\n")
+        delete(self._index.with_suffix(".lock"))
+        self._rescue(old)
+
+        tree, parents, conflicts = contents.combine(self.clone, start, carry, merge)
+        contents.download_lfs(self.clone, [*parents, *self.clone.parents(carry)[:1]] if carry else parents)
+        sparse = contents.sparse_patterns(self._policy.sparse, conflicts)
+        self._check_out(tree, sparse, leftovers=[SCREENSHOTS, *old.copied])
+        record = _Record(branch, parents, conflicts=conflicts, copied=self._to_copy(tree))
+        submodules = contents.submodules(self.clone, tree, parents) if (self.path / ".gitmodules").exists() else {}
+        record = replace(record, submodules=[name for name in submodules if (self.path / name).is_dir()])
+        self._save(record)
+        for name in record.submodules:
+            url, commit = submodules[name]
+            Worktree(self.clone.submodule(url, commit), self._inside(name), Policy()).prepare(branch, commit)
+        if self.clone.checkout:
+            for name in record.copied:
+                put(self._inside(name), self.clone.checkout / name)
+        self._scratch.create(sparse)
+        self._scratch.show(branch, parents, self._index)
+        self._save(replace(record, ready=True))
+        return conflicts
+
+    def start(self) -> str:
+        """The commit that the latest run began from, or "" if its `prepare` did not finish."""
+        record = self._record()
+        return record.parents[0] if record and record.ready else ""
+
+    def unresolved(self) -> list[str]:
+        """The conflicted paths that still hold markers."""
+        marker = re.compile(MARKER.encode(), re.MULTILINE)
+        conflicts = self._prepared().conflicts
+        return [name for name in conflicts if marker.search(read_plain(self.path, name, limits.DIFF_BYTES) or b"")]
+
+    def scratch_git(self) -> tuple[Path, dict[str, str]]:
+        """The throw-away git dir, made afresh by each `prepare`, and the variables for commands that write to it.
+
+        Git finds it through the worktree's `.git`. GIT_DIR would break any installer that clones a dependency.
+        """
+        return self._scratch.path, self.clone.author.identity
+
+    def run_hooks(self, message: str, run: Run) -> HookResult:
+        """Runs the commit hooks through `run(argv, extra_env)`, which must execute in the worktree, in the sandbox."""
+        record = self._prepared()
+
+        def restage() -> str:
+            with self._staged(record) as (tree, index):
+                self._scratch.show(record.branch, record.parents, index)
+                return tree
+
+        return self._scratch.run_hooks(self.clone.author.styled(message, self._policy.commit), run, restage)
+
+    def commit(self, message: str, *, finished: bool) -> str:
+        """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unfinished work is unsigned."""
+        record = self._prepared() if finished else self._record()
+        if not (record and record.ready and self._has_files()):
+            return ""
+        with self._staged(record) as (tree, _):
+            if len(record.parents) == 1 and tree == self.clone.git.line("rev-parse", f"{record.parents[0]}^{{tree}}"):
+                return ""
+        author = self.clone.author
+        return author.commit(tree, record.parents, author.styled(message, self._policy.commit), sign=finished)
+
+    def snapshot(self) -> str:
+        """The work so far, for any process, while a run is live or after it died. Changes nothing."""
+        before = self._record()
+        commit = self.commit("Unfinished work", finished=False)
+        return commit if self._record() == before else ""
+
+    def take_screenshots(self) -> dict[str, bytes]:
+        """The images that the agent left in SCREENSHOTS, by name."""
+        images = {}
+        for path in sorted((self.path / SCREENSHOTS).glob("*")):
+            if path.suffix.lower() in _IMAGE_SUFFIXES and len(images) < _MOST_SCREENSHOTS:
+                content = read_plain(self.path, path.relative_to(self.path), limits.FILE_BYTES)
+                if content and _IMAGE.match(content):
+                    images[re.sub(r"[^\w.-]", "-", path.name)] = content
+        delete(self.path / SCREENSHOTS)
+        return images
+
+    def remove(self) -> None:
+        """Edits that no ref holds are kept, as in `prepare`."""
+        record = self._record()
+        if record:
+            self._save(replace(record, ready=False))
+            self._rescue(record)
+            for submodule in self._submodules(record):
+                submodule.remove()
+        elif self._has_files():
+            self._rescue(_Record(self.path.name, []))
+        delete(self.path)
+        delete(self._own)
+
+    def _rescue(self, record: _Record) -> None:
+        if record.branch is None or not self._has_files():
+            return
+        for submodule in self._submodules(record):
+            if inner := submodule._record():
+                submodule._rescue(inner)
+        with self._staged(record) as (tree, _):
+            held = self.clone.git("for-each-ref", "--format=%(tree)", "refs/foundry", "refs/remotes", "refs/submodules")
+        if tree not in held:
+            parents = [sha for sha in record.parents if not self.clone.git.attempt("cat-file", "-e", sha).status]
+            if parents and tree == self.clone.git.line("rev-parse", f"{parents[0]}^{{tree}}"):
+                return
+            commit = self.clone.author.commit(tree, parents, f"Edits found in {self.path.name}\n", sign=False)
+            self.clone.keep(f"kept/{re.sub(r'[^A-Za-z0-9_-]', '-', self.path.name)}-{tree[:12]}", commit)
+
+    def _check_out(self, tree: str, sparse: str, leftovers: Iterable[str]) -> None:
+        if self.path.is_symlink() or not self.path.is_dir():
+            delete(self.path)
+            self.path.mkdir(parents=True)
+        for name in leftovers:
+            if is_direct(self.path, Path(name).parent):
+                delete(self.path / name)
+        put(self._own / "info/sparse-checkout", sparse or "/*\n")
+        git = self._git().using({"core.sparseCheckout": "true"})
+        if git.attempt("read-tree", "--reset", "-u", tree).status:
+            delete(self._index)
+            git("read-tree", "--reset", "-u", tree)
+        git("clean", "-ffdq")
+
+    def _to_copy(self, tree: str) -> list[str]:
+        """A tracked file is left as the branch has it."""
+        if not (self._policy.copy and self.clone.checkout):
+            return []
+        return sorted(set(files_to_copy(self.clone.checkout, self._policy.copy)).difference(self.clone.files(tree)))
+
+    @contextmanager
+    def _staged(self, record: _Record) -> Iterator[tuple[str, Path]]:
+        """The worktree's files as a tree and as a temporary index, so that no lock is taken or left behind."""
+        with tempfile.TemporaryDirectory() as folder:
+            index = Path(folder, "index")
+            git = self._git().using(GIT_INDEX_FILE=str(index))
+            if self._index.exists():
+                shutil.copy2(self._index, index)
+            if not index.exists() or git.attempt("ls-files", "--unmerged").status:
+                delete(index)
+                git.attempt("read-tree", *record.parents[:1] or ["--empty"])
+            yield stage(git, self.path, set(record.copied)), index
+
+    def _git(self) -> Git:
+        config = contents.lfs_config(self.clone)
+        if ignores := self.clone.user_config.get("core.excludesfile"):
+            config["core.excludesFile"] = ignores
+        return Git(self._own if (self._own / "commondir").exists() else self.clone.git.git_dir, self.path, config)
+
+    def _submodules(self, record: _Record) -> Sequence["Worktree"]:
+        names = (name for name in record.submodules if is_direct(self.path, name))
+        return [Worktree(self.clone, self.path / name, Policy()) for name in names]
+
+    def _inside(self, name: str) -> Path:
+        if not is_direct(self.path, Path(name).parent):
+            raise FoundryError(f"Cannot write {name} in {self.path}: a link is in the way. Remove that link.")
+        return self.path / name
+
+    def _has_files(self) -> bool:
+        return self.path.is_dir() and not self.path.is_symlink() and any(self.path.iterdir())
+
+    def _prepared(self) -> _Record:
+        record = self._record()
+        if not (record and record.ready and self._has_files()):
+            raise FoundryError(f"The worktree {self.path} was removed during the run. The next run makes it again.")
+        return record
+
+    def _record(self) -> _Record | None:
+        try:
+            return msgspec.convert(json.loads((self._own / "run.json").read_bytes()), _Record)
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def _save(self, record: _Record) -> None:
+        # msgspec's own encoder refuses a file name that is not UTF-8.
+        put(self._own / "run.json", json.dumps(msgspec.structs.asdict(record)))
