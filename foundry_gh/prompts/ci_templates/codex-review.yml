@@ -1,0 +1,13 @@
+<% extends "review.yml" %>
+<% block output %>final-message<% endblock %>
+<% block model %>
+        # v1.12 can hang after the review is done.
+        uses: openai/codex-action@52fe01ec70a42f454c9d2ebd47598f9fd6893d56 # v1.11
+        with:
+          openai-api-key: ${{ secrets.OPENAI_API_KEY }}
+          sandbox: read-only
+          safety-strategy: drop-sudo
+          effort: high
+          output-schema: |
+            << schema >>
+<% endblock %>
