@@ -68,5 +68,6 @@ def render_workflows(*, ci_workflow_names: Sequence[str], reviewers: Sequence[st
 def _watched(names: Sequence[str]) -> str:
     """GitHub reads these names as patterns, so `C++` must be escaped as well as quoted."""
     patterns = [re.sub(r"[\\*?+!\[\]]", r"\\\g<0>", name) for name in dict.fromkeys(names) if name != _GATE_NAME]
+    patterns = [pattern.replace("${{", "*") for pattern in patterns]  # No quoting keeps that from being an expression.
     quoted = yaml.safe_dump(patterns, default_style='"', default_flow_style=True, allow_unicode=True, width=1e9)
     return quoted.strip() if patterns else ""

@@ -27,7 +27,7 @@ def main(reviewer: str) -> None:
     base = f"refs/remotes/origin/{pull.data['base']['ref']}"
     reviews = [review for review in pull.reviews_by(reviewer) if review["verdict"] != ERROR]
     last = reviews[-1] if reviews else None
-    if last and last["verdict"] == APPROVE and _only_merges_the_base(pull.head, last["commit_id"], base):
+    if last and last["verdict"] == APPROVE and _is_foundrys_clean_merge(pull, last["commit_id"], base):
         summary = f"It approved {last['commit_id'][:7]}, and this commit only merges the base, cleanly."
         return _output("reply", json.dumps({"verdict": APPROVE, "summary": summary, "findings": []}))
 
@@ -50,12 +50,14 @@ def main(reviewer: str) -> None:
     return _output("ready", "true")
 
 
-def _only_merges_the_base(head: str, reviewed: str, base: str) -> bool:
+def _is_foundrys_clean_merge(pull: Pull, reviewed: str, base: str) -> bool:
     """Otherwise one merge would set off a paid review of every pull request that must be brought up to date."""
+    head, subject = pull.head, f"merge {pull.data['base']['ref']} into {pull.data['head']['ref']}"
     parents = (_git("rev-parse", f"{head}^@") or "").split()
     return (
         len(parents) == 2
         and parents[0] == reviewed
+        and subject.lower() in (_git("log", "-1", "--format=%s", head) or "").lower()
         and _git("merge-base", "--is-ancestor", parents[1], base) is not None
         and _git("merge-tree", "--write-tree", *parents) == _git("rev-parse", f"{head}^{{tree}}")
     )

@@ -12,7 +12,7 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  review:
+  review: # zizmor: ignore[secrets-outside-env] Private repos on the free plan have no environments.
     name: << reviewer >> reviews
     # Forks and Dependabot get no secrets.
     if: >-
