@@ -1,0 +1,70 @@
+"""A run's agent, started afresh for each turn so that nothing of it is alive while the worktree is read."""
+
+from collections.abc import Callable, Sequence
+
+from foundry_gh.agents.conversation import Conversation
+from foundry_gh.agents.launch import plan_launch
+from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage
+from foundry_gh.execute.context import Context, Ended
+
+
+class Agent:
+    """It stands between the run's inbox and each conversation, so that a later prompt can restate the steers."""
+
+    def __init__(self, context: Context, session: Session | None = None) -> None:
+        self._context, self._session = context, session
+        self._usage = self._earlier_usage = Usage()
+        self.steers: list[str] = []
+
+    def turn(self, write_prompt: Callable[[], str]) -> str:
+        """The agent's reply. The prompt is written while the agent's program is loading."""
+        context, order = self._context, self._context.spec.order
+        context.raise_if_over("waiting for the agent")
+        launch = plan_launch(context.settings, order.choice, order.purpose, context.cwd, context.state)
+        argv, env = context.confine(launch.argv, launch)
+        self._earlier_usage = self._usage
+        try:
+            with Conversation(
+                launch,
+                argv=argv,
+                env=env,
+                cwd=context.cwd,
+                inbox=self,
+                emit=self._hear,
+                deadline=context.deadline,
+                stall_timeout=context.settings.stall_timeout,
+                resume=self._session,
+                stderr_file=context.settings.run_dir(context.spec.id) / "agent.log",
+            ) as talk:
+                turn = talk.say(write_prompt())
+        finally:
+            context.end_processes()
+        if turn.outcome is not Outcome.DONE:
+            raise Ended(turn.outcome, turn.error, turn.resets_at)
+        return turn.text
+
+    def pending(self) -> Sequence[Message]:
+        """A steer is for the agent that writes. It would be lost on a reviewer."""
+        writes = self._context.spec.order.purpose.writes
+        return [message for message in self._context.inbox.pending() if writes or message.kind is MessageKind.NUDGE]
+
+    def acknowledge(self, message: Message) -> None:
+        self._context.inbox.acknowledge(message)
+        if message.kind is MessageKind.STEER:
+            self.steers.append(message.text)
+
+    def should_stop(self) -> bool:
+        return self._context.inbox.should_stop()
+
+    def _hear(self, progress: Progress) -> None:
+        match progress:
+            case Session():
+                self._session = progress
+            case Usage():
+                progress = self._usage = _sum(self._earlier_usage, progress)
+        self._context.emit(progress)
+
+
+def _sum(a: Usage, b: Usage) -> Usage:
+    usd = None if a.usd is None and b.usd is None else (a.usd or 0) + (b.usd or 0)
+    return Usage(a.input_tokens + b.input_tokens, a.output_tokens + b.output_tokens, usd)

@@ -1,0 +1,82 @@
+"""The repo's own commands: `setup` before the agent, then `verify` and the commit hooks after each of its turns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from foundry_gh.core.text import listed
+from foundry_gh.execute.context import Context
+from foundry_gh.workspace.files import delete, is_direct
+from foundry_gh.workspace.worktree import Worktree
+
+
+class Checks:
+    def __init__(self, context: Context, tree: Worktree, start: str) -> None:
+        self._context, self._tree, self._start = context, tree, start
+        self._policy = context.spec.policy
+        self._before_setup = self._after_setup = start
+
+    def set_up(self) -> str:
+        """What failed, if anything did."""
+        if not self._policy.setup:
+            return ""
+        self._before_setup = self._state()
+        failure = self._first_failure(self._policy.setup, may_use_git=True)
+        self._after_setup = self._state()
+        return failure
+
+    def run(self, message: str) -> tuple[str, str]:
+        """What failed, or else the commit message as the hooks left it. Neither, if there is nothing to commit."""
+        if unresolved := self._tree.unresolved():
+            return f"Conflict markers remain in {listed(unresolved, most=50)}.", ""
+        edited = self._state()
+        only_setup_so_far = self._policy.setup and self._before_setup == self._start
+        if edited == self._start or (only_setup_so_far and not self._paths(self._after_setup, edited)):
+            return "", ""
+        if failure := self._verify():
+            return failure, ""
+        verified = self._state() if self._policy.verify else ""
+        hooks = self._tree.run_hooks(message, self._with_git)
+        if not hooks.passed:
+            return hooks.output, ""
+        # A formatter among the hooks may have rewritten what has just passed.
+        if verified and self._paths(verified, self._state()) and (failure := self._verify()):
+            return failure, ""
+        if made_by_setup := self._paths(self._before_setup, self._after_setup, only="A"):
+            self._delete(made_by_setup - self._paths(self._after_setup, self._state()))
+        return "", hooks.message
+
+    def _verify(self) -> str:
+        """Reports and caches that git does not ignore are no part of the change."""
+        if not self._policy.verify:
+            return ""
+        before = self._state()
+        try:
+            return self._first_failure(self._policy.verify, may_use_git=False)
+        finally:
+            self._delete(self._paths(before, self._state(), only="A"))
+
+    def _first_failure(self, commands: Sequence[str], *, may_use_git: bool) -> str:
+        """The agent's tests cannot write to the git dir, where they could take the hooks away."""
+        for command in commands:
+            self._context.note(f"Running `{command}`.")
+            argv = ["/bin/sh", "-c", command]
+            status, output = self._with_git(argv, {}) if may_use_git else self._context.command(argv, {})
+            if status:
+                return f"`{command}` failed with exit code {status}:\n{output}"
+        return ""
+
+    def _with_git(self, argv: Sequence[str], env: Mapping[str, str]) -> tuple[int, str]:
+        git_dir, identity = self._tree.scratch_git()
+        return self._context.command(argv, {**identity, **env}, writable=[git_dir])
+
+    def _state(self) -> str:
+        return self._tree.snapshot() or self._start
+
+    def _paths(self, before: str, after: str, only: str = "ADMT") -> set[str]:
+        git = self._context.clone.git
+        return set(git.entries("diff-tree", "-r", "--name-only", f"--diff-filter={only}", before, after))
+
+    def _delete(self, names: Iterable[str]) -> None:
+        for name in names:
+            if is_direct(self._tree.path, Path(name).parent):
+                delete(self._tree.path / name)

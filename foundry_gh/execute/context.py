@@ -1,0 +1,152 @@
+"""What the steps of one run share: its deadline, its folders and its sandbox."""
+
+import hashlib
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from foundry_gh.agents.launch import Launch
+from foundry_gh.agents.processes import TAG_VARIABLE, end_all, identify
+from foundry_gh.config import secret_values
+from foundry_gh.core.run import Emit, Inbox, Outcome, Process, Progress, RunSpec, Said
+from foundry_gh.core.settings import Settings
+from foundry_gh.core.text import printable, redact
+from foundry_gh.sandbox.environment import environment
+from foundry_gh.sandbox.wrap import wrap
+from foundry_gh.workspace.clone import Clone
+
+_OUTPUT_BYTES = 12_000
+_GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+
+
+class Ended(Exception):
+    """The run cannot go on."""
+
+    def __init__(self, outcome: Outcome, error: str, resets_at: float | None = None) -> None:
+        super().__init__(error)
+        self.outcome, self.resets_at = outcome, resets_at
+
+
+def run_tag(settings: Settings, run_id: int) -> str:
+    """Run ids repeat from one FOUNDRY_HOME to the next."""
+    return f"{hashlib.sha256(bytes(settings.home.resolve())).hexdigest()[:16]}-{run_id}"
+
+
+def scratch_dir(settings: Settings, run_id: int) -> Path:
+    """Holds all that goes when the run ends."""
+    return settings.run_dir(run_id) / "scratch"
+
+
+def checkout_dir(settings: Settings, run_id: int) -> Path:
+    return scratch_dir(settings, run_id) / f"checkout-{run_id}"
+
+
+class Context:
+    def __init__(self, spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit) -> None:
+        self.spec, self.settings, self.clone, self.inbox, self._emit = spec, settings, clone, inbox, emit
+        self.deadline = time.monotonic() + spec.timeout
+        self.secrets = secret_values(settings)
+        self._groups: list[Process] = []
+        scratch = scratch_dir(settings, spec.id)
+        self.temp = scratch / "tmp"
+        if spec.order.purpose.writes:
+            self.cwd, self.state = settings.worktree_dir(spec.task_id), settings.agent_state_dir(spec.task_id)
+            self._cache = settings.cache_dir(clone.path.stem)
+        else:
+            # Even a shared cache would let a reviewer change what the task's checks run.
+            self.cwd, self.state, self._cache = checkout_dir(settings, spec.id), scratch / "state", scratch / "cache"
+
+    def make_folders(self) -> None:
+        for folder in (self.temp, self.state, self._cache):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def emit(self, progress: Progress) -> None:
+        if isinstance(progress, Process):
+            self._groups.append(progress)
+        elif isinstance(progress, Said):
+            progress = Said(progress.kind, redact(progress.text, self.secrets))
+        self._emit(progress)
+
+    def note(self, text: str) -> None:
+        self.emit(Said("foundry", text))
+
+    def raise_if_over(self, doing: str) -> None:
+        if self.inbox.should_stop():
+            raise Ended(Outcome.STOPPED, f"Stopped while {doing}.")
+        if time.monotonic() > self.deadline:
+            raise Ended(Outcome.TIMED_OUT, f"The run's {self.spec.timeout:g} seconds ran out while {doing}.")
+
+    def end_processes(self) -> None:
+        end_all(run_tag(self.settings, self.spec.id), self._groups)
+
+    def fetch(self) -> tuple[str | None, str, str]:
+        """The tips of the task's branch, if it has been pushed, of the base and of the default branch."""
+        spec = self.spec
+        tips = self.clone.fetch(*dict.fromkeys([spec.branch, spec.base, spec.default_branch or spec.base]))
+        if spec.base not in tips:
+            raise Ended(Outcome.BLOCKED, f"{spec.repo} has no branch {spec.base}. Push it, or change the task's base.")
+        return tips.get(spec.branch), tips[spec.base], tips.get(spec.default_branch, tips[spec.base])
+
+    def guide(self, commit: str) -> str:
+        """One of these is often a link to another, and then reads as that one's name."""
+        texts = (self.clone.read(commit, name) or "" for name in _GUIDES)
+        return next((text for text in texts if text.strip(" ./@\r\n") not in ("", *_GUIDES)), "")
+
+    def confine(
+        self, argv: Sequence[str], agent: Launch | None = None, writable: Sequence[Path] = ()
+    ) -> tuple[list[str], dict[str, str]]:
+        """A command line and its environment. Only the agent itself gets its state, its sign-in and its key."""
+        wrapped = wrap(
+            self.settings,
+            argv,
+            writable=[self.cwd, self.temp, self._cache, *writable, *([self.state, *agent.shared] if agent else [])],
+            readable=[self.clone.path, self.cwd / ".git", *(agent.readable if agent else [])],
+            hidden=[self.clone.checkout] if self.clone.checkout else [],
+        )
+        env = environment(self.settings, temp=self.temp, cache=self._cache, for_agent=agent is not None)
+        return wrapped, {**env, **(agent.env if agent else {}), TAG_VARIABLE: run_tag(self.settings, self.spec.id)}
+
+    def command(
+        self, argv: Sequence[str], extra_env: Mapping[str, str], writable: Sequence[Path] = ()
+    ) -> tuple[int, str]:
+        """Runs one of the repo's commands in the sandbox, and gives its exit code and the end of its output."""
+        wrapped, env = self.confine(argv, writable=writable)
+        with subprocess.Popen(
+            wrapped,
+            cwd=self.cwd,
+            env={**env, **extra_env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        ) as process:
+            try:
+                self.emit(identify(process.pid))
+                output = self._read_end(process, f"running `{shlex.join(argv)}`")
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                self.end_processes()
+        return process.returncode, redact(printable(output.decode(errors="replace")), self.secrets).strip()
+
+    def _read_end(self, process: "subprocess.Popen[bytes]", doing: str) -> bytes:
+        """Goes by the process, not the pipe, which a server that it left behind would hold open."""
+        assert process.stdout
+        output = b""
+        with selectors.DefaultSelector() as selector:
+            selector.register(process.stdout, selectors.EVENT_READ)
+            while True:
+                self.raise_if_over(doing)
+                finished = process.poll() is not None
+                if selector.select(0 if finished else 0.05):
+                    if not (chunk := os.read(process.stdout.fileno(), 1 << 20)):
+                        selector.unregister(process.stdout)
+                    output = (output + chunk)[-_OUTPUT_BYTES:]
+                if finished:
+                    return output

@@ -1,0 +1,62 @@
+"""Reviews and questions. Each has a throw-away checkout and a fresh session, and changes nothing."""
+
+from functools import partial
+
+from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
+from foundry_gh.core.verdict import ERROR, read_reply
+from foundry_gh.execute.agent import Agent
+from foundry_gh.execute.context import Context, Ended
+from foundry_gh.prompts import render
+from foundry_gh.workspace.worktree import Worktree
+
+_QUOTED_DIFF_CHARACTERS = 100_000
+
+
+def review(context: Context, tree: Worktree) -> RunResult:
+    spec = context.spec
+    _, base, default = context.fetch()
+    if context.clone.git.attempt("cat-file", "-e", spec.order.head).status:
+        raise Ended(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.order.head[:7]}.")
+    tree.prepare(None, spec.order.head)
+    # Read before the agent starts, so that a diff past the limit costs nothing.
+    diff = _diff(context, base, "whole.diff")
+    seen_before = spec.reviewed not in ("", spec.order.head) and context.clone.is_ancestor(
+        spec.reviewed, spec.order.head
+    )
+    since = _diff(context, spec.reviewed, "since-last-review.diff") if seen_before else None
+    values = {"reviewer": spec.order.reviewer, "spec": spec, "guide": context.guide(default), "diff": diff}
+    prompt = partial(render, "review", **values, since=since, earlier=_earlier_findings(spec))
+
+    agent = Agent(context)
+    verdict = read_reply(agent.turn(partial(prompt, again=False)))
+    if verdict.verdict == ERROR:
+        verdict = read_reply(agent.turn(partial(prompt, again=True)))
+    return RunResult(Outcome.DONE, summary=verdict.summary, verdict=verdict)
+
+
+def ask(context: Context, tree: Worktree) -> RunResult:
+    spec = context.spec
+    branch, base, default = context.fetch()
+    worktree = context.settings.worktree_dir(spec.task_id)
+    snapshot = Worktree(context.clone, worktree, spec.policy).snapshot() if worktree.exists() else ""
+    tree.prepare(None, snapshot or spec.carry or branch or base)
+    answer = Agent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
+    return RunResult(Outcome.DONE, summary=answer.strip())
+
+
+def _diff(context: Context, since: str, name: str) -> dict[str, str]:
+    text = context.clone.diff(since, context.spec.order.head)
+    if len(text) <= _QUOTED_DIFF_CHARACTERS:
+        return {"text": text, "file": ""}
+    (context.temp / name).write_text(text, errors="replace")
+    return {"text": "", "file": str(context.temp / name)}
+
+
+def _earlier_findings(spec: RunSpec) -> list[tuple[Finding, Answer | None]]:
+    """A retried fix lists the same findings again. Each is shown once, with its newest answer."""
+    earlier: dict[Finding, Answer | None] = {}
+    for past in spec.history:
+        answers = {answer.id: answer for answer in past.result.answers}
+        for finding in past.order.findings:
+            earlier[finding] = answers.get(finding.id) or earlier.get(finding)
+    return list(earlier.items())

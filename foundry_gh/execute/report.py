@@ -1,0 +1,74 @@
+"""What a writing agent says of its work, made fit for a commit and a pull request."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from foundry_gh.core.run import Answer, Purpose, RunSpec
+from foundry_gh.core.text import inert, one_line, redact
+from foundry_gh.core.verdict import closing_json
+from foundry_gh.workspace.clone import Clone
+
+_TEMPLATE = "pull_request_template"
+_CONVENTIONAL = re.compile(r"[a-z]+(\([^()]+\))?!?: \S")
+# One of these in a subject would keep GitHub from ever starting CI on the commit.
+_SKIP_CI = re.compile(r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]", re.IGNORECASE)
+
+
+class Report(Struct, frozen=True):
+    title: str = ""
+    summary: str = ""
+    answers: tuple[Answer, ...] = ()
+
+
+def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
+    """What a later reply in the same run leaves out is kept from the earlier one."""
+    given = closing_json(reply, "summary") or closing_json(reply, "title") or {}
+    text = {key: value.strip() for key, value in given.items() if isinstance(value, str)}
+    answers = {answer.id: answer for answer in earlier.answers}
+    for entry in given["answers"] if isinstance(given.get("answers"), list) else []:
+        match entry:
+            case {"id": str() | int() as name, "reply": str(words)}:
+                name = str(name).strip("[] ")
+                answers[name] = Answer(name, words, entry.get("declined") is True)
+    return Report(
+        text.get("title") or earlier.title,
+        text.get("summary") or earlier.summary or reply.strip()[-4000:],
+        tuple(answers[finding.id] for finding in spec.order.findings if finding.id in answers),
+    )
+
+
+def subject(title: str, spec: RunSpec, secrets: Iterable[str]) -> str:
+    building = spec.order.purpose is Purpose.BUILD
+    fallback = spec.title if building else "Address the feedback on the pull request"
+    line = one_line(_SKIP_CI.sub(r"(\1)", redact(title or fallback, secrets)), 1000)
+    if spec.policy.commit.conventional and not _CONVENTIONAL.match(line):
+        line = f"{'feat' if building else 'fix'}: {line[:1].lower()}{line[1:]}"
+    return inert(one_line(line, 100))
+
+
+def pull_request_template(clone: Clone, commit: str) -> str:
+    """GitHub's own order. A folder of templates counts if it holds only one, since there is no choosing."""
+    paths = [PurePosixPath(name) for name in clone.files(commit) if _TEMPLATE in name.lower()]
+    for folder in (".github", ".", "docs"):
+        wanted = PurePosixPath(folder, _TEMPLATE)
+        single = [path for path in paths if str(path.with_suffix("")).lower() == str(wanted)]
+        several = [path for path in paths if str(path.parent).lower() == str(wanted)]
+        if single or len(several) == 1:
+            return (clone.read(commit, str((single or several)[0])) or "").removeprefix("\ufeff").strip()
+    return ""
+
+
+def with_template(summary: str, template: str) -> str:
+    """The template counts as used if half of its headings, or of its lines where it has none, are there."""
+    visible = re.sub(r"<!--.*?-->", "", template, flags=re.DOTALL).strip()
+    lines = [line for line in visible.splitlines() if _words(line)]
+    landmarks = [line for line in lines if line.startswith("#")] or lines
+    found = [line for line in landmarks if any(_words(own).startswith(_words(line)) for own in summary.splitlines())]
+    return summary if 2 * len(found) >= len(landmarks) else f"{summary}\n\n{visible}".strip()
+
+
+def _words(line: str) -> str:
+    return " ".join(re.findall(r"\w+", line.lower().replace("[x]", "")))

@@ -1,0 +1,67 @@
+"""One run, from its spec to its result."""
+
+import traceback
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.run import Emit, Inbox, Outcome, Purpose, RunResult, RunSpec
+from foundry_gh.core.settings import Settings
+from foundry_gh.core.text import printable, redact
+from foundry_gh.execute.context import Context, Ended
+from foundry_gh.execute.reading import ask, review
+from foundry_gh.execute.salvage import clear_away, with_edits
+from foundry_gh.execute.writing import write
+from foundry_gh.sandbox.wrap import check_sandbox
+from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.worktree import Worktree
+
+_JOBS = {Purpose.BUILD: write, Purpose.FIX: write, Purpose.REVIEW: review, Purpose.ASK: ask}
+_NAMES = ("outcome", "start", "commit", "id", "names")
+
+
+def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit) -> RunResult:
+    """However the run ends, none of its processes is left and its edits are kept."""
+    context = Context(spec, settings, clone, inbox, emit)
+    # The user's untracked files are for running the project, which only a writing run sets up.
+    tree = Worktree(clone, context.cwd, spec.policy if spec.order.purpose.writes else replace(spec.policy, copy=()))
+    try:
+        result = _attempt(context, tree)
+    finally:
+        context.end_processes()
+    if result.outcome not in (Outcome.DONE, Outcome.NO_CHANGE):
+        result = with_edits(result, settings, spec.id, tree)
+    with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
+        clear_away(settings, spec.id, clone)
+    return msgspec.convert(_redacted(msgspec.to_builtins(result), context.secrets), RunResult)
+
+
+def _attempt(context: Context, tree: Worktree) -> RunResult:
+    try:
+        check_sandbox(context.settings)
+        context.make_folders()
+        return _JOBS[context.spec.order.purpose](context, tree)
+    except Ended as end:
+        return RunResult(end.outcome, str(end), end.resets_at)
+    except Unreachable as error:
+        return RunResult(Outcome.UNREACHABLE, str(error))
+    except FoundryError as error:
+        return RunResult(Outcome.BLOCKED, str(error))
+    except Exception as error:
+        with suppress(Exception):  # The transcript may be the very thing that failed.
+            context.note(traceback.format_exc())
+        return RunResult(Outcome.CRASHED, f"Foundry itself failed: {error!r}. The task's log has the traceback.")
+
+
+def _redacted(value: Any, secrets: tuple[str, ...]) -> Any:
+    match value:
+        case str():
+            return redact(printable(value), secrets)
+        case dict():
+            return {key: item if key in _NAMES else _redacted(item, secrets) for key, item in value.items()}
+        case list() | tuple():
+            return [_redacted(item, secrets) for item in value]
+    return value

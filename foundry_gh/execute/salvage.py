@@ -1,0 +1,59 @@
+"""Keeping the edits of a run that did not finish, whether it saw its own end or its process died."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from foundry_gh.agents.processes import end_all
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.policy import Policy
+from foundry_gh.core.run import Outcome, Run, RunResult
+from foundry_gh.core.settings import Settings
+from foundry_gh.execute.context import checkout_dir, run_tag, scratch_dir
+from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.files import delete, put
+from foundry_gh.workspace.worktree import Worktree
+
+
+def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -> RunResult:
+    """For a run whose process has died. It may be called again if it is itself cut short."""
+    end_all(run_tag(settings, run.id), run.groups)
+    result = RunResult(Outcome.CRASHED, "Foundry's own process for this run was killed, or the machine went down.")
+    if clone:
+        result = with_edits(result, settings, run.id, Worktree(clone, settings.worktree_dir(run.task), policy))
+    clear_away(settings, run.id, clone)
+    return result
+
+
+def mark_beginning(settings: Settings, run_id: int, start: str, *, on_remote: bool) -> RunResult:
+    """Until this, the worktree holds an earlier run's work or nothing new, and must not pass for this run's."""
+    beginning = RunResult(Outcome.CRASHED, start=start, on_remote=on_remote)
+    put(_beginning_file(settings, run_id), msgspec.json.encode(beginning).decode())
+    return beginning
+
+
+def with_edits(result: RunResult, settings: Settings, run_id: int, tree: Worktree) -> RunResult:
+    try:
+        beginning = msgspec.json.decode(_beginning_file(settings, run_id).read_bytes(), type=RunResult)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return result
+    result = replace(result, start=beginning.start, on_remote=beginning.on_remote)
+    try:
+        if commit := tree.snapshot():
+            tree.clone.keep(f"runs/{run_id}", commit)
+    except (FoundryError, OSError) as error:
+        return replace(
+            result, error=f"{result.error} The edits could not be committed, and are in {tree.path}: {error}"
+        )
+    return replace(result, commit=commit)
+
+
+def clear_away(settings: Settings, run_id: int, clone: Clone | None) -> None:
+    if clone and (checkout := checkout_dir(settings, run_id)).exists():
+        Worktree(clone, checkout, Policy()).remove()
+    delete(scratch_dir(settings, run_id))
+
+
+def _beginning_file(settings: Settings, run_id: int) -> Path:
+    return settings.run_dir(run_id) / "beginning.json"

@@ -1,0 +1,96 @@
+"""A build or a fix: the worktree, the agent's turns, the repo's own checks, and one commit."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from foundry_gh.core.change import Commit
+from foundry_gh.core.run import Outcome, Purpose, RunResult, Screenshots
+from foundry_gh.execute.agent import Agent
+from foundry_gh.execute.checks import Checks
+from foundry_gh.execute.context import Context, Ended
+from foundry_gh.execute.report import Report, pull_request_template, read_report, subject, with_template
+from foundry_gh.execute.salvage import mark_beginning
+from foundry_gh.prompts import render
+from foundry_gh.workspace.worktree import SCREENSHOTS, Worktree
+
+_REPAIRS = 3
+_ROUNDS_TOLD = 8
+
+
+def write(context: Context, tree: Worktree) -> RunResult:
+    spec, clone = context.spec, context.clone
+    clone.check_signing(spec.signed_commits)
+    branch, base, default = context.fetch()
+    start = branch or base
+    conflicts = tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.order.merge_base else "")
+    context.note(f"The worktree is ready, at {start[:7]}.")
+    checks = Checks(context, tree, start)
+    setup_failure = checks.set_up()
+    if setup_failure and not (branch or spec.carry):
+        # The reason that a person sees is one short line, and the cause is usually at the end of the output.
+        mend = f"Mend `setup` in .foundry.yml, which fails on {spec.base} itself."
+        raise Ended(Outcome.BLOCKED, f"{mend} {setup_failure if len(setup_failure) < 400 else setup_failure[-400:]}")
+
+    agent = Agent(context, spec.session)
+    template = pull_request_template(clone, default) if spec.order.purpose is Purpose.BUILD else ""
+
+    def prompt(check_failure: str) -> str:
+        last = spec.history[-1].result if spec.history else None
+        return render(
+            "write",
+            spec=replace(spec, instructions=(*spec.instructions, *agent.steers)),
+            guide=context.guide(default),
+            template=template,
+            rounds=spec.history[-_ROUNDS_TOLD:],
+            failed=last if last and last.outcome is not Outcome.DONE else None,
+            commits=_unheard_of_commits(context, base, start),
+            conflicts=tree.unresolved() if check_failure else conflicts,
+            setup_failure=setup_failure,
+            check_failure=check_failure,
+            screenshots=SCREENSHOTS,
+        )
+
+    beginning = mark_beginning(context.settings, spec.id, start, on_remote=branch is not None)
+    report, failure = Report(), ""
+    for _ in range(1 + _REPAIRS):
+        report = read_report(agent.turn(partial(prompt, failure)), spec, report)
+        title = subject(report.title, spec, context.secrets)
+        failure, message = checks.run(title)
+        if not failure:
+            break
+        context.note(failure)
+    else:
+        raise Ended(Outcome.CHECKS_FAILED, failure)
+
+    commit = tree.commit(message, finished=True) if message else ""
+    if commit:
+        clone.keep(f"runs/{spec.id}", commit)
+        context.note(f"Committed {commit[:7]}: {title}")
+    return replace(
+        beginning,
+        outcome=Outcome.DONE if commit else Outcome.NO_CHANGE,
+        commit=commit,
+        title=title,
+        summary=with_template(report.summary, template) if commit else report.summary,
+        answers=report.answers,
+        screenshots=_screenshots(context, tree),
+    )
+
+
+def _unheard_of_commits(context: Context, base: str, start: str) -> list[Commit]:
+    """What is on the branch that no run made, and that was not there when a run last finished."""
+    results = [past.result for past in context.spec.history]
+    starts = [result.start for result in results if result.outcome in (Outcome.DONE, Outcome.NO_CHANGE)]
+    known = {commit.sha for told in starts[-1:] if told for commit in context.clone.commits(base, told)}
+    known |= {result.commit for result in results}
+    unknown = [commit for commit in context.clone.commits(base, start) if commit.sha not in known]
+    return [commit for commit in unknown[-50:] if len(context.clone.parents(commit.sha)) == 1]
+
+
+def _screenshots(context: Context, tree: Worktree) -> Screenshots | None:
+    if not (images := tree.take_screenshots()):
+        return None
+    commit = context.clone.commit_files(None, images, f"Screenshots for {context.spec.task_id}")
+    context.clone.keep(f"screenshots/{context.spec.id}", commit)
+    return Screenshots(commit, tuple(images))
