@@ -17,3 +17,9 @@ class Refused(FoundryError):
     """The request was understood and turned down, by GitHub or by Foundry's own gates."""
 
     exit_code = 4
+
+
+class NoSuchTask(FoundryError):
+    """Apart from other errors because the gate asks about every PR, Foundry's or not."""
+
+    exit_code = 5

@@ -88,6 +88,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     agent_env: tuple[str, ...]
     min_free_gb: float
     keep_logs_days: float
+    poll_seconds: float
     github_api_url: str
     github_write_gap: float
 

@@ -180,6 +180,7 @@ class Snapshot(Struct, frozen=True):
     rules: BranchRules = BranchRules()
     issue_print: str = ""
     pr_print: str = ""
+    read_at: float = 0
     gone: str = ""
     """What GitHub says no longer exists, if anything."""
     stale: bool = False

@@ -30,6 +30,14 @@ class Origin(StrEnum):
     PR = "pr"
 
 
+class Refusal(Struct, frozen=True):
+    """An action that GitHub or git turned down, kept so that it is not tried again on every pass."""
+
+    action: str
+    text: str
+    awake: float
+
+
 class Task(Struct, frozen=True, kw_only=True):
     id: str
     repo: str
@@ -41,7 +49,11 @@ class Task(Struct, frozen=True, kw_only=True):
     base: str
     choice: Choice
     created_at: float
+    pinned_at: float
     pinned_agent: bool = False
+    own_words: str = ""
+    """What the operator gave as a sentence or a file. The spec is this, then the issue."""
+    spec_file: str = ""
     checkout: str = ""
     """The user's own checkout, if there is one. It is only ever read."""
     issue: int | None = None
@@ -58,8 +70,9 @@ class Task(Struct, frozen=True, kw_only=True):
     ended_at: float | None = None
     budget_from: int = 0
     """Runs up to this id no longer count against the budgets."""
-    restart: bool = False
-    """A person asked for another run, whatever the reviews say."""
+    in_line: bool = False
+    """It is next to merge or waiting to be, so younger PRs are not brought up to date before it."""
+    refusal: Refusal | None = None
     nudges: int = 0
     nudged_awake: float = 0
     halted: str = ""

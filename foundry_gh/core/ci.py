@@ -1,0 +1,158 @@
+"""What CI says of a head, and whether an agent could do anything about it."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from foundry_gh.core import marks
+from foundry_gh.core.decision import Rerun
+from foundry_gh.core.facts import Facts
+from foundry_gh.core.snapshot import Check, CheckStatus
+from foundry_gh.core.text import listed, one_line
+
+REVIEW_WORKFLOWS = {"claude": "claude-code-review.yml", "codex": "codex-review.yml", "gemini": "gemini-check.yml"}
+OWN_WORKFLOWS = (*REVIEW_WORKFLOWS.values(), "foundry-gate.yml")
+OWN_STATUS = "foundry/"
+GRACE = 120
+"""How long checks may take to appear before their absence means anything."""
+
+
+class CiState(Enum):
+    GREEN = auto()
+    UNTESTED = auto()
+    PENDING = auto()
+    FAILED = auto()
+    BASE_RED = auto()
+    BASE_RECOVERED = auto()
+    STUCK = auto()
+    ABSENT = auto()
+    """The repo has CI, but none of it came for this head."""
+
+
+class Ci(Struct, frozen=True):
+    state: CiState
+    text: str
+    checks: tuple[Check, ...] = ()
+    """Those that failed."""
+    rerun: Rerun | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.state in (CiState.GREEN, CiState.UNTESTED)
+
+
+def triage(facts: Facts) -> Ci:
+    checks = _theirs(facts, facts.pr.checks)
+    return (
+        _unfinished(facts, checks)
+        or _without_a_pass(facts, checks)
+        or _unreported(facts, checks)
+        or (Ci(CiState.GREEN, "CI is green.") if _having(checks, CheckStatus.PASSED) else _untested(facts, checks))
+    )
+
+
+def rerun_once(facts: Facts, checks: list[Check], *, failed_only: bool = True) -> Rerun | None:
+    """The re-run that one of these checks has not had yet. Only Actions can be asked for one."""
+    for check in checks:
+        key = marks.rerun(facts.pr.head, check.run_id, facts.task.nudges)
+        if check.run_id and key not in facts.marks:
+            ids = tuple(other.id for other in checks if other.run_id == check.run_id)
+            return Rerun(key, check.run_id, ids, failed_only)
+    return None
+
+
+def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
+    if waiting := _having(checks, CheckStatus.NEEDS_APPROVAL):
+        return Ci(CiState.STUCK, f"{_names(waiting)} waits for a maintainer's approval at {facts.pr.url}/checks.")
+    running = [check for check in checks if check.status is CheckStatus.RUNNING or _being_replaced(facts, check)]
+    if running and facts.waited > facts.settings.ci_timeout:
+        return Ci(CiState.STUCK, f"{_names(running)} has not finished within CI_TIMEOUT: {facts.pr.url}/checks.")
+    return Ci(CiState.PENDING, f"CI ({_names(running)})") if running else None
+
+
+def _being_replaced(facts: Facts, check: Check) -> bool:
+    """For a while after a re-run is asked for, GitHub still shows the old result."""
+    asked = facts.marks.get(marks.rerun(facts.pr.head, check.run_id, facts.task.nudges))
+    return bool(asked and check.id in asked.data["checks"] and facts.awake - asked.awake < 5 * GRACE)
+
+
+def _without_a_pass(facts: Facts, checks: list[Check]) -> Ci | None:
+    failed, cancelled = _having(checks, CheckStatus.FAILED), _having(checks, CheckStatus.CANCELLED)
+    was_red = facts.marks.get(marks.base_was_red(facts.pr.head))
+    inherited = set(was_red.data["checks"] if was_red else ())
+    still_red = {
+        (check.name, check.workflow)
+        for check in facts.pr.base_checks
+        if check.status is CheckStatus.FAILED or (check.name in inherited and check.status is not CheckStatus.PASSED)
+    }
+    if was_red and not facts.pr.base_checks:
+        still_red = {(check.name, check.workflow) for check in failed if check.name in inherited}
+    own = [check for check in failed if (check.name, check.workflow) not in still_red]
+
+    if failed and not own:
+        text = f"{_names(failed)} is red on {facts.pr.base} too. Work goes on when {facts.pr.base} recovers."
+        return Ci(CiState.BASE_RED, text, tuple(failed))
+    # A re-run would test the same merge with the broken base, so only a new commit can show the recovery.
+    if was_red and was_red.data["base"] != facts.pr.base_head and any(check.name in inherited for check in own):
+        return Ci(CiState.BASE_RECOVERED, f"{facts.pr.base} has recovered.")
+    if rerun := rerun_once(facts, own + cancelled):
+        return Ci(CiState.PENDING, f"a re-run of {_names(own + cancelled)}", rerun=rerun)
+    if own:
+        return Ci(CiState.FAILED, f"{_names(own)} failed.", tuple(own))
+    if cancelled:
+        return Ci(CiState.STUCK, f"{_names(cancelled)} was cancelled or never began. Re-run it: {facts.pr.url}/checks.")
+    return None
+
+
+def _unreported(facts: Facts, checks: list[Check]) -> Ci | None:
+    reported = {check.name for check in facts.pr.checks}
+    required = [name for name in _required(facts) if name not in reported]
+    if required and facts.waited > facts.settings.ci_start_timeout:
+        text = f"The required check {listed(required)} never reported. See whether a filter keeps it from this PR."
+        return Ci(CiState.STUCK, text)
+    if required:
+        return Ci(CiState.PENDING, f"CI ({listed(required)})")
+
+    # A quick check can be green before a slow one has even been listed.
+    workflows = {check.workflow for check in checks}
+    awaited = [name for name in _pr_workflows(facts) if name not in workflows]
+    awaited += [c.name for c in _theirs(facts, facts.pr.base_checks) if not c.workflow and c.name not in reported]
+    if facts.waited < GRACE and (awaited or not _having(checks, CheckStatus.PASSED)):
+        return Ci(CiState.PENDING, f"CI ({one_line(listed(awaited))})" if awaited else "CI to begin")
+    return None
+
+
+def _untested(facts: Facts, checks: list[Check]) -> Ci:
+    if checks:
+        return Ci(CiState.UNTESTED, "Every check was skipped, so nothing was tested.")
+    expected = _pr_workflows(facts) or [check.name for check in _theirs(facts, facts.pr.base_checks)]
+    if not expected:
+        return Ci(CiState.UNTESTED, "The repo has no CI, so nothing was tested.")
+    if marks.approved("untested", facts.pr.head) in facts.marks:
+        return Ci(CiState.UNTESTED, "No check ran, so nothing was tested.")
+    names = one_line(listed(expected))
+    if facts.waited > facts.settings.ci_start_timeout:
+        return Ci(CiState.ABSENT, f"CI never began on {facts.pr.head[:7]} (expected {names}).")
+    return Ci(CiState.PENDING, f"CI ({names})")
+
+
+def _theirs(facts: Facts, checks: tuple[Check, ...]) -> list[Check]:
+    """Foundry's own gate, review jobs and statuses are not CI."""
+    own = {workflow.name for workflow in facts.repo.workflows if workflow.file in OWN_WORKFLOWS}
+    return [check for check in checks if check.workflow not in own and not check.name.startswith(OWN_STATUS)]
+
+
+def _required(facts: Facts) -> list[str]:
+    return [name for name in facts.snapshot.rules.required_checks if not name.startswith(OWN_STATUS)]
+
+
+def _pr_workflows(facts: Facts) -> list[str]:
+    return [w.name for w in facts.repo.workflows if w.on_pull_request and w.file not in OWN_WORKFLOWS]
+
+
+def _having(checks: list[Check], status: CheckStatus) -> list[Check]:
+    return [check for check in checks if check.status is status]
+
+
+def _names(checks: list[Check]) -> str:
+    return listed(one_line(check.name, 60) for check in checks)

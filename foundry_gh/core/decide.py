@@ -1,0 +1,61 @@
+"""The one decision: the first rule that applies says what a task's state is and what happens next."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import Decision
+from foundry_gh.core.rules import ending, fixing, merging, reviewing, writing
+from foundry_gh.core.task import State
+
+RETRY_REFUSED = 300
+
+RULES: tuple[Callable[[Case], Decision | None], ...] = (
+    ending.stay_ended,
+    ending.see_the_merge,
+    ending.stop_when_called_off,
+    ending.obey_a_halt,
+    ending.pin_again_on_a_fresh_label,
+    ending.stay_killed,
+    ending.stop_a_hung_run,
+    ending.need_a_valid_policy,
+    writing.let_the_agent_work,
+    writing.publish_finished_work,
+    writing.retry_a_failed_run,
+    writing.build,
+    writing.open_the_pr,
+    fixing.carry_out_a_steer,
+    reviewing.wait_for_github_to_show_the_push,
+    reviewing.assess_a_new_head,
+    reviewing.stop_reviews_of_an_old_head,
+    reviewing.post_what_runs_said,
+    reviewing.flag_missing_screenshots,
+    fixing.resolve_a_conflict,
+    reviewing.rerun_before_believing,
+    reviewing.wait_for_the_whole_round,
+    fixing.obey_people,
+    reviewing.name_a_missing_reviewer,
+    reviewing.wait_for_a_red_base,
+    reviewing.name_stuck_ci,
+    fixing.fix_the_round,
+    fixing.list_what_is_left,
+    merging.follow_the_merge_queue,
+    merging.wait_until_github_knows,
+    merging.settle_threads,
+    merging.wait_for_people,
+    merging.update_only_the_oldest,
+    merging.name_what_github_blocks_on,
+    merging.be_ready,
+)
+
+
+def decide(case: Case) -> Decision:
+    decision = next(decision for rule in RULES if (decision := rule(case)))
+    decision = replace(decision, gates=decision.gates or case.gates)
+    refusal = case.task.refusal
+    if not refusal or refusal.action != repr(decision.action):
+        return decision
+    # Trying again now and then is how the task leaves `attention` by itself once the cause is gone.
+    due = case.awake - refusal.awake >= RETRY_REFUSED or refusal.awake < case.task.nudged_awake
+    return replace(decision, state=State.ATTENTION, reason=refusal.text, action=decision.action if due else None)

@@ -1,0 +1,79 @@
+"""Counters, all derived from a task's runs."""
+
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from foundry_gh.core.run import Outcome, Purpose, Run
+from foundry_gh.core.settings import Choice, Settings
+
+
+def completed(run: Run) -> bool:
+    """A run may rightly change nothing, but only if the branch already holds work."""
+    unchanged = run.result is not None and run.result.outcome is Outcome.NO_CHANGE and run.result.on_remote
+    return run.outcome is Outcome.DONE or unchanged
+
+
+def failed(run: Run) -> bool:
+    """In a way that spends an attempt."""
+    return run.outcome is not None and not run.outcome.blameless and not completed(run)
+
+
+def total_usd(runs: Sequence[Run]) -> float | None:
+    """The sum of the costs that are known, or None if none is."""
+    known = [run.usage.usd for run in runs if run.usage.usd is not None]
+    return sum(known) if known else None
+
+
+class History:
+    def __init__(self, runs: Sequence[Run], budget_from: int) -> None:
+        self.live = [run for run in runs if run.live]
+        self.writers = [run for run in runs if run.order.purpose.writes]
+        self.last_writer = self.writers[-1] if self.writers else None
+        self.fixes = [run for run in self.writers if run.order.purpose is Purpose.FIX and completed(run)]
+        self.budgeted = [run for run in runs if run.id > budget_from]
+        self.budgeted_writers = [run for run in self.writers if run.id > budget_from]
+        self.budgeted_fixes = [run for run in self.fixes if run.id > budget_from]
+
+    @property
+    def attempt(self) -> int:
+        return self.budgeted_writers[-1].order.attempt if self.budgeted_writers else 0
+
+    @property
+    def choice(self) -> Choice | None:
+        """Who last worked on it, which after a rest or an escalation is not who it was routed to."""
+        return self.budgeted_writers[-1].order.choice if self.budgeted_writers else None
+
+    @property
+    def rung(self) -> int:
+        return self.budgeted_writers[-1].order.rung if self.budgeted_writers else 0
+
+    @property
+    def fix_cycles(self) -> int:
+        """A fix that is given again after a failed run is still the same cycle."""
+        return sum(
+            run.order.purpose is Purpose.FIX and (before is None or completed(before))
+            for before, run in pairwise([None, *self.writers])
+            if run
+        )
+
+    @property
+    def fixes_this_attempt(self) -> int:
+        return sum(run.order.attempt == self.attempt for run in self.budgeted_fixes)
+
+    @property
+    def failures_on_this_rung(self) -> int:
+        recent = takewhile(
+            lambda run: run.order.rung == self.rung and not completed(run), reversed(self.budgeted_writers)
+        )
+        return sum(map(failed, recent))
+
+    def hours(self, awake: float) -> float:
+        return sum(run.seconds(awake) for run in self.budgeted) / 3600
+
+    def spent_budget(self, settings: Settings, awake: float) -> str | None:
+        """The budget of time or money that this task has used up, if any."""
+        if self.hours(awake) >= settings.max_task_hours:
+            return f"MAX_TASK_HOURS ({settings.max_task_hours:g})"
+        if settings.max_task_usd is not None and (total_usd(self.budgeted) or 0) >= settings.max_task_usd:
+            return f"MAX_TASK_USD (${settings.max_task_usd:.2f})"
+        return None

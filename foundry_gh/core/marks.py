@@ -1,0 +1,74 @@
+"""The keys of the events by which rules know what has been done, and what came of it."""
+
+import hashlib
+from typing import Literal
+
+PUSHED = "pushed:"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def seen(head: str) -> str:
+    """Its time starts every deadline for that head. Data: `risk`, `why`, `interface`."""
+    return f"seen:{head}"
+
+
+def pushed(commit: str) -> str:
+    """Data: `commit`, and `over`, the heads that it replaced."""
+    return f"{PUSHED}{commit}"
+
+
+def published(run_id: int) -> str:
+    return f"published:{run_id}"
+
+
+def held(run_id: int) -> str:
+    return f"held:{run_id}"
+
+
+def rewritten(run_id: int) -> str:
+    return f"rewritten:{run_id}"
+
+
+def collided(run_id: int) -> str:
+    return f"collided:{run_id}"
+
+
+def approved(what: Literal["push", "reset", "untested", "findings"], commit: str) -> str:
+    """Each approval settles the one thing that the person was shown, for one commit."""
+    return f"approved:{what}:{commit}"
+
+
+def base_merged(commit: str) -> str:
+    """Data: `onto`, the head whose reviews it keeps."""
+    return f"base-merged:{commit}"
+
+
+def base_was_red(head: str) -> str:
+    """Data: `checks`, their names, and `base`, its tip then."""
+    return f"base-was-red:{head}"
+
+
+def rerun(head: str, run_id: int, nudges: int) -> str:
+    """Data: `checks`, the ids that it was to replace, which is empty if GitHub refused, and `errors`."""
+    return f"rerun:{head}:{run_id}:{nudges}"
+
+
+def failure_logs(run_id: int) -> str:
+    """Data: `digest`, which is equal for two runs that were shown the same failure."""
+    return f"logs:{run_id}"
+
+
+def posted(run_id: int) -> str:
+    """The run's review, or its answers and screenshots, are on the PR."""
+    return f"posted:{run_id}"
+
+
+def awaits_person(head: str, reason: str) -> str:
+    return f"person:{digest(head, reason)}"
+
+
+def merged() -> str:
+    return "merged"

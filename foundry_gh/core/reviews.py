@@ -1,0 +1,153 @@
+"""Where each reviewer stands on a head: its verdict, or what it will take to get one."""
+
+from msgspec import Struct
+
+from foundry_gh.core import marks
+from foundry_gh.core.ci import REVIEW_WORKFLOWS, rerun_once
+from foundry_gh.core.decision import Rerun
+from foundry_gh.core.facts import Facts
+from foundry_gh.core.policy import ADVISORY_REVIEWER
+from foundry_gh.core.run import Finding, Order, Outcome, Purpose, Run
+from foundry_gh.core.settings import Choice, ReviewMode
+from foundry_gh.core.snapshot import CheckStatus, Review, Thread
+from foundry_gh.core.staffing import how_it_ended
+from foundry_gh.core.text import clip
+from foundry_gh.core.trust import ACTIONS_BOT, by_bot, visible
+from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict, read_marker, read_points
+
+LOCAL_TRIES = 2
+
+
+class Reviewer(Struct, frozen=True):
+    name: str
+    verdict: str = ""
+    """`approve`, `changes`, or empty while there is none."""
+    findings: tuple[Finding, ...] = ()
+    order: Order | None = None
+    """A local review that should start."""
+    rerun: Rerun | None = None
+    given_up: str = ""
+    """Why no verdict is expected any more."""
+
+    @property
+    def advisory(self) -> bool:
+        return self.name == ADVISORY_REVIEWER
+
+    @property
+    def awaited(self) -> bool:
+        return not self.verdict and not self.given_up
+
+
+def marked(review: Review) -> tuple[str, str] | None:
+    """The reviewer and verdict of a review that one of Foundry's workflows posted on that very commit."""
+    found = read_marker(review.comment.body) if by_bot(review.comment, frozenset({ACTIONS_BOT})) else None
+    return found[:2] if found and found[2] == review.commit and review.state == "COMMENTED" else None
+
+
+def own_threads(facts: Facts) -> list[Thread]:
+    ours = {review.comment.id for review in facts.pr.reviews if marked(review)}
+    return [thread for thread in facts.pr.threads if thread.review_id in ours]
+
+
+def judge(facts: Facts, name: str) -> Reviewer:
+    mode = facts.settings.review_mode
+    workflow = next((w.name for w in facts.repo.workflows if w.file == REVIEW_WORKFLOWS[name]), None)
+    in_ci = mode is ReviewMode.CI or (mode is ReviewMode.AUTO and workflow is not None)
+    posted = [
+        (review, mark[1])
+        for review in (facts.pr.reviews if in_ci else ())
+        if review.commit in facts.reviewed_heads and (mark := marked(review)) and mark[0] == name
+    ]
+    for review, word in reversed(posted):
+        if word != ERROR:
+            return _from_ci(facts, name, review, word)
+
+    runs = _local_runs(facts, name)
+    for run in reversed(runs):
+        if run.result and run.result.verdict and run.result.verdict.verdict != ERROR:
+            return _reported(name, run.result.verdict, {})
+
+    if name == ADVISORY_REVIEWER and facts.waited > facts.settings.advisory_timeout:
+        return Reviewer(name, given_up=f"{name} did not report within ADVISORY_TIMEOUT.")
+    if in_ci and not runs and (waiting := _wait_for_ci(facts, name, workflow, errors=len(posted))):
+        return waiting
+    return _review_locally(facts, name, runs)
+
+
+def _local_runs(facts: Facts, name: str) -> list[Run]:
+    runs = [run for run in facts.runs if run.order.reviewer == name and run.order.head in facts.reviewed_heads]
+    # When the agent answers a finding without a new commit, its reviewer gets to read the answer.
+    for fix in facts.history.fixes:
+        declined = {answer.id for answer in fix.result.answers if answer.declined} if fix.result else set()
+        disputed = any(finding.source == name and finding.id in declined for finding in fix.order.findings)
+        if disputed and fix.outcome is Outcome.NO_CHANGE and name != ADVISORY_REVIEWER:
+            runs = [run for run in runs if run.id > fix.id or not _asks_for_changes(run)]
+    return runs
+
+
+def _asks_for_changes(run: Run) -> bool:
+    return bool(run.result and run.result.verdict and run.result.verdict.verdict == CHANGES)
+
+
+def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> Reviewer | None:
+    """An error or a silence earns one re-run. None means that the review falls to this machine."""
+    jobs = [check for check in facts.pr.checks if check.workflow == workflow]
+    busy = any(job.status is CheckStatus.RUNNING for job in jobs)
+    retries = (facts.marks.get(marks.rerun(facts.pr.head, job.run_id, facts.task.nudges)) for job in jobs)
+    retry = next(filter(None, retries), None)
+    timeout = facts.settings.review_timeout
+    if retry:
+        failed_again = errors > retry.data["errors"] or not retry.data["checks"]
+        if not failed_again and facts.awake - retry.awake <= timeout:
+            return Reviewer(name)
+    elif facts.waited <= timeout and (busy or not (errors or (jobs and facts.nudged))):
+        return Reviewer(name)
+    elif not busy and (rerun := rerun_once(facts, jobs, failed_only=False)):
+        return Reviewer(name, rerun=Rerun(rerun.key, rerun.run_id, rerun.check_ids, False, errors))
+
+    if facts.settings.review_mode is ReviewMode.AUTO:
+        return None
+    what = "gave no valid verdict" if errors else "never reported"
+    return Reviewer(name, given_up=f"{name} {what} on {facts.pr.head[:7]}: see {facts.pr.url}/checks.")
+
+
+def _review_locally(facts: Facts, name: str, runs: list[Run]) -> Reviewer:
+    if any(run.live for run in runs):
+        return Reviewer(name)
+    tries = [
+        run
+        for run in runs
+        if run.outcome and not run.outcome.blameless and run.started_awake >= facts.task.nudged_awake
+    ]
+    if len(tries) >= LOCAL_TRIES:
+        why = "Its reply had no valid verdict." if tries[-1].outcome is Outcome.DONE else how_it_ended(tries[-1])
+        return Reviewer(name, given_up=f"{name} could not review {facts.pr.head[:7]}. {why}")
+    return Reviewer(name, order=Order(Purpose.REVIEW, Choice(name), head=facts.pr.head, reviewer=name))
+
+
+def _from_ci(facts: Facts, name: str, review: Review, word: str) -> Reviewer:
+    body = review.comment.body.partition("\n")[2]
+    points = list(read_points(body))
+    threads: dict[str, str] = {}
+    for thread in facts.pr.threads:
+        if thread.review_id == review.comment.id and thread.comments:
+            text = thread.comments[0].body
+            point = next(iter(read_points(text)), Point(text.strip(), word == CHANGES))
+            threads[point.text] = thread.id
+            if all(point.text != known.text for known in points):
+                points.append(Point(point.text, point.blocking, thread.path, thread.line))
+    # Prose with no severity in it is all that the reviewer has said against the change.
+    prose = clip(visible(body), 8000) if word == CHANGES and not read_points(body) else ""
+    return _reported(name, Verdict(word, "", (*points, *([Point(prose, True)] if prose else []))), threads)
+
+
+def _reported(name: str, verdict: Verdict, threads: dict[str, str]) -> Reviewer:
+    points = verdict.points
+    if verdict.verdict == CHANGES and not points:
+        points = (Point(verdict.summary or "It asked for changes and gave no details.", blocking=True),)
+    findings = tuple(
+        Finding(marks.digest(name, point.path, point.text)[:6], name, point, thread_id=threads.get(point.text, ""))
+        for point in points
+    )
+    objects = verdict.verdict == CHANGES or any(point.blocking for point in points)
+    return Reviewer(name, CHANGES if objects else APPROVE, findings)

@@ -1,0 +1,131 @@
+"""Rules that gather one round of feedback on a head."""
+
+import re
+
+from foundry_gh.core import marks
+from foundry_gh.core.case import Case
+from foundry_gh.core.ci import GRACE, CiState
+from foundry_gh.core.decision import (
+    AskForScreenshots,
+    AssessRisk,
+    Decision,
+    MergeBase,
+    Note,
+    PostAnswers,
+    PostReview,
+    Stop,
+)
+from foundry_gh.core.history import completed
+from foundry_gh.core.run import Purpose
+from foundry_gh.core.staffing import start
+from foundry_gh.core.task import State
+from foundry_gh.core.text import listed
+from foundry_gh.core.trust import by_maintainer
+from foundry_gh.core.verdict import ERROR
+
+_IMAGE = re.compile(r"!\[[^\]\n]*\][(\[]|<(?:img|video)\b|/user-attachments/assets/", re.IGNORECASE)
+
+
+def lacks_screenshots(case: Case) -> bool:
+    texts = [case.pr.body, *(comment.body for comment in case.pr.comments if by_maintainer(comment))]
+    return case.marks[marks.seen(case.pr.head)].data["interface"] and not any(map(_IMAGE.search, texts))
+
+
+def wait_for_github_to_show_the_push(case: Case) -> Decision | None:
+    if not case.head_is_old:
+        return None
+    push = case.pushes[-1]
+    ours = push.data["commit"][:7]
+    if case.awake - push.awake < GRACE:
+        return Decision(State.REVIEWING, f"Waiting for GitHub to show {ours}.")
+    return Decision(
+        State.ATTENTION,
+        f"The branch was set back to {case.pr.head[:7]}, without Foundry's {ours}. Push again, steer, "
+        f"or go on from there: foundry approve {case.task.id}",
+        approval=marks.approved("reset", case.pr.head),
+    )
+
+
+def assess_a_new_head(case: Case) -> Decision | None:
+    if marks.seen(case.pr.head) in case.marks:
+        return None
+    return Decision(State.REVIEWING, f"Reading {case.pr.head[:7]}.", AssessRisk(case.pr.head))
+
+
+def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
+    live = case.history.live
+    old = tuple(r.id for r in live if r.order.purpose is Purpose.REVIEW and r.order.head not in case.reviewed_heads)
+    return Decision(State.REVIEWING, "Stopping reviews of an older commit.", Stop(old)) if old else None
+
+
+def post_what_runs_said(case: Case) -> Decision | None:
+    for run in case.runs:
+        if not run.result or not completed(run) or marks.posted(run.id) in case.marks:
+            continue
+        if run.result.verdict and run.result.verdict.verdict != ERROR:
+            return Decision(State.REVIEWING, f"Posting the review of {run.order.reviewer}.", PostReview(run.id))
+        if run.order.purpose is Purpose.FIX and (run.order.findings or run.result.screenshots):
+            return Decision(State.REVIEWING, "Posting the agent's answers.", PostAnswers(run.id))
+    return None
+
+
+def flag_missing_screenshots(case: Case) -> Decision | None:
+    if "screenshots-asked" in case.marks or not lacks_screenshots(case):
+        return None
+    return Decision(State.REVIEWING, "Asking for a screenshot.", AskForScreenshots("screenshots-asked"))
+
+
+def rerun_before_believing(case: Case) -> Decision | None:
+    """A flaky job costs a re-run, not an agent."""
+    if case.ci.rerun:
+        return Decision(State.REVIEWING, f"Waiting for {case.ci.text}.", case.ci.rerun)
+    for reviewer in case.reviewers:
+        if reviewer.rerun:
+            return Decision(State.REVIEWING, f"Asking {reviewer.name} to review again.", reviewer.rerun)
+    return None
+
+
+def wait_for_the_whole_round(case: Case) -> Decision | None:
+    """Fixing before all have reported spends a cycle on part of the feedback."""
+    names = listed(reviewer.name for reviewer in case.reviewers if reviewer.awaited)
+    awaited = [f"{names} to review {case.pr.head[:7]}"] if names else []
+    if case.ci.state is CiState.PENDING:
+        awaited.append(case.ci.text)
+    if not awaited:
+        return None
+    reason = f"Waiting for {', and for '.join(awaited)}."
+    starts = [start(case, reviewer.order, reason) for reviewer in case.reviewers if reviewer.order]
+    if starts:
+        return next((decision for decision in starts if decision.action), starts[0])
+    return Decision(State.REVIEWING, reason, in_line=len(case.reviewed_heads) > 1)
+
+
+def name_a_missing_reviewer(case: Case) -> Decision | None:
+    missing = [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up and not reviewer.advisory]
+    return Decision(State.ATTENTION, f"{' '.join(missing)} To retry: foundry nudge {case.task.id}") if missing else None
+
+
+def wait_for_a_red_base(case: Case) -> Decision | None:
+    pr, ci = case.pr, case.ci
+    if ci.state is CiState.BASE_RECOVERED:
+        return Decision(State.REVIEWING, f"{ci.text} Merging it in.", MergeBase(pr.head))
+    if ci.state is not CiState.BASE_RED:
+        return None
+    names = sorted(check.name for check in ci.checks)
+    # One notice for one breakage, however many PRs meet it and however often the base moves meanwhile.
+    breakage = marks.digest(case.repo.id, pr.base, names, int(case.now // 86400))
+    was_red = Note(marks.base_was_red(pr.head), ci.text, notice=False, data={"checks": names, "base": pr.base_head})
+    notes = (
+        (was_red,)
+        if was_red.key in case.marks
+        else (was_red, Note(breakage, f"{case.task.repo}: {ci.text}", shared=True))
+    )
+    overdue = was_red.key in case.marks and case.waited > case.settings.ci_timeout
+    return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, notes=notes, quiet=True)
+
+
+def name_stuck_ci(case: Case) -> Decision | None:
+    if case.ci.state is CiState.ABSENT:
+        reason = f"{case.ci.text} To go on untested: foundry approve {case.task.id}"
+        return Decision(State.ATTENTION, reason, approval=marks.approved("untested", case.pr.head))
+    return Decision(State.ATTENTION, case.ci.text) if case.ci.state is CiState.STUCK else None

@@ -1,0 +1,92 @@
+"""Rules that get the agent's work written and onto the PR."""
+
+from msgspec.structs import replace
+
+from foundry_gh.core import marks
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import Decision, OpenPr, Publish, TellOfPush
+from foundry_gh.core.history import completed, failed
+from foundry_gh.core.run import Order, Outcome, Purpose
+from foundry_gh.core.staffing import how_it_ended, ladder, on_rung, start
+from foundry_gh.core.task import State
+
+TRIES_ON_A_RUNG = 2
+
+
+def next_order(case: Case, key: str = "") -> Order:
+    """A writing run that goes on from the last one, with nothing asked of it yet."""
+    history, pr = case.history, case.snapshot.pr
+    return Order(
+        Purpose.FIX if pr else Purpose.BUILD,
+        on_rung(case, history.rung),
+        head=pr.head if pr else "",
+        key=key,
+        attempt=max(history.attempt, 1),
+        rung=history.rung,
+    )
+
+
+def climb(case: Case, order: Order) -> Order | None:
+    """The same order for the next agent up the ladder, if there is one."""
+    rung = order.rung + 1
+    return replace(order, rung=rung, choice=on_rung(case, rung)) if rung < len(ladder(case)) else None
+
+
+def give_up(case: Case, why: str) -> Decision:
+    return Decision(State.ATTENTION, f"{why} Sharpen the spec, then: foundry respawn {case.task.id}")
+
+
+def let_the_agent_work(case: Case) -> Decision | None:
+    run = case.history.last_writer
+    if not run or not run.live:
+        return None
+    reason = case.task.reason if case.task.state is State.RUNNING else f"{run.order.choice} is at work."
+    pr = case.snapshot.pr
+    if pr and run.order.head and pr.head != run.order.head and not case.head_is_old:
+        key = f"told:{pr.head}"
+        if key not in case.marks and marks.pushed(pr.head) not in case.marks:
+            return Decision(State.RUNNING, reason, TellOfPush(key))
+    return Decision(State.RUNNING, reason)
+
+
+def publish_finished_work(case: Case) -> Decision | None:
+    run = case.history.last_writer
+    if not run or not run.result or run.outcome is not Outcome.DONE or run != case.unpublished:
+        return None
+    if marks.collided(run.id) in case.marks:
+        order = next_order(case, f"collided:{run.id}")
+        return start(case, order, "{agent} is fitting its work to commits that were pushed meanwhile.")
+    if rewritten := case.marks.get(marks.rewritten(run.id)):
+        return None if case.steered else Decision(State.ATTENTION, rewritten.text)
+    approval = marks.approved("push", run.result.commit)
+    if (held := case.marks.get(marks.held(run.id))) and approval not in case.marks:
+        return None if case.steered else Decision(State.ATTENTION, held.text, approval=approval)
+    if case.steered and case.task.refusal:
+        return None
+    return Decision(State.RUNNING, f"Pushing the work of {run.order.choice}.", Publish(run.id))
+
+
+def retry_a_failed_run(case: Case) -> Decision | None:
+    history, run = case.history, case.history.last_writer
+    if not run or completed(run):
+        return None
+    fresh = next_order(case, run.order.key)
+    order = replace(fresh, findings=run.order.findings, failures=run.order.failures, merge_base=run.order.merge_base)
+    if failed(run) and run in history.budgeted_writers:
+        if history.attempt >= case.settings.max_retries:
+            return give_up(case, f"All {history.attempt} attempts (MAX_RETRIES) are spent. {how_it_ended(run)}")
+        order = replace(order, attempt=history.attempt + 1)
+        if history.failures_on_this_rung >= TRIES_ON_A_RUNG:
+            order = climb(case, order) or order
+    after = f"the last run ended as {run.outcome}"
+    return start(case, order, f"{{agent}} is on attempt {order.attempt} of {case.settings.max_retries}: {after}.")
+
+
+def build(case: Case) -> Decision | None:
+    if case.task.pr or (case.history.last_writer and not case.steered):
+        return None
+    return start(case, next_order(case), "{agent} is building it.")
+
+
+def open_the_pr(case: Case) -> Decision | None:
+    return None if case.task.pr else Decision(State.RUNNING, "Opening the PR.", OpenPr())

@@ -1,0 +1,68 @@
+"""All that Foundry writes on GitHub. Whatever a model or a log supplied passes through `inert`."""
+
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from foundry_gh.core import limits
+from foundry_gh.core.case import GATE_NAMES
+from foundry_gh.core.run import Answer, Finding, Order, RunResult, Screenshots
+from foundry_gh.core.task import Task
+from foundry_gh.core.text import clip, inert, one_line
+from foundry_gh.core.verdict import Verdict, write_body, write_point
+
+ASK_FOR_SCREENSHOTS = (
+    "**No visual evidence.** This PR changes the interface and shows no image. Add a screenshot to the description "
+    "or a comment, or comment `/foundry add screenshots`."
+)
+
+
+def _fitted(text: str) -> str:
+    return clip(text, limits.GITHUB_BODY_CHARACTERS)
+
+
+def status(task: Task, agent: str) -> str:
+    gates = " · ".join(
+        f"{'⬜' if mark == '.' else '✅'} {name}" for mark, name in zip(task.gates, GATE_NAMES, strict=True)
+    )
+    pr = f" · PR #{task.pr}" if task.pr else ""
+    return f"**Foundry: {task.state}** · `{task.gates}` · {agent}{pr}\n\n{inert(task.reason)}\n\n{gates}"
+
+
+def pr_title(task: Task, result: RunResult) -> str:
+    return inert(one_line(result.title or task.title, 200))
+
+
+def pr_body(task: Task, order: Order, result: RunResult, images: str) -> str:
+    """`Fixes` leads, where no unclosed code fence in the summary can swallow it."""
+    fixes = f"Fixes #{task.issue}" if task.issue else ""
+    credit = f"<sub>Written by {order.choice} for Foundry task `{task.id}`.</sub>"
+    return "\n\n".join(filter(None, [fixes, clip(inert(result.summary), 40_000), images, credit]))
+
+
+def images(repo_url: str, screenshots: Screenshots) -> str:
+    links = (
+        f"![screenshot]({repo_url}/blob/{screenshots.commit}/{quote(name)}?raw=true)" for name in screenshots.names
+    )
+    return "\n\n".join(["### Screenshots", *links])
+
+
+def review(order: Order, verdict: Verdict) -> str:
+    heading = f"{order.reviewer.capitalize()} review of {order.head[:7]}, given locally by {order.choice},"
+    return _fitted(write_body(heading, verdict))
+
+
+def answer(reply: Answer | None, result: RunResult) -> str:
+    if reply and reply.declined:
+        return f"Declined: {inert(reply.reply)}"
+    done = f"Worked on in {result.commit[:7]}" if result.commit else "Nothing was changed"
+    return f"{done}: {inert(reply.reply)}" if reply and reply.reply else f"{done}."
+
+
+def answers(order: Order, result: RunResult, findings: Sequence[Finding]) -> str:
+    replies = {reply.id: reply for reply in result.answers}
+    lines = [
+        f"- {finding.source}: {clip(write_point(finding.point), 400)}\n\n  → "
+        + answer(replies.get(finding.id), result).replace("\n", "\n  ")
+        for finding in findings
+    ]
+    return _fitted("\n\n".join([f"**{order.choice} answers the feedback on {order.head[:7]}.**", *lines]))
