@@ -1,0 +1,1 @@
+"""Tasks, runs, messages and events, in one SQLite file that any number of processes share."""

@@ -1,0 +1,25 @@
+"""File locks, which the operating system frees when their holder dies."""
+
+import fcntl
+from pathlib import Path
+from typing import IO
+
+
+def lock(path: Path) -> IO[bytes]:
+    """Waits for the lock. Closing the file frees it, unless a child process has been handed it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+
+
+def is_locked(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            # Shared, so that two who ask at once do not take each other for the holder.
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False

@@ -1,0 +1,34 @@
+"""The registry's format. Steps are recorded by name, so a released one is never renamed or changed."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("foundry")
+
+
+# Each record is one JSON value, so a new field with a default needs no step here.
+# The generated columns are what queries filter on.
+@migrations()
+def create_the_four_records(db: Database) -> None:
+    def column(name: str, path: str = "") -> str:
+        return f"{name} AS (json_extract(body, '$.{path or name}')) STORED"
+
+    for statement in (
+        f"""CREATE TABLE tasks (id TEXT PRIMARY KEY, body TEXT NOT NULL, {column("repo_id")}, {column("issue_id")},
+            {column("pr")}, {column("base")}, {column("state")}, {column("in_line")}, {column("reported")},
+            {column("archived")})""",
+        "CREATE UNIQUE INDEX one_task_for_an_issue ON tasks (issue_id) WHERE issue_id != ''",
+        "CREATE UNIQUE INDEX one_task_for_a_pr ON tasks (repo_id, pr) WHERE pr IS NOT NULL",
+        "CREATE INDEX unarchived_tasks ON tasks (archived, repo_id, state, pr, base, in_line)",
+        f"""CREATE TABLE runs (id INTEGER PRIMARY KEY, body TEXT NOT NULL, {column("task")}, {column("ended_at")},
+            {column("purpose", "order.purpose")}, {column("usd", "usage.usd")})""",
+        "CREATE INDEX runs_of_a_task ON runs (task)",
+        "CREATE INDEX runs_by_end ON runs (ended_at)",
+        "CREATE UNIQUE INDEX one_live_writer ON runs (task) WHERE ended_at IS NULL AND purpose IN ('build', 'fix')",
+        f"CREATE TABLE messages (id INTEGER PRIMARY KEY, body TEXT NOT NULL, {column('task')})",
+        "CREATE INDEX messages_of_a_task ON messages (task)",
+        f"CREATE TABLE events (id INTEGER PRIMARY KEY, body TEXT NOT NULL, {column('task')}, {column('key')})",
+        "CREATE INDEX events_of_a_task ON events (task)",
+        "CREATE UNIQUE INDEX one_event_for_a_key ON events (task, key) WHERE key IS NOT NULL",
+        "CREATE TABLE memory (id TEXT PRIMARY KEY, body TEXT NOT NULL)",
+    ):
+        db.execute(statement)

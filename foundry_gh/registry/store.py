@@ -1,0 +1,181 @@
+"""Reading and writing the records."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+from sqlite_utils import Database
+
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Message, Run
+from foundry_gh.core.task import Event, Task
+from foundry_gh.registry.locks import lock
+from foundry_gh.registry.migrations import migrations
+
+T = TypeVar("T")
+BUSY_SECONDS = 60
+_OPEN = "archived = 0 AND state NOT IN ('merged', 'closed')"
+
+
+class Registry:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._threads = threading.local()
+        # Neither switching to WAL nor migrating is safe from two processes at once.
+        with lock(path.with_suffix(".lock")):
+            self._db.enable_wal()
+            if len(migrations.applied(self._db)) > len(migrations._migrations):
+                raise FoundryError(f"{path} was written by a newer Foundry. Upgrade this one to open it.")
+            migrations.apply(self._db)
+
+    @property
+    def _db(self) -> Database:
+        if not hasattr(self._threads, "db"):
+            self._threads.db = Database(sqlite3.connect(self.path, timeout=BUSY_SECONDS), execute_plugins=False)
+        db: Database = self._threads.db
+        return db
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Immediate, because a deferred one that reads and then writes fails at once if another got in between."""
+        db = self._db
+        if db.conn.in_transaction:
+            yield
+            return
+        db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+        except BaseException:
+            db.rollback()
+            raise
+        db.commit()
+
+    def _select(self, kind: type[T], table: str, where: str, *values: object) -> list[T]:
+        rows = self._db.execute(f"SELECT body FROM {table} WHERE {where}", values).fetchall()
+        return [msgspec.json.decode(body, type=kind) for (body,) in rows]
+
+    def _value(self, sql: str, *values: object) -> Any:
+        return self._db.execute(sql, values).fetchone()[0]
+
+    def _put(self, table: str, key: str | int, record: object) -> None:
+        with self.transaction():
+            self._db.execute(
+                f"INSERT INTO {table} (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
+                (key, msgspec.json.encode(record).decode()),
+            )
+
+    def last_id(self, table: str) -> int:
+        return int(self._value(f"SELECT coalesce(max(id), 0) FROM {table}"))
+
+    def task(self, task_id: str) -> Task:
+        (task,) = self._select(Task, "tasks", "id = ?", task_id)
+        return task
+
+    def tasks(self, *, archived_too: bool = False) -> list[Task]:
+        return self._select(Task, "tasks", f"{'1' if archived_too else 'archived = 0'} ORDER BY rowid")
+
+    def tasks_to_tend(self) -> list[Task]:
+        unfinished = "state NOT IN ('merged', 'closed') OR NOT reported"
+        running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
+        return self._select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {running}) ORDER BY rowid")
+
+    def find_task(self, task_id: str) -> Task | None:
+        return next(iter(self._select(Task, "tasks", "id = ?", task_id)), None)
+
+    def task_for_issue(self, issue_id: str) -> Task | None:
+        return next(iter(self._select(Task, "tasks", "issue_id = ? AND issue_id != ''", issue_id)), None)
+
+    def task_for_pr(self, repo_id: str, number: int) -> Task | None:
+        return next(iter(self._select(Task, "tasks", "repo_id = ? AND pr = ?", repo_id, number)), None)
+
+    def add_task(self, task: Task) -> None:
+        self._put("tasks", task.id, task)
+
+    def update_task(self, task_id: str, **changes: Any) -> Task:
+        with self.transaction():
+            task = self.task(task_id)
+            task = replace(task, version=task.version + 1, **changes)
+            self._put("tasks", task_id, task)
+        return task
+
+    def open_prs_beside(self, task: Task) -> int:
+        building = "state = 'running' OR pr IS NOT NULL"
+        sql = f"SELECT count(*) FROM tasks WHERE {_OPEN} AND repo_id = ? AND ({building}) AND id != ?"
+        return int(self._value(sql, task.repo_id, task.id))
+
+    def next_in_line_beside(self, task: Task) -> int | None:
+        sql = f"SELECT min(pr) FROM tasks WHERE {_OPEN} AND repo_id = ? AND base = ? AND in_line AND pr != ?"
+        number: int | None = self._value(sql, task.repo_id, task.base, task.pr)
+        return number
+
+    def run(self, run_id: int) -> Run:
+        (run,) = self._select(Run, "runs", "id = ?", run_id)
+        return run
+
+    def runs(self, task_id: str) -> list[Run]:
+        return self._select(Run, "runs", "task = ? ORDER BY id", task_id)
+
+    def live_runs(self) -> list[Run]:
+        return self._select(Run, "runs", "ended_at IS NULL")
+
+    def archived_runs_ended_before(self, moment: float) -> list[int]:
+        sql = "SELECT runs.id FROM runs JOIN tasks ON tasks.id = task WHERE archived AND ended_at < ?"
+        return [run_id for (run_id,) in self._db.execute(sql, (moment,))]
+
+    def add_run(self, run: Run) -> None:
+        self._put("runs", run.id, run)
+
+    def update_run(self, run_id: int, **changes: Any) -> Run:
+        with self.transaction():
+            run = replace(self.run(run_id), **changes)
+            self._put("runs", run_id, run)
+        return run
+
+    def usd_since(self, moment: float) -> float:
+        return float(self._value("SELECT total(usd) FROM runs WHERE ended_at > ? OR ended_at IS NULL", moment))
+
+    def messages(self, task_id: str) -> list[Message]:
+        return self._select(Message, "messages", "task = ? ORDER BY id", task_id)
+
+    def put_message(self, message: Message) -> None:
+        """A message whose id is 0 is a new one."""
+        with self.transaction():
+            message = replace(message, id=message.id or self.last_id("messages") + 1)
+            self._put("messages", message.id, message)
+
+    def add_event(self, event: Event) -> bool:
+        """False, and nothing is written, if its task already has an event with that key."""
+        with self.transaction():
+            if event.key and self.has_mark(event.task, event.key):
+                return False
+            event = replace(event, id=self.last_id("events") + 1)
+            self._put("events", event.id, event)
+        return True
+
+    def has_mark(self, task_id: str, key: str) -> bool:
+        return bool(self._value("SELECT count(*) FROM events WHERE task = ? AND key = ?", task_id, key))
+
+    def marks(self, task_id: str) -> dict[str, Event]:
+        events = self._select(Event, "events", "task = ? AND key IS NOT NULL ORDER BY id", task_id)
+        return {event.key: event for event in events if event.key}
+
+    def events(self, task_id: str | None, *, after: int, most: int) -> list[Event]:
+        if task_id is None:
+            return self._select(Event, "events", "id > ? ORDER BY id LIMIT ?", after, most)
+        return self._select(Event, "events", "task = ? AND id > ? ORDER BY id LIMIT ?", task_id, after, most)
+
+    def recall(self, key: str, kind: type[T]) -> T | None:
+        """Memory holds what is not history: snapshots of GitHub, rests, the halt and the clock."""
+        return next(iter(self._select(kind, "memory", "id = ?", key)), None)
+
+    def remember(self, key: str, value: object) -> None:
+        self._put("memory", key, value)
+
+    def forget(self, key: str) -> None:
+        with self.transaction():
+            self._db.execute("DELETE FROM memory WHERE id = ?", (key,))
