@@ -87,6 +87,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         agent_env=read("AGENT_ENV", values.names),
         min_free_gb=read("MIN_FREE_GB", values.amount),
         keep_logs_days=read("KEEP_LOGS_DAYS", values.amount),
+        poll_seconds=read("POLL_SECONDS", values.duration),
         github_api_url=read("GITHUB_API_URL", values.url),
         github_write_gap=read("GITHUB_WRITE_GAP", values.amount),
     )

@@ -1,0 +1,3 @@
+from foundry_gh.cli import main
+
+main()

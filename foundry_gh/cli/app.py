@@ -1,0 +1,49 @@
+"""The commands, in the groups and the order that `--help` shows."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from foundry_gh import __version__
+from foundry_gh.cli import control, look, upkeep, work
+
+# A traceback with local variables in it would print the token.
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+
+GROUPS: dict[str, list[Callable[..., None]]] = {
+    "Work": [work.scan, work.orchestrate, work.check, work.spawn, work.register, work.merge],
+    "Look": [look.status, look.diagnose, look.logs, look.peek, look.events, look.stats, look.recommend],
+    "Talk to a task": [
+        control.steer,
+        control.ask,
+        control.nudge,
+        control.approve,
+        control.respawn,
+        control.kill,
+        control.halt,
+        control.resume,
+    ],
+    "Set up and keep up": [upkeep.demo, upkeep.cleanup],
+}
+for group, commands in GROUPS.items():
+    for command in commands:
+        app.command(rich_help_panel=group)(command)
+app.add_typer(upkeep.ci, name="ci", rich_help_panel="Set up and keep up")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"foundry {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def foundry(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Label a GitHub issue `foundry`, and get a reviewed, fixed pull request from a coding agent."""

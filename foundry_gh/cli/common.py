@@ -1,0 +1,79 @@
+"""What the commands share. They import the engine when they run, so that `--help` stays quick."""
+
+import getpass
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.text import counted, printable
+
+if TYPE_CHECKING:
+    from foundry_gh.core.task import Task
+    from foundry_gh.engine.context import Engine
+
+_TASK = "A task's id or its start, its branch, owner/repo#n, or the URL of its issue or PR."
+_REPO = "A checkout's path, or owner/repo."
+
+TaskRef = Annotated[str, typer.Argument(help=_TASK, show_default=False)]
+AnyTask = Annotated[str | None, typer.Argument(help=f"{_TASK} All if left out.", show_default=False)]
+RepoRef = Annotated[str, typer.Argument(help=_REPO, show_default=False)]
+AnyRepo = Annotated[str | None, typer.Argument(help=f"{_REPO} All of KNOWN_PROJECTS if left out.", show_default=False)]
+Agent = Annotated[
+    str | None, typer.Argument(help="agent or agent:model. The task then stays with it.", show_default=False)
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and do none of it.")]
+Follow = Annotated[bool, typer.Option("--follow", "-f", help="Go on printing as more arrives.")]
+
+
+def open_engine() -> "Engine":
+    from foundry_gh.engine.context import Engine
+
+    return Engine()
+
+
+def open_task(text: str) -> "tuple[Engine, Task]":
+    from foundry_gh.engine.names import find_task
+
+    engine = open_engine()
+    return engine, find_task(engine, text)
+
+
+def open_any_task(text: str | None) -> "tuple[Engine, Task | None]":
+    return (open_engine(), None) if text is None else open_task(text)
+
+
+def who() -> str:
+    return getpass.getuser()
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def say_json(value: object, *, indent: int = 2) -> None:
+    import json
+
+    import msgspec
+
+    print(json.dumps(msgspec.to_builtins(value), indent=indent or None), flush=True)
+
+
+def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> None:
+    from foundry_gh.engine.views import view
+
+    task = view(engine, task_id)
+    if as_json:
+        say_json(task)
+    else:
+        say(f"{task.id}: {text}" if text else f"{task.id} is {task.state}: {task.reason}")
+
+
+def fail_on(problems: Sequence[FoundryError]) -> None:
+    """After all that could be done has been, the first problem is the command's one line."""
+    if texts := list(dict.fromkeys(map(str, problems))):
+        error = FoundryError(" ".join(texts[:3]) + (f" And {counted(len(texts) - 3, 'other')}." if texts[3:] else ""))
+        error.exit_code = min(problem.exit_code for problem in problems)
+        raise error

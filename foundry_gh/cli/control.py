@@ -1,0 +1,103 @@
+"""Commands that tell a task, or all of them, what to do."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foundry_gh.cli.common import (
+    Agent,
+    AnyTask,
+    AsJson,
+    TaskRef,
+    open_any_task,
+    open_task,
+    say,
+    say_json,
+    say_task,
+    who,
+)
+
+
+def steer(
+    task: TaskRef,
+    message: Annotated[str, typer.Argument(help="What to do differently.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Redirect a task's agent. Example: foundry steer shop-issue-42 "Keep the old endpoint too" """
+    from foundry_gh.engine import control
+
+    engine, found = open_task(task)
+    say_task(engine, found.id, as_json, control.steer(engine, found, message, who()))
+
+
+def ask(task: TaskRef, question: Annotated[str, typer.Argument(show_default=False)], as_json: AsJson = False) -> None:
+    """Ask about a task without disturbing it. Example: foundry ask shop-issue-42 "Why a new table?" """
+    from foundry_gh.engine import control
+
+    engine, found = open_task(task)
+    answer = control.ask(engine, found, question, who())
+    if as_json:
+        say_json({"id": found.id, "answer": answer})
+    else:
+        say(answer)
+
+
+def nudge(
+    task: TaskRef,
+    pr: Annotated[int | None, typer.Argument(help="A PR's number, after owner/repo.", show_default=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prod a stalled agent, or retry what the task waits for. Example: foundry nudge acme/shop 57"""
+    from foundry_gh.engine import control
+
+    engine, found = open_task(task if pr is None else f"{task}#{pr}")
+    say_task(engine, found.id, as_json, control.nudge(engine, found, who()))
+
+
+def approve(
+    task: TaskRef,
+    sha: Annotated[str | None, typer.Option(help="Approve only if it is still this commit.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Let a held commit be pushed, or accept what is left on one. Example: foundry approve shop-issue-42"""
+    from foundry_gh.engine import control
+
+    engine, found = open_task(task)
+    say_task(engine, found.id, as_json, control.approve(engine, found, sha, who()))
+
+
+def respawn(
+    task: TaskRef,
+    agent: Agent = None,
+    prompt_file: Annotated[Path | None, typer.Option(help="Further instructions.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Read the spec again and go on, with fresh budgets. Example: foundry respawn shop-issue-42 claude:opus"""
+    from foundry_gh.engine import spawn
+
+    engine, found = open_task(task)
+    remark = spawn.respawn(engine, found, agent, prompt_file, who())
+    say_task(engine, found.id, as_json, remark and f"{remark} {engine.registry.task(found.id).reason}")
+
+
+def kill(task: TaskRef, as_json: AsJson = False) -> None:
+    """End a task's agents, keeping their edits. Example: foundry kill shop-issue-42"""
+    from foundry_gh.engine import control
+
+    engine, found = open_task(task)
+    say_task(engine, found.id, as_json, control.kill(engine, found, who()))
+
+
+def halt(task: AnyTask = None, reason: Annotated[str, typer.Option(help="Shown until you resume.")] = "") -> None:
+    """Stop agents and merges until `resume`. Example: foundry halt --reason "Release freeze" """
+    from foundry_gh.engine import control
+
+    say(control.halt(*open_any_task(task), reason, who()))
+
+
+def resume(task: AnyTask = None) -> None:
+    """Lift a halt. Example: foundry resume"""
+    from foundry_gh.engine import control
+
+    say(control.resume(*open_any_task(task), who()))

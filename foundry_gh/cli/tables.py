@@ -1,0 +1,85 @@
+"""How things look in a terminal. Nothing here treats text as markup."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from foundry_gh.core.text import printable
+
+if TYPE_CHECKING:
+    from foundry_gh.core.task import Event
+    from foundry_gh.engine.stats import Record
+    from foundry_gh.engine.views import TaskView
+
+COLOURS = {
+    "attention": "bold red",
+    "ready": "bold green",
+    "running": "cyan",
+    "reviewing": "yellow",
+    "merged": "magenta",
+}
+ORDER = ("attention", "ready", "running", "reviewing", "queued", "merged", "closed")
+
+
+def console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def age(seconds: float) -> str:
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    return next((f"{seconds // size:.0f}{unit}" for unit, size in units if seconds >= size), f"{max(seconds, 0):.0f}s")
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    console().print(table)
+
+
+def print_status(tasks: Sequence["TaskView"], now: float) -> None:
+    """The reason goes under its row, where 80 columns leave it room. Those who need a person come first."""
+    out = console()
+    heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
+    tasks = sorted(tasks, key=lambda task: ORDER.index(task.state))
+    rows = [(t.id, t.state, t.agent, t.gates, f"#{t.pr}" if t.pr else "-", age(now - t.created_at)) for t in tasks]
+    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+    widths[0] = min(widths[0], max(out.width - sum(widths[1:]) - 2 * len(widths[1:]), 12))
+
+    def line(cells: Sequence[str], style: str) -> Text:
+        first, state, *rest = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
+        # An id is typed into other commands, so a long one gets its own line rather than being cut.
+        first = first if len(first) == widths[0] else f"{first}\n{' ' * widths[0]}"
+        return Text.assemble(f"{first}  ", (state, style), f"  {'  '.join(rest)}".rstrip())
+
+    out.print(line(heading, ""), style="bold")
+    for task, row in zip(tasks, rows, strict=True):
+        out.print(line(row, COLOURS.get(task.state, "")))
+        out.print(Padding(Text(printable(task.reason), "dim"), (0, 0, 0, 2), expand=False))
+
+
+def print_event(event: "Event", *, with_task: bool = True, with_date: bool = False) -> None:
+    moment = time.strftime("%Y-%m-%d %H:%M:%S" if with_date else "%H:%M:%S", time.localtime(event.at))
+    task = f"{event.task} " if with_task and event.task else ""
+    by = "" if event.by == "foundry" else f" (by {event.by})"
+    kind = (f"{event.kind}: ", COLOURS.get(event.kind, "dim"))
+    console().print(Text.assemble((f"{moment} ", "dim"), task, kind, printable(event.text + by)), soft_wrap=True)
+
+
+def print_records(heading: str, records: Mapping[str, "Record"]) -> None:
+    def row(name: str, record: "Record") -> tuple[object, ...]:
+        rate = "-" if record.merge_rate is None else f"{record.merge_rate:.0%}"
+        took = "-" if record.median_hours_to_merge is None else age(record.median_hours_to_merge * 3600)
+        cost = "unknown" if record.usd is None else f"${record.usd:.2f}{' + ?' if record.runs_of_unknown_cost else ''}"
+        return name, record.tasks, rate, took, record.fix_cycles, f"{record.tokens:,}", cost
+
+    print_table(
+        (heading, "TASKS", "MERGED", "TO MERGE", "FIXES", "TOKENS", "COST"), (row(*item) for item in records.items())
+    )

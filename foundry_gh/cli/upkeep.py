@@ -1,0 +1,55 @@
+"""Commands that set Foundry up and keep it tidy."""
+
+from typing import Annotated
+
+import typer
+
+from foundry_gh.cli.common import AnyTask, AsJson, DryRun, RepoRef, fail_on, open_any_task, open_engine, say, say_json
+
+ci = typer.Typer(no_args_is_help=True, help="Run the reviews in GitHub Actions.")
+
+
+def demo(
+    agent: Annotated[str | None, typer.Option(help="Use this real agent of yours instead of the scripted one.")] = None,
+) -> None:
+    """Watch three issues become merged PRs, with no account and no network."""
+    from foundry_gh.demo.story import play
+
+    play(agent)
+
+
+def cleanup(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Archive merged and closed tasks, and remove their worktrees, merged branches and old logs."""
+    from foundry_gh.engine.cleanup import Cleanup
+
+    engine, found = open_any_task(task)
+    done = Cleanup(engine, dry_run=dry_run).run(found)
+    if as_json:
+        say_json(done.steps)
+    elif done.steps or not done.problems:
+        say("\n".join(done.steps) or "Nothing to clean up.")
+    fail_on(done.problems)
+
+
+@ci.command()
+def install(
+    repo: RepoRef,
+    gate: Annotated[
+        bool | None, typer.Option(help="Wake Foundry from a self-hosted runner. Private repos only.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Open a PR that adds or updates the review workflows. Example: foundry ci install acme/shop"""
+    from foundry_gh.engine.propose import install_ci
+
+    installed = install_ci(open_engine(), repo, gate)
+    if as_json:
+        say_json(installed)
+        return
+    say(f"Review and merge {installed.pr_url}" if installed.pr_url else "The workflows are up to date.")
+    if installed.missing_secrets is None:
+        say("The token may not list secrets, so check by hand that each workflow's secret is set.")
+    for secret in installed.missing_secrets or ():
+        say(f"Missing secret: {secret}")
+    if installed.remark:
+        say(installed.remark)

@@ -1,0 +1,138 @@
+"""Commands that take work on and move it along."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foundry_gh.cli.common import (
+    Agent,
+    AnyRepo,
+    AnyTask,
+    AsJson,
+    DryRun,
+    RepoRef,
+    TaskRef,
+    fail_on,
+    open_any_task,
+    open_engine,
+    open_task,
+    say,
+    say_json,
+    say_task,
+    who,
+)
+
+if TYPE_CHECKING:
+    from foundry_gh.engine.context import Engine
+    from foundry_gh.engine.intake import Found
+    from foundry_gh.engine.loop import Step
+
+NEEDS_A_PERSON = 6
+
+
+def scan(repo: AnyRepo = None, as_json: AsJson = False) -> None:
+    """List the labelled issues and what would become of each. Example: foundry scan acme/shop"""
+    from foundry_gh.engine.intake import Intake
+
+    intake = Intake(open_engine(), repo, take=False).run()
+    if as_json:
+        say_json(intake.found)
+    elif intake.found:
+        _print_found(intake.found)
+    elif not intake.problems:
+        say("No open issue is labelled `foundry`.")
+    fail_on(intake.problems)
+
+
+def orchestrate(repo: AnyRepo = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Take every labelled issue, then tend every task. Made for cron. Example: foundry orchestrate"""
+    from foundry_gh.engine import loop
+
+    intake, tended = loop.orchestrate(open_engine(), repo, dry_run=dry_run)
+    if as_json:
+        say_json({"issues": intake.found, "tasks": tended.steps()})
+    else:
+        _print_found([found for found in intake.found if found.status != "taken"])
+        _print_steps(tended.steps(), nothing=not (intake.found or intake.problems or tended.problems))
+    fail_on(intake.problems + tended.problems)
+
+
+def check(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Look at GitHub and take each task's next step. Example: foundry check shop-issue-42"""
+    from foundry_gh.engine import loop
+
+    tended = loop.check(*open_any_task(task), dry_run=dry_run)
+    if as_json:
+        say_json(tended.steps())
+    else:
+        _print_steps(tended.steps(), nothing=not tended.problems)
+    fail_on(tended.problems)
+
+
+def _print_found(found: "list[Found]") -> None:
+    for each in found:
+        detail = f"{each.task}, with {each.agent}." if each.status in ("queued", "taken") else each.reason
+        say(f"{each.repo}#{each.issue} {each.title}\n  {each.status}: {detail}")
+
+
+def _print_steps(steps: "list[Step]", *, nothing: bool) -> None:
+    for step in steps:
+        say(f"{step.id} {step.state} {step.gates} {step.reason}{f' [would {step.action}]' if step.action else ''}")
+    if nothing and not steps:
+        say("Nothing to do.")
+
+
+def spawn(
+    repo: RepoRef,
+    spec: Annotated[str, typer.Argument(help="An issue's number or URL, a file, or a sentence.", show_default=False)],
+    agent: Agent = None,
+    issue_number: Annotated[int | None, typer.Option(min=1, max=10**9, help="The issue that the PR will fix.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Show progress until it is ready or needs you.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Start one task now. Example: foundry spawn acme/shop 42 claude --wait"""
+    from foundry_gh.engine import spawn as operations
+
+    engine = open_engine()
+    task = operations.spawn(engine, repo, spec, agent, issue_number, who())
+    if wait:
+        _wait(engine, task.id, quietly=as_json)
+    say_task(engine, task.id, as_json)
+    if wait and engine.registry.task(task.id).state not in ("ready", "merged"):
+        raise typer.Exit(NEEDS_A_PERSON)
+
+
+def _wait(engine: "Engine", task_id: str, *, quietly: bool) -> None:
+    from foundry_gh.cli.tables import print_event
+    from foundry_gh.engine import follow
+
+    go_on = follow.keep_checking(engine, task_id, lambda problem: print(engine.safe(problem), file=sys.stderr))
+    for event in follow.events(engine, task_id, go_on):
+        if not quietly:
+            print_event(event, with_task=False)
+
+
+def register(
+    repo: RepoRef,
+    pr: Annotated[int, typer.Argument(min=1, max=10**9, help="The PR's number.", show_default=False)],
+    agent: Agent = None,
+    as_json: AsJson = False,
+) -> None:
+    """Adopt an open PR, to be reviewed and fixed. Example: foundry register acme/shop 57"""
+    from foundry_gh.engine import spawn as operations
+
+    engine = open_engine()
+    say_task(engine, operations.register(engine, repo, pr, agent, who()).id, as_json)
+
+
+def merge(
+    task: TaskRef,
+    sha: Annotated[str | None, typer.Option(help="Merge only if the PR is still at this commit.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Merge a ready task's exact commit. Example: foundry merge shop-issue-42"""
+    from foundry_gh.engine import control
+
+    engine, found = open_task(task)
+    say_task(engine, control.merge(engine, found, sha, who()).id, as_json)

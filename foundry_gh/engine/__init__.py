@@ -1,0 +1,1 @@
+"""The loop, and the operations that every way in calls."""

@@ -1,0 +1,151 @@
+"""Taking one task as far as it can go now: decide, act, look again."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec.structs import replace
+
+from foundry_gh.core import decision as actions
+from foundry_gh.core.case import Case
+from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import Action, Decision
+from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.run import Purpose
+from foundry_gh.core.task import Refusal, Task
+from foundry_gh.engine import runs
+from foundry_gh.engine.cases import load_case, record
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.observe import Sighting, observe_one
+from foundry_gh.engine.speak import show_status
+
+MOST_STEPS = 30
+# After these the PR is no longer what the snapshot shows, in a way that a rule would care about.
+CHANGES_THE_PR = (
+    actions.Publish,
+    actions.OpenPr,
+    actions.PostAnswers,
+    actions.ResolveThreads,
+    actions.Rerun,
+    actions.MergeBase,
+    actions.Merge,
+)
+
+
+def tend(engine: Engine, task_id: str, sighting: Sighting | None = None, *, may_start: bool = True) -> Decision:
+    """Waits for the task's lock rather than skip it: the holder may have looked before the news came."""
+    with engine.lock(task_id):
+        if sighting:
+            _take_in(engine, task_id, sighting)
+        return advance(engine, task_id, may_start=may_start)
+
+
+@contextmanager
+def operating(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Task]:
+    """A person's change to a task: made under its lock, and followed at once by whatever it makes possible."""
+    with engine.lock(task.id):
+        runs.reap_all(engine, task.id)
+        yield engine.registry.task(task.id)
+        task = engine.registry.task(task.id)
+        if look and task.state.open:
+            engine.save_snapshot(task.id, observe_one(engine, task))
+        advance(engine, task.id)
+        show_status(engine, task.id)
+
+
+def _take_in(engine: Engine, task_id: str, sighting: Sighting) -> None:
+    known, task = engine.snapshot(task_id), engine.registry.task(task_id)
+    if sighting.snapshot == known:
+        return
+    if sighting.version == task.version:
+        engine.save_snapshot(task_id, sighting.snapshot)
+    elif (sighting.snapshot.issue_print, sighting.snapshot.pr_print) != (known.issue_print, known.pr_print):
+        engine.save_snapshot(task_id, observe_one(engine, task))
+
+
+def current_case(engine: Engine, task_id: str, *, thorough: bool = False) -> Case:
+    case = load_case(engine, task_id)
+    if not thorough and not (case.snapshot.stale and case.task.state.open):
+        return case
+    engine.save_snapshot(task_id, observe_one(engine, case.task, thorough=thorough))
+    return load_case(engine, task_id)
+
+
+def advance(engine: Engine, task_id: str, *, may_start: bool = True) -> Decision:
+    """Call under the task's lock. A start that is not allowed yet is returned, neither taken nor recorded."""
+    for _ in range(MOST_STEPS):
+        case = current_case(engine, task_id)
+        decision = decide(case)
+        if isinstance(decision.action, actions.Merge):
+            case = current_case(engine, task_id, thorough=True)
+            decision = decide(case)
+        if isinstance(decision.action, actions.Start):
+            if not may_start:
+                return decision
+            _start(engine, task_id)
+            continue
+        record(engine, case, decision)
+        if decision.action is None:
+            return decision
+        _perform(engine, case, decision.action)
+    raise Unreachable(f"{task_id} keeps needing to {decision.action}, which GitHub does not yet show as done.")
+
+
+def _start(engine: Engine, task_id: str) -> None:
+    # Deciding again inside the transaction is what keeps slots, budgets and probes exact across processes.
+    with engine.registry.transaction():
+        case = load_case(engine, task_id)
+        decision = decide(case)
+        if not isinstance(decision.action, actions.Start):
+            return
+        record(engine, case, decision)
+        order = decision.action.order
+        if order.purpose is Purpose.BUILD and not case.pushes:
+            engine.registry.update_task(task_id, base=case.policy.base or case.repo.default_branch)
+        run, alive = runs.claim(engine, task_id, order)
+    runs.launch(engine.settings, run.id, alive)
+
+
+def _perform(engine: Engine, case: Case, action: Action) -> None:
+    task_id = case.task.id
+    if isinstance(action, CHANGES_THE_PR):
+        mark_stale(engine, case)
+    try:
+        _performer(action)(engine, case, action)
+    except Unreachable:
+        raise
+    except FoundryError as error:
+        text = engine.safe(f"Foundry could not {action}. {error} To retry: foundry nudge {task_id}")
+        engine.registry.update_task(task_id, refusal=Refusal(repr(action), text, engine.clock.awake()))
+    else:
+        if case.task.refusal:
+            engine.registry.update_task(task_id, refusal=None)
+
+
+def mark_stale(engine: Engine, case: Case) -> None:
+    """Before a write, so that a crash in the middle of it also makes the next pass look again."""
+    if case.snapshot.pr or not case.unpublished:
+        engine.save_snapshot(case.task.id, replace(case.snapshot, stale=True))
+
+
+def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
+    if isinstance(action, actions.Stop):
+        return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
+    from foundry_gh.engine import pin, publish, speak  # Most passes do nothing, and need no git.
+
+    performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
+        actions.PinAgain: pin.on_fresh_label,
+        actions.TellOfPush: publish.tell_of_push,
+        actions.Publish: publish.publish,
+        actions.AssessRisk: publish.assess_risk,
+        actions.MergeBase: publish.merge_base,
+        actions.OpenPr: speak.open_pr,
+        actions.PostReview: speak.post_review,
+        actions.PostAnswers: speak.post_answers,
+        actions.AskForScreenshots: speak.ask_for_screenshots,
+        actions.ResolveThreads: speak.resolve_threads,
+        actions.Rerun: speak.rerun,
+        actions.Merge: speak.merge,
+        actions.CloseIssue: speak.close_issue,
+    }
+    return performers[type(action)]

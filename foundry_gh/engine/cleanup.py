@@ -1,0 +1,72 @@
+"""Putting ended tasks away without losing anything."""
+
+import shutil
+
+from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.staffing import DAY
+from foundry_gh.core.task import Origin, State, Task
+from foundry_gh.core.text import counted
+from foundry_gh.engine.cases import load_case
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.speak import show_status
+
+
+class Cleanup:
+    def __init__(self, engine: Engine, *, dry_run: bool) -> None:
+        self.engine, self.dry_run = engine, dry_run
+        self.steps: list[str] = []
+        self.problems: list[FoundryError] = []
+
+    def run(self, only: Task | None) -> "Cleanup":
+        if only and only.state.open:
+            raise Refused(f"{only.id} is {only.state}. Merge it, or close its PR or issue, first.")
+        for task in [only] if only else self.engine.registry.tasks():
+            if not task.state.open:
+                try:
+                    with self.engine.lock(task.id):
+                        self._archive(task.id)
+                except FoundryError as error:
+                    self.problems.append(error)
+        if not only:
+            self._prune_logs()
+        return self
+
+    def _archive(self, task_id: str) -> None:
+        engine, case = self.engine, load_case(self.engine, task_id)
+        task = case.task
+        if task.state.open or task.archived or case.history.live:
+            return
+        ours = task.state is State.MERGED and task.origin is not Origin.PR
+        if self.dry_run:
+            self.steps.append(f"Would archive {task_id} and remove its worktree{' and merged branch' if ours else ''}.")
+            return
+        from foundry_gh.workspace.clone import Moved
+        from foundry_gh.workspace.worktree import Worktree
+
+        show_status(engine, task_id)
+        clone, remarks = engine.clone_of(task), []
+        Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()
+        if case.unpublished:
+            remarks.append(f"Its unpushed work is refs/foundry/runs/{case.unpublished.id} in {clone.path}.")
+        if ours and clone.fetch(task.branch).get(task.branch):
+            try:
+                clone.delete_branch(task.branch, task.head)
+            except (Moved, Refused):
+                remarks.append(f"{task.branch} stays: it has moved since the merge, or is protected.")
+        shutil.rmtree(engine.settings.agent_state_dir(task_id), ignore_errors=True)
+        text = " ".join([f"Archived {task_id}.", *remarks])
+        with engine.registry.transaction():
+            engine.registry.update_task(task_id, archived=True)
+            engine.log(task_id, "archived", text)
+        self.steps.append(text)
+
+    def _prune_logs(self) -> None:
+        engine, registry = self.engine, self.engine.registry
+        before = engine.clock.now() - engine.settings.keep_logs_days * DAY
+        folders = [engine.settings.run_dir(run_id) for run_id in registry.archived_runs_ended_before(before)]
+        if folders := [folder for folder in folders if folder.exists()]:
+            for folder in () if self.dry_run else folders:
+                shutil.rmtree(folder, ignore_errors=True)
+            self.steps.append(
+                f"{'Would remove' if self.dry_run else 'Removed'} the logs of {counted(len(folders), 'run')}."
+            )

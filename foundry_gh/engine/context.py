@@ -1,0 +1,109 @@
+"""What every operation works with. The costly parts are made when first asked for."""
+
+import stat
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from foundry_gh.config import github_token, load_settings, secret_values
+from foundry_gh.core.facts import Rest
+from foundry_gh.core.run import Message, MessageKind
+from foundry_gh.core.settings import Settings
+from foundry_gh.core.snapshot import Repo, Snapshot
+from foundry_gh.core.task import Event, Task
+from foundry_gh.core.text import printable, redact
+from foundry_gh.engine.clock import Clock
+from foundry_gh.registry.locks import lock
+from foundry_gh.registry.store import Registry
+
+if TYPE_CHECKING:
+    from foundry_gh.github.client import Client
+    from foundry_gh.workspace.clone import Clone
+
+
+class KnownRepo(Struct, frozen=True):
+    repo: Repo
+    fingerprint: str = ""
+
+
+class Engine:
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings()
+        home = self.settings.home
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if home.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+            home.chmod(0o700)
+        self.registry = Registry(home / "registry.db")
+        self.clock = Clock(self.registry)
+
+    @cached_property
+    def token(self) -> str:
+        return github_token(self.settings)
+
+    @cached_property
+    def github(self) -> "Client":
+        from foundry_gh.github.client import Client
+
+        settings = self.settings
+        pace_file = settings.home / "github-pace"
+        return Client(settings.github_api_url, self.token, write_gap=settings.github_write_gap, pace_file=pace_file)
+
+    @cached_property
+    def usable(self) -> tuple[str, ...]:
+        from foundry_gh.agents.catalog import installed_agents
+
+        return installed_agents(self.settings)
+
+    def clone(self, repo: Repo, checkout: str) -> "Clone":
+        from foundry_gh.workspace.clone import Clone
+
+        folder = Path(checkout) if checkout and Path(checkout).is_dir() else None
+        return Clone(self.settings.clone_dir(repo.key), repo.clone_url, self.token, folder)
+
+    def clone_of(self, task: Task) -> "Clone":
+        return self.clone(self.known_repo(task.repo_id).repo, task.checkout)
+
+    def lock(self, task_id: str) -> IO[bytes]:
+        return lock(self.settings.home / "locks" / task_id)
+
+    def known_repo(self, repo_id: str) -> KnownRepo:
+        known = self.registry.recall(f"repo:{repo_id}", KnownRepo)
+        assert known, "a repo is remembered before its first task is added"
+        return known
+
+    def remember_repo(self, repo: Repo, fingerprint: str = "") -> None:
+        self.registry.remember(f"repo:{repo.id}", KnownRepo(repo, fingerprint))
+
+    def snapshot(self, task_id: str) -> Snapshot:
+        return self.registry.recall(f"snapshot:{task_id}", Snapshot) or Snapshot(stale=True)
+
+    def save_snapshot(self, task_id: str, snapshot: Snapshot) -> None:
+        """The new version tells whoever began to look earlier that their answer may be older than this."""
+        with self.registry.transaction():
+            self.registry.remember(f"snapshot:{task_id}", snapshot)
+            self.registry.update_task(task_id)
+
+    def rests(self) -> dict[str, Rest]:
+        return self.registry.recall("rests", dict[str, Rest]) or {}
+
+    def halted(self) -> str:
+        return self.registry.recall("halt", str) or ""
+
+    def tell(self, task_id: str, kind: MessageKind, text: str) -> None:
+        self.registry.put_message(Message(0, task_id, kind, text))
+
+    def log(self, task_id: str, kind: str, text: str, **fields: Any) -> bool:
+        event = Event(
+            at=self.clock.now(), awake=self.clock.awake(), task=task_id, kind=kind, text=self.safe(text), **fields
+        )
+        return self.registry.add_event(event)
+
+    def safe(self, text: str) -> str:
+        """Fit to store and to print: no token and no escape code."""
+        return redact(printable(text), self._secrets)
+
+    @cached_property
+    def _secrets(self) -> tuple[str, ...]:
+        return secret_values(self.settings)

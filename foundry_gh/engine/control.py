@@ -1,0 +1,183 @@
+"""What a person can tell a task to do. Every way in calls these, with who is asking."""
+
+import time
+
+from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import Merge, Start
+from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.run import MessageKind, Order, Outcome, Purpose, Run
+from foundry_gh.core.staffing import how_it_ended, start
+from foundry_gh.core.task import State, Task
+from foundry_gh.core.text import listed, one_line
+from foundry_gh.engine import pin, rests, runs, speak
+from foundry_gh.engine.act import advance, current_case, mark_stale, operating
+from foundry_gh.engine.cases import load_case, record
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.specs import cleaned
+
+SHORTEST_SHA = 7
+MERGEABILITY_TRIES = 4
+
+
+def _require_open(task: Task) -> None:
+    if not task.state.open:
+        way_on = f"foundry respawn {task.id}" if task.state is State.CLOSED else "foundry spawn"
+        raise Refused(f"{task.id} is {task.state}. To go on: {way_on}")
+
+
+def _live_writer(engine: Engine, task: Task) -> Run | None:
+    writers = (run for run in engine.registry.runs(task.id) if run.live and run.order.purpose.writes)
+    return next((run for run in writers if not runs.is_abandoned(engine, run)), None)
+
+
+def _require_same(sha: str | None, commit: str, task: Task) -> None:
+    if sha is not None and len(sha) < SHORTEST_SHA:
+        raise FoundryError(f"{sha!r} is too short to name a commit. Give at least {SHORTEST_SHA} characters.")
+    if sha and not commit.startswith(sha.lower()):
+        raise Refused(f"{task.id} is now at {commit[:7]}, not {sha[:7]}. Look at the new commit first. {task.reason}")
+
+
+def steer(engine: Engine, task: Task, text: str, by: str) -> str:
+    text = cleaned(text, "The message")
+    # Under the lock, so that it comes before a merge or is refused after it.
+    with engine.lock(task.id), engine.registry.transaction():
+        task = engine.registry.task(task.id)
+        _require_open(task)
+        engine.tell(task.id, MessageKind.STEER, text)
+        engine.log(task.id, "steer", text, by=by)
+        if task.state is State.ATTENTION:
+            engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
+    # A run that ends just now starts a pass, which finds the message.
+    if run := _live_writer(engine, task):
+        return f"Sent to {run.order.choice}."
+    return _saved_then_tended(engine, task, "The message is saved")
+
+
+def _saved_then_tended(engine: Engine, task: Task, what: str) -> str:
+    """What the person asked for is in the registry by now, so GitHub being away only delays it."""
+    try:
+        with operating(engine, task):
+            pass
+    except FoundryError as error:
+        return f"{what}, and the next pass goes on from there. {error}"
+    return engine.registry.task(task.id).reason
+
+
+def ask(engine: Engine, task: Task, question: str, by: str) -> str:
+    """A second agent reads a copy of the work and the transcript, so the first is not disturbed."""
+    question = cleaned(question, "The question")
+    with engine.registry.transaction():
+        case = load_case(engine, task.id)
+        if case.fleet.halted:
+            raise Refused(f"{case.fleet.halted} To go on: foundry resume")
+        decision = start(case, Order(Purpose.ASK, case.history.choice or task.choice, question=question), "")
+        if not isinstance(decision.action, Start):
+            raise Refused(f"No agent can answer now. {decision.reason}")
+        engine.log(task.id, "ask", question, by=by)
+        run, alive = runs.claim(engine, task.id, decision.action.order)
+    runs.launch(engine.settings, run.id, alive)
+    runs.wait_for(engine, run.id)
+    run = engine.registry.run(run.id)
+    if not run.result or run.outcome is not Outcome.DONE:
+        raise FoundryError(f"{how_it_ended(run)} Ask again, or see: foundry logs {task.id}")
+    return run.result.summary
+
+
+def nudge(engine: Engine, task: Task, by: str) -> str:
+    _require_open(task)
+    if run := _live_writer(engine, task):
+        engine.tell(task.id, MessageKind.NUDGE, "You seem to be stuck. Stop waiting, and go on with the task.")
+        engine.log(task.id, "nudge", did := f"Prodded {run.order.choice} to stop waiting and go on.", by=by)
+        return did
+    resting = rests.probe_now(engine)
+    did = f"Renewed the deadlines and retries{f', and ended the wait for {listed(resting)}' if resting else ''}."
+    engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))
+    engine.log(task.id, "nudge", did, by=by)
+    return f"{did} {_saved_then_tended(engine, task, 'That is saved')}"
+
+
+def approve(engine: Engine, task: Task, sha: str | None, by: str) -> str:
+    """Applies to the commit that the last pass showed, never to one that has come since."""
+    with engine.lock(task.id):
+        case = load_case(engine, task.id)
+        key = decide(case).approval
+        if not key or case.task.state is not State.ATTENTION:
+            raise Refused(f"{task.id} is waiting for no approval. {case.task.reason}")
+        commit = key.rpartition(":")[2]
+        _require_same(sha, commit, case.task)
+        engine.log(task.id, "approve", f"Approved {commit[:7]}.", key=key, by=by)
+    return f"Approved {commit[:7]}. {_saved_then_tended(engine, task, 'That is saved')}"
+
+
+def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
+    """With no `sha`, the commit is the one that `status` showed."""
+    with operating(engine, task, look=False) as shown:
+        _require_open(shown)
+        for tries_left in reversed(range(MERGEABILITY_TRIES)):
+            case = current_case(engine, task.id, thorough=True)
+            if not tries_left or not case.snapshot.pr or case.pr.conflicting is not None:
+                break
+            time.sleep(1)
+        decision = advance(engine, task.id)
+        case = load_case(engine, task.id)
+        speak.show_status(engine, task.id)
+        if case.task.state is not State.MERGED:
+            if case.snapshot.pr:
+                _require_same(sha if sha is not None else shown.head or None, case.pr.head, case.task)
+            if not decision.may_merge:
+                why = "GitHub is still working out whether it can merge." if decision.state is State.READY else ""
+                why = why if why and not case.pr.in_queue else decision.reason
+                raise Refused(f"{task.id} cannot be merged now ({decision.gates}). {why}")
+            mark_stale(engine, case)
+            speak.merge(engine, case, Merge(case.pr.head), by)
+    return engine.registry.task(task.id)
+
+
+def kill(engine: Engine, task: Task, by: str) -> str:
+    _require_open(task)
+    engine.registry.update_task(task.id, killed=f"Killed by {by}; its edits are kept.")
+    engine.log(task.id, "kill", "Killed.", by=by)
+    return _hold_still(engine, task)
+
+
+def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
+    text = f"Halted by {by}{': ' + one_line(reason).rstrip('.') if reason.strip() else ''}."
+    if task:
+        _require_open(task)
+        engine.registry.update_task(task.id, halted=text)
+        engine.log(task.id, "halt", text, by=by)
+        return _hold_still(engine, task)
+    engine.registry.remember("halt", text)
+    engine.log("", "halt", text, by=by)
+    for run in engine.registry.live_runs():
+        engine.registry.update_run(run.id, stopping=True)
+    for each in engine.registry.tasks_to_tend():
+        _hold_still(engine, each)
+    return f"{text} No agent runs and nothing merges until: foundry resume"
+
+
+def _hold_still(engine: Engine, task: Task) -> str:
+    """Needs no network, since a person may be stopping things because of it."""
+    with engine.lock(task.id):
+        runs.stop(engine, [run.id for run in engine.registry.runs(task.id) if run.live])
+        case = load_case(engine, task.id)
+        if (decision := decide(case)).action is None:
+            record(engine, case, decision)
+    return engine.registry.task(task.id).reason
+
+
+def resume(engine: Engine, task: Task | None, by: str) -> str:
+    if task:
+        if not task.halted:
+            everything = "; everything is. To lift that: foundry resume" if engine.halted() else f". {task.reason}"
+            raise Refused(f"{task.id} is not halted{everything}")
+        engine.registry.update_task(task.id, halted="")
+        engine.log(task.id, "resume", "Resumed.", by=by)
+        return _saved_then_tended(engine, task, "It is resumed")
+    if not engine.halted():
+        return "Foundry is not halted. To resume one task, name it."
+    from foundry_gh.engine.loop import check
+
+    engine.registry.forget("halt")
+    engine.log("", "resume", "Resumed.", by=by)
+    return " ".join(["Resumed.", *dict.fromkeys(map(str, check(engine).problems))])

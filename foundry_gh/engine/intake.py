@@ -1,0 +1,151 @@
+"""Finding labelled issues, and taking each exactly once."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.routing import require_an_agent
+from foundry_gh.core.snapshot import Issue, Repo, Snapshot
+from foundry_gh.core.task import Origin, State, Task
+from foundry_gh.core.text import listed, one_line
+from foundry_gh.core.trust import spec_of, why_not_take
+from foundry_gh.engine import pin
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.names import Project, find_project, known_projects
+from foundry_gh.engine.observe import observe_one
+from foundry_gh.github import reads
+
+
+class Found(Struct, frozen=True):
+    repo: str
+    issue: int
+    title: str
+    status: str
+    """`new` if it would be taken, `queued` if it just was, `taken` if it has an open task, or `skipped`."""
+    reason: str
+    task: str | None = None
+    agent: str | None = None
+
+
+class Intake:
+    """With `take` off this only looks, which is all that `scan` and `--dry-run` are."""
+
+    def __init__(self, engine: Engine, repo: str | None, *, take: bool) -> None:
+        self.engine, self.take = engine, take
+        self.found: list[Found] = []
+        self.projects, self.problems = ([find_project(engine, repo)], []) if repo else known_projects(engine)
+        if not self.projects and not self.problems:
+            raise FoundryError(f"No repo is given. Name one, or set KNOWN_PROJECTS in {engine.settings.local_file}.")
+
+    def run(self) -> "Intake":
+        engine = self.engine
+        listings = reads.labelled_issues(engine.github, [project.name for project in self.projects])
+        require_an_agent(engine.settings, engine.usable)
+        unread: list[tuple[Project, reads.Listed]] = []
+        for project in self.projects:
+            listing = listings.get(project.name, Unreachable(f"GitHub did not list the issues of {project.name}."))
+            if isinstance(listing, FoundryError):
+                self.problems.append(listing)
+                continue
+            for entry in listing:
+                if known := self._known(entry):
+                    self.found.append(known)
+                else:
+                    unread.append((project, entry))
+        if unread:
+            self._read(unread)
+        self.found.sort(key=lambda found: (found.repo, found.issue))
+        return self
+
+    def _known(self, entry: reads.Listed) -> Found | None:
+        task = self.engine.registry.task_for_issue(entry.id)
+        if task and task.state.open:
+            return _taken(task, "taken")
+        skipped = self.engine.registry.recall(f"skipped:{entry.id}", tuple[str, Found])
+        return skipped[1] if skipped and skipped[0] == entry.updated_at else None
+
+    def _read(self, unread: Sequence[tuple[Project, reads.Listed]]) -> None:
+        issues = reads.issues(self.engine.github, [entry.id for _, entry in unread])
+        repos = reads.repos(self.engine.github, {project.name for project, _ in unread})
+        for project, entry in unread:
+            repo, issue = repos.get(project.name), issues.get(entry.id)
+            try:
+                if isinstance(repo, FoundryError):
+                    raise repo
+                if not repo or not issue:
+                    raise Unreachable(f"GitHub's answer about {project.name} was incomplete. The next pass asks again.")
+                self.found.append(self._consider(project, writable(repo), issue, entry))
+            except FoundryError as error:
+                self.problems.append(error)
+
+    def _consider(self, project: Project, repo: Repo, issue: Issue, entry: reads.Listed) -> Found:
+        engine, title = self.engine, one_line(issue.title)
+        task = engine.registry.task_for_issue(issue.id)
+        if reason := _lasting_reason_to_skip(issue, task):
+            found = Found(repo.name, issue.number, title, "skipped", reason, task.id if task else None)
+            if self.take:
+                engine.registry.remember(f"skipped:{issue.id}", (entry.updated_at, found))
+            return found
+        # Not remembered: closing that PR does not touch the issue.
+        if others := [f"#{pr.number}" for pr in issue.open_prs if not task or pr.number != task.pr]:
+            return Found(repo.name, issue.number, title, "skipped", f"It already has the open PR {listed(others)}.")
+
+        spec = spec_of(issue)
+        way = pin.route_for(engine, repo, issue.title, spec, issue)
+        if not self.take:
+            return Found(repo.name, issue.number, title, "new", f"For {way.choice}: {way.why}.", agent=way.choice.agent)
+        if task and task.state is State.CLOSED:
+            return self._revive(task)
+        assert issue.labelled
+        with engine.registry.transaction():
+            holder = engine.registry.task_for_issue(issue.id)
+            if holder and (not task or holder.id != task.id or holder.state.open):
+                return _taken(holder, "taken")
+            task = pin.add_task(
+                engine,
+                repo,
+                f"issue-{issue.number}",
+                way,
+                Snapshot(issue=issue),
+                issue.labelled.actor.login,
+                origin=Origin.LABEL,
+                title=issue.title,
+                spec=spec,
+                checkout=project.checkout,
+            )
+        return _taken(task, "queued")
+
+    def _revive(self, task: Task) -> Found:
+        with self.engine.lock(task.id):
+            task = self.engine.registry.task(task.id)
+            if task.state is State.CLOSED:
+                snapshot = observe_one(self.engine, task, thorough=True)
+                if snapshot.issue and not _lasting_reason_to_skip(snapshot.issue, task):
+                    pin.relabelled(self.engine, task, snapshot)
+        return _taken(self.engine.registry.task(task.id), "queued")
+
+
+def writable(repo: Repo) -> Repo:
+    if not repo.can_push:
+        raise FoundryError(f"The token cannot push to {repo.name}. Use one with write access to it.")
+    return repo
+
+
+def _lasting_reason_to_skip(issue: Issue, task: Task | None) -> str | None:
+    if not issue.open:
+        return "It is closed."
+    if reason := why_not_take(issue):
+        return reason
+    if task and not task.state.open and issue.labelled and issue.labelled.at <= task.labelled_at:
+        return f"Its task is {task.state}. Label it again to start over."
+    try:
+        spec_of(issue)
+    except FoundryError as error:
+        return str(error)
+    return None
+
+
+def _taken(task: Task, status: str) -> Found:
+    assert task.issue
+    return Found(task.repo, task.issue, task.title, status, task.reason, task.id, task.choice.agent)

@@ -1,0 +1,148 @@
+"""One pass over the tasks. Any number of passes may run at once."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import Decision, Start
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Purpose
+from foundry_gh.core.task import State, Task
+from foundry_gh.engine import runs
+from foundry_gh.engine.act import tend
+from foundry_gh.engine.cases import load_case
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.intake import Intake
+from foundry_gh.engine.observe import Sighting, observe
+from foundry_gh.engine.speak import show_status
+
+PATIENCE = 5
+"""How long free slots are kept back for a repo that is still pushing, and so about to want reviews."""
+MOST_REPOS_AT_ONCE = 16
+
+
+class Step(Struct, frozen=True):
+    id: str
+    state: State
+    gates: str
+    reason: str
+    action: str | None
+    """What is still to be done, which after a real pass is nothing."""
+
+
+class Pass:
+    """What a pass decided for each task, and what got in its way."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.decisions: dict[str, Decision] = {}
+        self.problems: list[FoundryError] = []
+
+    def steps(self) -> list[Step]:
+        return [
+            Step(task_id, d.state, d.gates, self.engine.safe(d.reason), str(d.action) if d.action else None)
+            for task_id, d in sorted(self.decisions.items())
+        ]
+
+    def preview(self, tasks: Sequence[Task]) -> "Pass":
+        """The next step of each task, with nothing done."""
+        for task_id, sighting in self._observe(tasks).items():
+            self.decisions[task_id] = decide(load_case(self.engine, task_id, sighting.snapshot if sighting else None))
+        return self
+
+    def run(self, tasks: Sequence[Task]) -> "Pass":
+        self._reap()
+        sightings = self._observe(tasks)
+        tasks = [task for task in tasks if task.id in sightings]
+
+        def tend_without_starting(task: Task) -> None:
+            self.decisions[task.id] = tend(self.engine, task.id, sightings[task.id], may_start=False)
+
+        with ThreadPoolExecutor(MOST_REPOS_AT_ONCE) as pool:
+            busy = self._repo_by_repo(pool, tasks, tend_without_starting)
+            while True:
+                busy = wait(busy, timeout=PATIENCE).not_done
+                self._give_out_slots(tasks)
+                if not busy:
+                    break
+            self._repo_by_repo(pool, [task for task in tasks if task.id in self.decisions], self._show_status)
+        return self
+
+    def _reap(self) -> None:
+        """All tasks' dead runs, since each holds a slot."""
+        for run in self.engine.registry.live_runs():
+            if runs.is_abandoned(self.engine, run):
+                with self._apart(run.task), self.engine.lock(run.task):
+                    runs.reap(self.engine, run.id)
+
+    def _observe(self, tasks: Sequence[Task]) -> dict[str, Sighting | None]:
+        seen: dict[str, Sighting | None] = {task.id: None for task in tasks if not task.state.open}
+        with self._apart("the pass"):
+            for task_id, sighting in observe(self.engine, [task for task in tasks if task.state.open]).items():
+                if isinstance(sighting, FoundryError):
+                    self.problems.append(sighting)
+                else:
+                    seen[task_id] = sighting
+        return seen
+
+    def _repo_by_repo(
+        self, pool: ThreadPoolExecutor, tasks: Sequence[Task], work: Callable[[Task], None]
+    ) -> set[Future[None]]:
+        """Repos side by side, so that a slow one holds up no other. Within one, the oldest PR goes first."""
+
+        def in_turn(group: Iterable[Task]) -> None:
+            for task in group:
+                with self._apart(task.id):
+                    work(task)
+
+        repos = defaultdict(list)
+        for task in sorted(tasks, key=lambda task: task.pr or float("inf")):
+            repos[task.repo_id].append(task)
+        return {pool.submit(in_turn, group) for group in repos.values()}
+
+    def _give_out_slots(self, tasks: Sequence[Task]) -> None:
+        wanted = [
+            (list(Purpose).index(decision.action.order.purpose), age, task.id)
+            for age, task in enumerate(tasks)
+            if (decision := self.decisions.get(task.id)) and isinstance(decision.action, Start)
+        ]
+        for _, _, task_id in sorted(wanted):
+            del self.decisions[task_id]
+            with self._apart(task_id):
+                self.decisions[task_id] = tend(self.engine, task_id)
+
+    def _show_status(self, task: Task) -> None:
+        if not self.engine.registry.task(task.id).reported:
+            with self.engine.lock(task.id):
+                show_status(self.engine, task.id)
+
+    @contextmanager
+    def _apart(self, what: str) -> Iterator[None]:
+        """One task's failure never stops the pass."""
+        try:
+            yield
+        except FoundryError as error:
+            self.problems.append(error)
+        except Exception as error:
+            logging.getLogger(__name__).exception("A bug in Foundry, met in %s:", what)
+            self.problems.append(FoundryError(f"Foundry failed on {what}: {error!r}. Please report it."))
+
+
+def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False) -> Pass:
+    tasks = [task] if task else engine.registry.tasks_to_tend()
+    return Pass(engine).preview(tasks) if dry_run else Pass(engine).run(tasks)
+
+
+def orchestrate(engine: Engine, repo: str | None, *, dry_run: bool = False) -> tuple[Intake, Pass]:
+    """Tasks that are under way are tended even when no new one can be taken."""
+    intake = Intake(engine, repo, take=not dry_run)
+    try:
+        intake.run()
+    except FoundryError as error:
+        intake.problems.append(error)
+    return intake, check(engine, dry_run=dry_run)

@@ -1,0 +1,123 @@
+"""Pinning a spec: for a new task, and again when a person has put things right."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import PinAgain
+from foundry_gh.core.routing import Route, route
+from foundry_gh.core.run import MessageKind, Purpose
+from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
+from foundry_gh.core.task import NO_GATES, Origin, State, Task
+from foundry_gh.core.text import one_line
+from foundry_gh.core.trust import spec_of
+from foundry_gh.engine import runs
+from foundry_gh.engine.cases import policy_of
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.names import new_task_id
+
+GO_ON = "A person has asked for another run. The spec may have changed: see that the branch does all of it."
+
+
+def whole_spec(own_words: str, issue: Issue | None) -> str:
+    return "\n\n".join(filter(None, [own_words, spec_of(issue) if issue else ""]))
+
+
+def route_for(engine: Engine, repo: Repo | None, title: str, spec: str, issue: Issue | None) -> Route:
+    keywords = policy_of(engine, repo)[0].routing if repo else {}
+    return route(title, spec, issue.labels if issue else (), keywords, engine.settings, engine.usable)
+
+
+def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snapshot, by: str, **fields: Any) -> Task:
+    """Call in the transaction that found no task for the same work."""
+    task_id, issue = new_task_id(engine, repo, ending), snapshot.issue
+    defaults: dict[str, Any] = {
+        "branch": f"foundry/{task_id}",
+        "base": policy_of(engine, repo)[0].base or repo.default_branch,
+    }
+    if issue:
+        defaults |= {
+            "issue": issue.number,
+            "issue_id": issue.id,
+            "labelled_at": issue.labelled.at if issue.labelled else 0,
+        }
+        if merged := engine.registry.task_for_issue(issue.id):
+            engine.registry.update_task(merged.id, issue_id="")
+    fields["title"], now = one_line(fields["title"], 250), engine.clock.now()
+    task = Task(
+        id=task_id,
+        repo=repo.name,
+        repo_id=repo.id,
+        choice=way.choice,
+        pinned_agent=way.pinned,
+        created_at=now,
+        pinned_at=now,
+        **defaults | fields,
+    )
+    engine.remember_repo(repo)
+    engine.registry.add_task(task)
+    engine.save_snapshot(task_id, snapshot)
+    engine.log(task_id, "queued", f"Queued for {way.choice}: {way.why}.", by=by)
+    return task
+
+
+def renew(
+    engine: Engine, task: Task, snapshot: Snapshot, spec: str, by: str, instruction: str = "", **changes: Any
+) -> None:
+    """Fresh budgets and another run, on the same branch and PR. Call under the task's lock."""
+    registry, issue = engine.registry, snapshot.issue
+    earlier = registry.runs(task.id)
+    runs.stop(engine, [run.id for run in earlier if run.live and run.order.purpose is not Purpose.ASK])
+    if snapshot.pr and snapshot.pr.state is PrState.CLOSED:
+        changes |= {"pr": None, "pr_id": "", "pr_url": "", "head": ""}
+        snapshot = replace(snapshot, pr=None, pr_print="")
+    if issue and issue.labelled:
+        changes["labelled_at"] = issue.labelled.at
+    if issue and LABEL not in issue.labels and task.origin is Origin.LABEL:
+        changes["origin"] = Origin.SPAWN
+    with registry.transaction():
+        registry.update_task(
+            task.id,
+            **changes,
+            **fresh_budgets(engine, task),
+            spec=spec,
+            state=State.QUEUED,
+            reason="Starting again.",
+            gates=NO_GATES,
+            ended_at=None,
+            archived=False,
+            reported=False,
+        )
+        engine.save_snapshot(task.id, snapshot)
+        if instruction or earlier:
+            engine.tell(task.id, MessageKind.STEER, instruction or GO_ON)
+        engine.log(
+            task.id, "respawned", f"Started again, with {'a new' if spec != task.spec else 'the same'} spec.", by=by
+        )
+
+
+def fresh_budgets(engine: Engine, task: Task) -> dict[str, Any]:
+    return {"budget_from": engine.registry.last_id("runs"), "killed": "", **fresh_deadlines(engine, task)}
+
+
+def fresh_deadlines(engine: Engine, task: Task) -> dict[str, Any]:
+    return {"nudges": task.nudges + 1, "nudged_awake": engine.clock.awake()}
+
+
+def relabelled(engine: Engine, task: Task, snapshot: Snapshot) -> None:
+    """Call under the task's lock, for a label that counts."""
+    issue = snapshot.issue
+    assert issue and issue.labelled
+    spec = whole_spec(task.own_words, issue)
+    if spec == task.spec and task.state not in (State.ATTENTION, State.CLOSED):
+        engine.registry.update_task(task.id, labelled_at=issue.labelled.at)
+        return
+    title = one_line(issue.title, 250)
+    way = route_for(engine, engine.known_repo(task.repo_id).repo, title, spec, issue)
+    agent: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way.pinned else {}
+    renew(engine, task, snapshot, spec, issue.labelled.actor.login, title=title, pinned_at=engine.clock.now(), **agent)
+
+
+def on_fresh_label(engine: Engine, case: Case, action: PinAgain) -> None:
+    relabelled(engine, case.task, case.snapshot)

@@ -1,0 +1,136 @@
+"""Actions that move commits: pushing a run's work, merging the base in, and reading a new head."""
+
+from typing import TYPE_CHECKING
+
+from foundry_gh.config import secret_values
+from foundry_gh.core import marks, risk
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import AssessRisk, MergeBase, Publish, TellOfPush
+from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.run import MessageKind, RunResult
+from foundry_gh.core.text import listed, one_line
+from foundry_gh.engine.context import Engine
+from foundry_gh.workspace.clone import Moved
+
+if TYPE_CHECKING:
+    from foundry_gh.workspace.clone import Clone
+
+COMMITS_READ_FOR_RISK = 50
+
+
+def publish(engine: Engine, case: Case, action: Publish) -> None:
+    task, clone = case.task, engine.clone_of(case.task)
+    result = engine.registry.run(action.run_id).result
+    assert result
+    approved = marks.approved("push", result.commit) in case.marks
+    if not approved and (reasons := _reasons_to_hold(engine, case, clone, result)):
+        text = (
+            f"{result.commit[:7]} is held, not pushed: {listed(reasons)}. "
+            f"See the diff with `foundry diagnose {task.id}`, then steer the agent or: foundry approve {task.id}"
+        )
+        engine.log(task.id, "held", text, key=marks.held(action.run_id))
+        return
+    try:
+        clone.push(result.commit, task.branch, result.start if result.on_remote else None)
+        pushed, over = result.commit, [result.start]
+    except Moved:
+        tip = clone.fetch(task.branch).get(task.branch)
+        if not tip or (result.on_remote and not clone.is_ancestor(result.start, tip)):
+            text = (
+                f"{task.branch} was {'rewritten' if tip else 'deleted'} while the agent worked. Its work is kept as "
+                f"{result.commit[:7]}; to carry it over: foundry respawn {task.id}"
+            )
+            engine.log(task.id, "rewritten", text, key=marks.rewritten(action.run_id))
+            return
+        if not (joined := _join(case, clone, result.commit, tip)):
+            text = f"{result.commit[:7]} conflicts with commits that were pushed meanwhile."
+            engine.log(task.id, "collided", text, key=marks.collided(action.run_id))
+            return
+        pushed, over = joined, [result.start, tip]
+    with engine.registry.transaction():
+        _log_push(engine, case, pushed, over)
+        engine.log(
+            task.id,
+            "published",
+            f"The work of run {action.run_id} is on the branch.",
+            key=marks.published(action.run_id),
+        )
+
+
+def _join(case: Case, clone: "Clone", commit: str, tip: str) -> str | None:
+    """Puts our commit and the branch's new ones together on the branch, and gives its tip."""
+    if clone.is_ancestor(commit, tip):
+        return tip
+    merged = clone.merge(commit, tip, f"Merge new commits on {case.task.branch}", case.policy.commit)
+    if merged:
+        _push_over(clone, merged, case.task.branch, tip)
+    return merged
+
+
+def _push_over(clone: "Clone", commit: str, branch: str, tip: str) -> None:
+    try:
+        clone.push(commit, branch, tip)
+    except Moved:
+        raise Unreachable(f"{branch} moved just as Foundry pushed to it. The next pass tries again.") from None
+
+
+def _log_push(engine: Engine, case: Case, commit: str, over: list[str]) -> None:
+    data = {"commit": commit, "over": [head for head in over if head != commit]}
+    engine.log(
+        case.task.id, "pushed", f"Pushed {commit[:7]} to {case.task.branch}.", key=marks.pushed(commit), data=data
+    )
+
+
+def _reasons_to_hold(engine: Engine, case: Case, clone: "Clone", result: RunResult) -> list[str]:
+    from foundry_gh.workspace.secrets import find_secrets
+
+    reasons = risk.reasons_to_hold(clone.own_changes(result.commit), case.policy.protected)
+    try:
+        secrets = find_secrets(clone, result.commit, (engine.token, *secret_values(engine.settings)))
+    except FoundryError as error:
+        return [*reasons, f"it could not be scanned for secrets ({str(error).rstrip('.')})"]
+    return [*reasons, *([f"it seems to hold a secret at {one_line(listed(secrets, 3))}"] if secrets else [])]
+
+
+def merge_base(engine: Engine, case: Case, action: MergeBase) -> None:
+    task, base, clone = case.task, case.pr.base, engine.clone_of(case.task)
+    tips = clone.fetch(task.branch, base)
+    if tips.get(task.branch) != action.head or base not in tips or clone.is_ancestor(tips[base], action.head):
+        raise Unreachable(f"GitHub's view of {task.branch} lags behind git's. The next pass looks again.")
+    merged = clone.merge(action.head, tips[base], f"Merge {base} into {task.branch}", case.policy.commit)
+    if merged is None:
+        raise Refused(f"{base} does not merge cleanly into {task.branch}. The agent resolves it once GitHub agrees.")
+    # Before the push: were Foundry to die in between, the commit would otherwise be reviewed all over again.
+    text = f"Merged {base} into {action.head[:7]}, which keeps its reviews."
+    engine.log(task.id, "base merged", text, key=marks.base_merged(merged), data={"onto": action.head})
+    _push_over(clone, merged, task.branch, action.head)
+    _log_push(engine, case, merged, [action.head])
+
+
+def assess_risk(engine: Engine, case: Case, action: AssessRisk) -> None:
+    task, clone = case.task, engine.clone_of(case.task)
+    tips = clone.fetch(task.branch, case.pr.base)
+    if tips.get(task.branch) != action.head or case.pr.base not in tips:
+        raise Unreachable(f"GitHub's view of {task.branch} lags behind git's. The next pass looks again.")
+    base = tips[case.pr.base]
+    changes, commits = clone.changes(base, action.head), clone.commits(base, action.head)
+    level, why = risk.assess(changes, (), case.policy.protected)
+    if level is risk.Risk.LOW and len(commits) > COMMITS_READ_FOR_RISK:
+        level, why = risk.Risk.MEDIUM, "it has many commits"
+    elif level is risk.Risk.LOW and len(commits) > 1:
+        steps = [change for commit in commits for change in clone.own_changes(commit.sha)]
+        level, why = risk.assess(changes, steps, case.policy.protected)
+    data = {"risk": level, "why": why, "interface": risk.changes_interface(changes)}
+    engine.log(
+        task.id, "head", f"The head is {action.head[:7]}, of {level} risk.", key=marks.seen(action.head), data=data
+    )
+
+
+def tell_of_push(engine: Engine, case: Case, action: TellOfPush) -> None:
+    text = (
+        "Someone has pushed to the branch since you began. Their commits are not in your worktree; "
+        "Foundry merges them with your work when you finish."
+    )
+    with engine.registry.transaction():
+        engine.tell(case.task.id, MessageKind.NOTE, text)
+        engine.log(case.task.id, "note", f"Told the agent that {case.pr.head[:7]} was pushed.", key=action.key)

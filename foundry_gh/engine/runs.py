@@ -1,0 +1,117 @@
+"""A run's life as the registry sees it: claimed, launched, stopped, ended."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from msgspec.structs import replace
+
+from foundry_gh.config import runner_environment
+from foundry_gh.core.run import Order, Outcome, Run, RunResult
+from foundry_gh.core.settings import Settings
+from foundry_gh.engine import rests
+from foundry_gh.engine.cases import policy_of
+from foundry_gh.engine.context import Engine
+from foundry_gh.registry.locks import is_locked, lock
+
+STOP_SECONDS = 15
+
+
+def _lock_file(settings: Settings, run_id: int) -> Path:
+    return settings.run_dir(run_id) / "alive"
+
+
+def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
+    """Call in the transaction that found a slot free. The lock comes first, or the row could pass for a dead run."""
+    run_id = engine.registry.last_id("runs") + 1
+    alive = lock(_lock_file(engine.settings, run_id))
+    run = Run(id=run_id, task=task_id, order=order, started_at=engine.clock.now(), started_awake=engine.clock.awake())
+    engine.registry.add_run(run)
+    what = f"the {order.reviewer} review" if order.reviewer else f"the {order.purpose} run"
+    engine.log(task_id, "run started", f"{order.choice} started {what}.", data={"run": run_id})
+    return run, alive
+
+
+def launch(settings: Settings, run_id: int, alive: IO[bytes]) -> None:
+    """Detached, so that it outlives a terminal, a cron line or an Actions job."""
+    with alive, (settings.run_dir(run_id) / "runner.log").open("ab") as log:
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "foundry_gh.runner", str(run_id), str(alive.fileno())],
+            cwd=settings.home,
+            env=runner_environment(settings),
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[alive.fileno()],
+            start_new_session=True,
+        )
+
+
+def finish(engine: Engine, run_id: int, result: RunResult) -> None:
+    with engine.registry.transaction():
+        run = engine.registry.run(run_id)
+        # A dead runner may be found hours later, and those hours were not agent time.
+        ended = min(engine.clock.awake(), run.started_awake + engine.settings.agent_timeout)
+        run = engine.registry.update_run(run_id, result=result, ended_at=engine.clock.now(), ended_awake=ended)
+        if result.verdict:
+            text = f"The {run.order.reviewer} review of {run.order.head[:7]}: {result.verdict.verdict}."
+        else:
+            text = f"The {run.order.purpose} run of {run.order.choice} ended as {result.outcome}."
+        engine.log(run.task, "run ended", text, data={"run": run_id, "outcome": result.outcome})
+        rests.learn_from(engine, run, result)
+
+
+def is_abandoned(engine: Engine, run: Run) -> bool:
+    return run.live and not is_locked(_lock_file(engine.settings, run.id))
+
+
+def reap_all(engine: Engine, task_id: str) -> None:
+    for run in engine.registry.runs(task_id):
+        if run.live:
+            reap(engine, run.id)
+
+
+def reap(engine: Engine, run_id: int) -> None:
+    """Ends a run whose process died without a word. Call under the task's lock."""
+    # In this order: a runner writes its result and only then lets go of the lock.
+    if is_locked(_lock_file(engine.settings, run_id)) or not (run := engine.registry.run(run_id)).live:
+        return
+    if run.runner is None and not run.stopping and not (engine.settings.run_dir(run_id) / "runner.log").exists():
+        finish(engine, run_id, RunResult(Outcome.STOPPED, "Its launcher died before it began."))
+        return
+    from foundry_gh.execute.salvage import salvage
+
+    task = engine.registry.task(run.task)
+    policy, _ = policy_of(engine, engine.known_repo(task.repo_id).repo)
+    result = salvage(run, engine.settings, engine.clone_of(task), policy)
+    finish(engine, run_id, replace(result, outcome=Outcome.STOPPED, error="") if run.stopping else result)
+
+
+def stop(engine: Engine, run_ids: Sequence[int]) -> None:
+    """Asks, then insists. When this returns the runs have ended and their edits are kept."""
+    from foundry_gh.agents.processes import is_alive
+
+    for run_id in run_ids:
+        engine.registry.update_run(run_id, stopping=True)
+    deadline = time.monotonic() + STOP_SECONDS
+    for run_id in run_ids:
+        while is_locked(_lock_file(engine.settings, run_id)):
+            runner = engine.registry.run(run_id).runner
+            if time.monotonic() > deadline and runner and is_alive(runner):
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(runner.pid, signal.SIGKILL)
+            time.sleep(0.05)
+        reap(engine, run_id)
+
+
+def wait_for(engine: Engine, run_id: int) -> None:
+    while is_locked(_lock_file(engine.settings, run_id)):
+        time.sleep(0.05)
+    with engine.lock(engine.registry.run(run_id).task):
+        reap(engine, run_id)

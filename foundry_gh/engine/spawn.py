@@ -1,0 +1,144 @@
+"""Tasks that the operator starts by hand."""
+
+from pathlib import Path
+
+from foundry_gh.core.errors import Refused
+from foundry_gh.core.routing import named_route
+from foundry_gh.core.snapshot import LABEL, Issue, PrState, Snapshot
+from foundry_gh.core.task import Origin, State, Task
+from foundry_gh.core.text import listed, printable
+from foundry_gh.core.trust import checked_size, edited_by_outsider, is_maintainer, visible
+from foundry_gh.engine import pin
+from foundry_gh.engine.act import operating
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.intake import writable
+from foundry_gh.engine.names import find_project, slug
+from foundry_gh.engine.observe import observe_one
+from foundry_gh.engine.specs import read_file, read_given, read_place
+from foundry_gh.github import reads
+
+SLUG_WORDS = 6
+
+
+def spawn(engine: Engine, repo_name: str, text: str, agent: str | None, issue_number: int | None, by: str) -> Task:
+    project = find_project(engine, repo_name)
+    named = named_route(agent, engine.settings, engine.usable) if agent else None
+    place = read_place(engine, project)
+    repo, given = writable(place.repo), read_given(engine, place, text, issue_number)
+    issue, registry = given.issue, engine.registry
+    spec = pin.whole_spec(given.words, issue)
+    way = named or pin.route_for(engine, repo, given.title, spec, issue)
+    name = slug(Path(given.file).stem if given.file else given.title).split("-")[:SLUG_WORDS]
+    with registry.transaction():
+        if issue:
+            _check_issue(issue, registry.task_for_issue(issue.id))
+        elif twin := next(
+            (t for t in registry.tasks_to_tend() if t.state.open and (t.repo_id, t.spec) == (repo.id, spec)), None
+        ):
+            raise Refused(f"{twin.id} is already doing this. See it with: foundry diagnose {twin.id}")
+        task = pin.add_task(
+            engine,
+            repo,
+            f"issue-{issue.number}" if issue else "-".join(name)[:50] or "task",
+            way,
+            Snapshot(issue=issue),
+            by,
+            origin=Origin.SPAWN,
+            title=given.title,
+            spec=spec,
+            own_words=given.words,
+            spec_file=given.file,
+            checkout=project.checkout,
+        )
+    with operating(engine, task, look=False):
+        pass
+    return registry.task(task.id)
+
+
+def _check_issue(issue: Issue, task: Task | None) -> None:
+    if task and task.state is not State.MERGED:
+        raise Refused(
+            f"Issue #{issue.number} already has the task {task.id} ({task.state}). "
+            f"To start it again: foundry respawn {task.id}"
+        )
+    if not issue.open:
+        raise Refused(f"Issue #{issue.number} is closed. Reopen it first.")
+    if issue.open_prs:
+        numbers = listed(f"#{pr.number}" for pr in issue.open_prs)
+        raise Refused(
+            f"Issue #{issue.number} already has the open PR {numbers}. Adopt it with `foundry register`, or close it."
+        )
+    labelled = issue.labelled if LABEL in issue.labels else None
+    if labelled and is_maintainer(labelled.actor) and (doubt := edited_by_outsider(issue, labelled.at)):
+        raise Refused(f"Issue #{issue.number} was labelled, and {doubt}")
+
+
+def register(engine: Engine, repo_name: str, number: int, agent: str | None, by: str) -> Task:
+    """Adopts a PR. Its title and description are the spec, as they stand now."""
+    project = find_project(engine, repo_name)
+    repo = writable(read_place(engine, project).repo)
+    pr = reads.pull_request(engine.github, repo.name, number)
+    if pr.state is not PrState.OPEN:
+        raise Refused(f"PR #{number} is {pr.state.lower()}. Only an open PR can be adopted.")
+    if pr.from_fork:
+        raise Refused(
+            f"PR #{number} comes from a fork. Push its commits to a branch of {repo.name} and open a PR from that."
+        )
+    if pr.branch == repo.default_branch:
+        raise Refused(f"PR #{number} is from {pr.branch}, which Foundry never pushes to. Open it from another branch.")
+    spec = f"# {printable(pr.title)}\n\n{visible(checked_size(pr.body, f'PR #{number}'))}".strip()
+    way = (
+        named_route(agent, engine.settings, engine.usable)
+        if agent
+        else pin.route_for(engine, repo, pr.title, spec, None)
+    )
+    with engine.registry.transaction():
+        holder = engine.registry.task_for_pr(repo.id, number)
+        on_branch = (
+            t for t in engine.registry.tasks() if t.state.open and (t.repo_id, t.branch) == (repo.id, pr.branch)
+        )
+        if holder := holder or next(on_branch, None):
+            raise Refused(f"PR #{number} already has the task {holder.id}. See it with: foundry diagnose {holder.id}")
+        task = pin.add_task(
+            engine,
+            repo,
+            f"pr-{number}",
+            way,
+            Snapshot(stale=True),
+            by,
+            origin=Origin.PR,
+            title=pr.title,
+            spec=spec,
+            own_words=spec,
+            checkout=project.checkout,
+            branch=pr.branch,
+            base=pr.base,
+            pr=number,
+            pr_id=pr.id,
+            pr_url=pr.url,
+        )
+    with operating(engine, task, look=False):
+        pass
+    return engine.registry.task(task.id)
+
+
+def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | None, by: str) -> str:
+    """Gives a remark for the person, if there is one."""
+    way = named_route(agent, engine.settings, engine.usable) if agent else None
+    instruction = read_file(prompt_file) if prompt_file else ""
+    with operating(engine, task, look=False) as task:
+        snapshot = observe_one(engine, task, thorough=True)
+        issue = snapshot.issue
+        if task.state is State.MERGED or (snapshot.pr and snapshot.pr.state is PrState.MERGED):
+            raise Refused(f"{task.id} is merged. Start new work with `foundry spawn`.")
+        if snapshot.gone or (issue and not issue.open):
+            raise Refused(f"{snapshot.gone or 'The issue'} of {task.id} is closed or gone. Reopen it, or spawn anew.")
+        words = read_file(Path(task.spec_file)) if task.spec_file and Path(task.spec_file).is_file() else task.own_words
+        vouched = (
+            issue.labelled.at if issue and issue.labelled and is_maintainer(issue.labelled.actor) else task.pinned_at
+        )
+        doubt = issue and edited_by_outsider(issue, vouched)
+        spec = task.spec if doubt else pin.whole_spec(words, issue)
+        choice = {"choice": way.choice, "pinned_agent": True} if way else {}
+        pin.renew(engine, task, snapshot, spec, by, instruction, own_words=words, **choice)
+    return f"The earlier spec is kept: {doubt}" if doubt else ""

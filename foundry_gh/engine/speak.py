@@ -1,0 +1,138 @@
+"""Actions that write to GitHub. Each may be repeated after a crash, so each looks first or is harmless twice."""
+
+from pathlib import Path
+
+from foundry_gh.core import marks, wording
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import (
+    AskForScreenshots,
+    CloseIssue,
+    Merge,
+    OpenPr,
+    PostAnswers,
+    PostReview,
+    Rerun,
+    ResolveThreads,
+)
+from foundry_gh.core.errors import Refused
+from foundry_gh.core.history import History, completed
+from foundry_gh.core.reviews import own_threads
+from foundry_gh.core.rules.merging import merge_methods
+from foundry_gh.core.run import Run
+from foundry_gh.core.trust import by_maintainer, own_marker
+from foundry_gh.engine.context import Engine
+from foundry_gh.github import writes
+
+
+def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
+    task = case.task
+    finished = [run for run in case.history.writers if completed(run)]
+    run = next((run for run in reversed(finished) if marks.published(run.id) in case.marks), finished[-1])
+    assert run.result
+    title = wording.pr_title(task, run.result)
+    body = wording.pr_body(task, run.order, run.result, _publish_screenshots(engine, case, run))
+    pr = writes.open_pull_request(engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body)
+    with engine.registry.transaction():
+        engine.registry.update_task(task.id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
+        engine.log(task.id, "pr opened", f"Opened {pr.url}", notice=True)
+
+
+def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:
+    """GitHub has no API for attachments, so the images get a branch of their own."""
+    if not run.result or not (shots := run.result.screenshots):
+        return ""
+    engine.clone_of(case.task).push(shots.commit, f"foundry-screenshots/{case.task.id}-{shots.commit[:7]}", None)
+    return wording.images(case.repo.url, shots)
+
+
+def post_review(engine: Engine, case: Case, action: PostReview) -> None:
+    run = engine.registry.run(action.run_id)
+    assert run.result and run.result.verdict
+    # GitHub refuses a review of a commit that a force push has taken out of the PR.
+    if run.order.head in case.reviewed_heads:
+        marker = own_marker(f"review {case.task.id} run={run.id}")
+        body = wording.review(run.order, run.result.verdict)
+        writes.post_review(engine.github, case.task.repo, case.pr.number, run.order.head, marker, body)
+    engine.log(case.task.id, "posted", f"Run {run.id}'s review is dealt with.", key=marks.posted(run.id))
+
+
+def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
+    task, pr, run = case.task, case.pr, engine.registry.run(action.run_id)
+    assert run.result
+    marker = own_marker(f"answers {task.id} run={run.id}")
+    replies = {reply.id: reply for reply in run.result.answers}
+    threads = {thread.id for thread in pr.threads}
+    ours = {thread.id for thread in own_threads(case) if not any(map(by_maintainer, thread.comments))}
+    for finding in run.order.findings:
+        if finding.thread_id in threads:
+            reply = replies.get(finding.id)
+            own = own_marker(f"answers {task.id} run={run.id} to={finding.id}")
+            writes.reply_in_thread(engine.github, finding.thread_id, own, wording.answer(reply, run.result))
+            if finding.thread_id in ours and run.result.commit and not (reply and reply.declined):
+                writes.resolve_thread(engine.github, finding.thread_id)
+    # Reviewers in CI read this comment, so it also repeats what their threads were told.
+    if findings := [f for f in run.order.findings if not (f.by_person and f.thread_id in threads)]:
+        writes.put_comment(
+            engine.github, task.repo, pr.number, marker, wording.answers(run.order, run.result, findings)
+        )
+    if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
+        writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
+    engine.log(task.id, "posted", f"Posted run {run.id}'s answers.", key=marks.posted(run.id))
+
+
+def ask_for_screenshots(engine: Engine, case: Case, action: AskForScreenshots) -> None:
+    marker = own_marker("screenshots")
+    writes.put_comment(engine.github, case.task.repo, case.pr.number, marker, wording.ASK_FOR_SCREENSHOTS)
+    engine.log(case.task.id, "posted", "Flagged that the PR shows no screenshot.", key=action.key)
+
+
+def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
+    for thread_id in action.thread_ids:
+        text = "This holds no gate shut any more, so Foundry is resolving it."
+        writes.reply_in_thread(engine.github, thread_id, own_marker("resolved"), text)
+        writes.resolve_thread(engine.github, thread_id)
+
+
+def rerun(engine: Engine, case: Case, action: Rerun) -> None:
+    try:
+        writes.rerun(engine.github, case.task.repo, action.run_id, failed_only=action.failed_only)
+        text, replaced = f"Asked for a re-run of workflow run {action.run_id}.", action.check_ids
+    except Refused as refusal:
+        # A token that may not re-run jobs loses the second opinion, and nothing else.
+        text, replaced = f"No re-run of workflow run {action.run_id}: {refusal}", ()
+    engine.log(case.task.id, "rerun", text, key=action.key, data={"checks": replaced, "errors": action.errors})
+
+
+def merge(engine: Engine, case: Case, action: Merge, by: str = "foundry") -> None:
+    pr, task = case.pr, case.task
+    writes.merge(engine.github, task.repo, pr, action.head, next(iter(merge_methods(case)), "merge"))
+    if pr.has_queue:
+        engine.log(task.id, "enqueued", f"Put {action.head[:7]} in the merge queue.", by=by)
+    else:
+        engine.log(task.id, "merge", f"Merged {action.head[:7]}.", key=marks.merged(), by=by)
+
+
+def close_issue(engine: Engine, case: Case, action: CloseIssue) -> None:
+    assert case.task.issue
+    try:
+        writes.close_issue(engine.github, case.task.repo, case.task.issue)
+        text = "Closed the issue."
+    except Refused as refusal:
+        text = f"The issue stays open: {refusal}"
+    engine.log(case.task.id, "issue closed", text, key=action.key)
+
+
+def show_status(engine: Engine, task_id: str) -> None:
+    """Brings the one status comment up to date. Call under the task's lock."""
+    task = engine.registry.task(task_id)
+    if task.reported:
+        return
+    comment_id = task.comment_id
+    if (number := task.issue or task.pr) and not engine.snapshot(task_id).gone:
+        choice = History(engine.registry.runs(task_id), task.budget_from).choice or task.choice
+        body = wording.status(task, str(choice)).replace(f"{Path.home()}/", "~/")
+        try:
+            comment_id = writes.put_comment(engine.github, task.repo, number, own_marker("status"), body, comment_id)
+        except Refused as refusal:
+            engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
+    engine.registry.update_task(task_id, comment_id=comment_id, reported=True)

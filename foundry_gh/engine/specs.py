@@ -1,0 +1,104 @@
+"""What an operator means by a spec: an issue, a file or a sentence."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from foundry_gh.core import limits
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.snapshot import Issue, Repo
+from foundry_gh.core.text import printable
+from foundry_gh.core.trust import checked_size
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.names import Project, numbered
+from foundry_gh.github import reads
+
+_LOOKS_LIKE_A_PATH = re.compile(
+    r"(?:~|\.\.?)/.*|\S*/\S*|\S+\.\w{1,8}|[^\s/]*/[^\n]*\.(?:md|txt|rst|markdown)", re.IGNORECASE
+)
+_NAMES_AN_ISSUE = re.compile(r"\bissue\s+#(\d{1,9})\b", re.IGNORECASE)
+
+
+class Given(Struct, frozen=True):
+    words: str = ""
+    file: str = ""
+    issue: Issue | None = None
+
+    @property
+    def title(self) -> str:
+        lines = (
+            line.strip("# \t") for line in re.sub(r"\A---\n.*?\n---\n", "", self.words, flags=re.DOTALL).split("\n")
+        )
+        return next(filter(None, lines), self.issue.title if self.issue else "Untitled")
+
+
+class Place(Struct, frozen=True):
+    project: Project
+    repo: Repo
+
+
+def read_place(engine: Engine, project: Project) -> Place:
+    repo = reads.repos(engine.github, [project.name])[project.name]
+    if isinstance(repo, FoundryError):
+        raise repo
+    return Place(project, repo)
+
+
+def read_given(engine: Engine, place: Place | None, text: str, issue_number: int | None = None) -> Given:
+    text, words, file = text.strip(), "", ""
+    if place and (link := numbered(text)):
+        if link[0].lower() not in (place.repo.name.lower(), place.project.name.lower()):
+            raise FoundryError(f"{text} is in {link[0]}, not in {place.repo.name}. Name that repo instead.")
+        text = str(link[1])
+    if re.fullmatch(r"#?[0-9]{1,9}", text):
+        if issue_number not in (None, number := int(text.lstrip("#"))):
+            raise FoundryError(
+                f"The spec is issue #{number}, but --issue-number says {issue_number}. Give one of them."
+            )
+        if not place:
+            raise FoundryError(f"Which repo is issue #{number} in? Name it with --repo.")
+        issue_number = number
+    elif path := _find_file(text, place.project.checkout if place else ""):
+        words, file = read_file(path), str(path.resolve())
+    elif _LOOKS_LIKE_A_PATH.fullmatch(text):
+        words = cleaned(_read_from_repo(engine, place, text), text)
+    else:
+        words = cleaned(text, "The spec")
+        if issue_number is None and (named := _NAMES_AN_ISSUE.search(text)):
+            issue_number = int(named[1])
+    linked = place and issue_number is not None and reads.issue(engine.github, place.repo.name, issue_number)
+    return Given(words, file, linked or None)
+
+
+def _find_file(text: str, checkout: str) -> Path | None:
+    # These are `os.path`'s because `Path`'s raise on a long sentence, or on one that begins "~nobody".
+    name = os.path.expanduser(text)  # noqa: PTH111
+    return next((path for path in (Path(name), Path(checkout, name)) if os.path.isfile(path)), None)  # noqa: PTH113
+
+
+def _read_from_repo(engine: Engine, place: Place | None, name: str) -> str:
+    if place and not name.startswith(("/", "~", "../")) and "://" not in name:
+        clone, branch = engine.clone(place.repo, place.project.checkout), place.repo.default_branch
+        tip = clone.fetch(branch).get(branch)
+        if tip and (text := clone.read(tip, name.removeprefix("./"))) is not None:
+            return text
+    where = f"here or in {place.repo.name}" if place else "here"
+    raise FoundryError(f"There is no file {name} {where}. Check the path, or give a whole sentence.")
+
+
+def read_file(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return cleaned(file.read(limits.SPEC_CHARACTERS + 1), str(path))
+    except UnicodeDecodeError:
+        raise FoundryError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise FoundryError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def cleaned(text: str, name: str) -> str:
+    if words := printable(checked_size(text, name)).strip():
+        return words
+    raise FoundryError(f"{name} is empty. Say what is to be done.")

@@ -1,0 +1,95 @@
+"""How agents and repos have done, and which agent a spec would get."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+from msgspec import Struct
+
+from foundry_gh.core.history import History, total_usd
+from foundry_gh.core.run import Run
+from foundry_gh.core.task import State, Task
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.views import tokens
+
+Story = tuple[Task, list[Run]]
+
+
+class Record(Struct, frozen=True):
+    tasks: int
+    merged: int
+    merge_rate: float | None
+    """Of the tasks that have ended."""
+    median_hours_to_merge: float | None
+    fix_cycles: int
+    tokens: int
+    usd: float | None
+    runs_of_unknown_cost: int
+
+
+class Stats(Struct, frozen=True):
+    total: Record
+    by_agent: dict[str, Record]
+    by_repo: dict[str, Record]
+
+
+class Recommendation(Struct, frozen=True):
+    agent: str
+    model: str | None
+    why: str
+    repo: str | None
+    records: dict[str, Record]
+
+
+def record_of(stories: Sequence[Story], runs: Sequence[Run]) -> Record:
+    ended = [task for task, _ in stories if not task.state.open]
+    hours = [(t.ended_at - t.created_at) / 3600 for t in ended if t.state is State.MERGED and t.ended_at is not None]
+    return Record(
+        tasks=len(stories),
+        merged=len(hours),
+        merge_rate=len(hours) / len(ended) if ended else None,
+        median_hours_to_merge=median(hours) if hours else None,
+        fix_cycles=sum(History(task_runs, 0).fix_cycles for _, task_runs in stories),
+        tokens=tokens(runs),
+        usd=total_usd(runs),
+        runs_of_unknown_cost=sum(run.usage.usd is None and not run.live for run in runs),
+    )
+
+
+def stats(engine: Engine, repo: str | None = None) -> Stats:
+    """A task counts for the agent that last wrote to it; tokens and cost count for the agent that used them."""
+    tasks = [task for task in engine.registry.tasks(archived_too=True) if not repo or task.repo.lower() == repo.lower()]
+    stories = [(task, engine.registry.runs(task.id)) for task in tasks]
+    of_repo, of_agent, run_by = defaultdict(list), defaultdict(list), defaultdict(list)
+    for task, runs in stories:
+        of_repo[task.repo].append((task, runs))
+        of_agent[(History(runs, 0).choice or task.choice).agent].append((task, runs))
+        for run in runs:
+            run_by[run.order.choice.agent].append(run)
+
+    def whole(stories: Sequence[Story]) -> Record:
+        return record_of(stories, [run for _, runs in stories for run in runs])
+
+    return Stats(
+        whole(stories),
+        {agent: record_of(of_agent[agent], run_by[agent]) for agent in sorted({*of_agent, *run_by})},
+        {name: whole(of_repo[name]) for name in sorted(of_repo)},
+    )
+
+
+def recommend(engine: Engine, text: str, repo_name: str | None) -> Recommendation:
+    """With no repo named, it is the one that the spec, the current folder or KNOWN_PROJECTS points to, if any."""
+    from foundry_gh.engine import names, pin, specs
+
+    link = names.numbered(text)
+    project = (
+        names.find_project(engine, named)
+        if (named := repo_name or (link and link[0]))
+        else names.implied_project(engine)
+    )
+    place = specs.read_place(engine, project) if project else None
+    repo, given = place.repo if place else None, specs.read_given(engine, place, text)
+    way = pin.route_for(engine, repo, given.title, pin.whole_spec(given.words, given.issue), given.issue)
+    records = stats(engine, repo.name if repo else None).by_agent
+    records = {agent: records.get(agent, record_of([], [])) for agent in engine.usable}
+    return Recommendation(way.choice.agent, way.choice.model or None, way.why, repo.name if repo else None, records)

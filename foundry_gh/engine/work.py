@@ -1,0 +1,163 @@
+"""Carrying out one claimed run: the registry on one side, `execute` on the other."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from foundry_gh.agents.processes import identify
+from foundry_gh.core import marks
+from foundry_gh.core.case import Case
+from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.history import History, completed
+from foundry_gh.core.logs import failing_part
+from foundry_gh.core.run import (
+    Message,
+    MessageKind,
+    Outcome,
+    Process,
+    Progress,
+    Round,
+    Run,
+    RunResult,
+    RunSpec,
+    Said,
+    Session,
+    Usage,
+    Working,
+)
+from foundry_gh.core.snapshot import Check
+from foundry_gh.core.staffing import DAY, daily_budget_spent
+from foundry_gh.engine import rests, runs, transcript
+from foundry_gh.engine.cases import load_case
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.observe import branch_rules
+from foundry_gh.execute.run import execute
+from foundry_gh.github import reads
+
+MOST_LOGS = 5
+ACTIVITY_BYTES = 20_000
+
+
+class Line:
+    """A run's two-way line to the registry: its inbox, and where its progress goes."""
+
+    def __init__(self, engine: Engine, run: Run) -> None:
+        self._engine, self._run = engine, run
+        self._budgets_checked = time.monotonic()
+        self._over_budget = False
+
+    def pending(self) -> Sequence[Message]:
+        if not self._run.order.purpose.writes:
+            return ()
+        return [message for message in self._engine.registry.messages(self._run.task) if message.run is None]
+
+    def acknowledge(self, message: Message) -> None:
+        self._engine.registry.put_message(replace(message, run=self._run.id))
+
+    def should_stop(self) -> bool:
+        if time.monotonic() - self._budgets_checked > 1:
+            self._check_budgets()
+        return self._over_budget or self._engine.registry.run(self._run.id).stopping
+
+    def _check_budgets(self) -> None:
+        engine, registry, task_id = self._engine, self._engine.registry, self._run.task
+        self._budgets_checked = time.monotonic()
+        history = History(registry.runs(task_id), registry.task(task_id).budget_from)
+        today = daily_budget_spent(engine.settings, registry.usd_since(engine.clock.now() - DAY))
+        self._over_budget = today or bool(history.spent_budget(engine.settings, engine.clock.awake()))
+
+    def emit(self, progress: Progress) -> None:
+        engine, run_id = self._engine, self._run.id
+        match progress:
+            case Said(kind, text):
+                transcript.append(engine.settings, run_id, Said(kind, engine.safe(text)))
+            case Working():
+                rests.end_rest(engine, self._run)
+            case Usage():
+                engine.registry.update_run(run_id, usage=progress)
+            case Session():
+                engine.registry.update_run(run_id, session=progress)
+            case Process():
+                engine.registry.update_run(run_id, groups=(*engine.registry.run(run_id).groups, progress))
+
+
+def work(engine: Engine, run_id: int) -> None:
+    run = engine.registry.update_run(run_id, runner=identify(os.getpid()))
+    line = Line(engine, run)
+    try:
+        case = load_case(engine, run.task)
+        spec, clone = _spec_for(engine, case, run), engine.clone_of(case.task)
+    except FoundryError as error:
+        result = RunResult(Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED, str(error))
+    else:
+        # They are in the prompt, and in the prompt of any run that follows a failure of this one.
+        for message in case.messages if run.order.purpose.writes else ():
+            if message.run is None:
+                line.acknowledge(message)
+        result = execute(spec, engine.settings, clone, line, line.emit)
+    runs.finish(engine, run_id, result)
+
+
+def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
+    task, order = case.task, run.order
+    writers = [earlier for earlier in case.history.writers if earlier.id != run.id]
+    reviews = [r for r in case.runs if order.reviewer and r.order.reviewer == order.reviewer and completed(r)]
+    told = [m for m in case.messages if m.kind is MessageKind.STEER or (m.kind is MessageKind.NOTE and m.run is None)]
+    unpublished = case.unpublished
+    return RunSpec(
+        id=run.id,
+        task_id=task.id,
+        order=order,
+        repo=task.repo,
+        branch=task.branch,
+        base=task.base,
+        default_branch=case.repo.default_branch,
+        policy=case.policy,
+        title=task.title,
+        spec=task.spec,
+        timeout=engine.settings.agent_timeout,
+        signed_commits=order.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
+        instructions=tuple(dict.fromkeys(message.text for message in told)),
+        logs=_logs(engine, case, run),
+        history=tuple(Round(earlier.order, earlier.result) for earlier in writers if earlier.result),
+        carry=unpublished.result.commit if unpublished and unpublished.result else "",
+        session=_session_to_resume(run, writers),
+        reviewed=reviews[-1].order.head if reviews else "",
+        activity=transcript.read(engine.settings, writers[-1].id, -ACTIVITY_BYTES)[0]
+        if order.question and writers
+        else "",
+    )
+
+
+def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
+    """A full context, another agent or model, or a new attempt after the fix cycles ran out all start afresh."""
+    last = next((earlier for earlier in reversed(writers) if earlier.session), None)
+    if not run.order.purpose.writes or not last or last.outcome is Outcome.CONTEXT_FULL:
+        return None
+    new_attempt = completed(last) and run.order.attempt > last.order.attempt
+    return last.session if last.order.choice == run.order.choice and not new_attempt else None
+
+
+def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
+    logs = {check.name: _log(engine, case.task.repo, check) for check in run.order.failures[:MOST_LOGS]}
+    if logs:
+        # Timings, line numbers and hashes change from one run of the same failure to the next.
+        digest = marks.digest(re.sub(r"\w*\d\w*", "", repr(logs)))
+        engine.log(
+            run.task, "note", "Read the failed checks' logs.", key=marks.failure_logs(run.id), data={"digest": digest}
+        )
+    return logs
+
+
+def _log(engine: Engine, repo: str, check: Check) -> str:
+    try:
+        return engine.safe(
+            failing_part(reads.job_log(engine.github, repo, check.id)) if check.run_id else check.summary
+        )
+    except Unreachable:
+        raise
+    except FoundryError as error:
+        return f"{check.summary}\nThe log could not be read: {error}".strip()

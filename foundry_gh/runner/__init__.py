@@ -1,0 +1,1 @@
+"""The detached process behind one run."""
