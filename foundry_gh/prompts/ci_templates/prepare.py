@@ -75,7 +75,8 @@ def _conversation(pull: Pull, reviews: list[Any]) -> str:
 
 
 def _seen(text: str) -> str:
-    return re.sub(r"<!--.*?(?:-->|\Z)", "", printable(text), flags=re.DOTALL)
+    """Comments go first: a review that quotes `<!--` holds it apart with an invisible character."""
+    return printable(re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL))
 
 
 def _remove_agent_files(checkout: Path) -> None:
