@@ -25,7 +25,7 @@ def document(operation: str) -> str:
 
 
 def for_repos(operation: str, count: int) -> str:
-    """GraphQL cannot list repos by name, so the one field is repeated: `repo0` for `$owner0` and `$name0`, and so on."""
+    """GraphQL cannot list repos by name, so the field is repeated: `repo0` for `$owner0` and `$name0`, and on."""
 
     def repeated(text: str) -> str:
         return " ".join(re.sub(r"\$(owner|name)\b", rf"$\g<1>{n}", text.replace("#", str(n))) for n in range(count))

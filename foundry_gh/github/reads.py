@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import zip_longest
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -138,8 +139,9 @@ def job_log(client: Client, repo_name: str, job_id: int) -> Iterator[str]:
         # The address is signed and on another host, which gets no credential: `auth` keeps .netrc out too.
         with requests.get(url, stream=True, timeout=TIMEOUT, auth=lambda request: request) as response:
             response.raise_for_status()
-            response.raw.decode_content, response.raw.auto_close = True, False
-            log = io.TextIOWrapper(response.raw, encoding="utf-8-sig", errors="replace")
+            raw: Any = response.raw
+            raw.decode_content, raw.auto_close = True, False
+            log = io.TextIOWrapper(raw, encoding="utf-8-sig", errors="replace")
             left = CI_LOG_BYTES
             while left > 0 and (line := log.readline(LONGEST_LOG_LINE)):
                 left -= len(line)
