@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from foundry_gh import __version__
-from foundry_gh.cli import control, look, upkeep, work
+from foundry_gh.cli import control, install, look, upkeep, web, work
 
 # A traceback with local variables in it would print the token.
 app = typer.Typer(
@@ -26,12 +26,13 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.halt,
         control.resume,
     ],
-    "Set up and keep up": [upkeep.demo, upkeep.cleanup],
+    "Set up and keep up": [upkeep.demo, *install.COMMANDS, *web.COMMANDS, upkeep.cleanup],
 }
 for group, commands in GROUPS.items():
     for command in commands:
         app.command(rich_help_panel=group)(command)
-app.add_typer(upkeep.ci, name="ci", rich_help_panel="Set up and keep up")
+for name, subcommands in {"ci": upkeep.ci, **install.GROUPS}.items():
+    app.add_typer(subcommands, name=name, rich_help_panel="Set up and keep up")
 
 
 def _print_version(asked: bool) -> None:

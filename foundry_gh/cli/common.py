@@ -2,6 +2,7 @@
 
 import getpass
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,10 +29,19 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done,
 Follow = Annotated[bool, typer.Option("--follow", "-f", help="Go on printing as more arrives.")]
 
 
+@cache
 def open_engine() -> "Engine":
     from foundry_gh.engine.context import Engine
 
     return Engine()
+
+
+def deliver_news() -> None:
+    """After the command's own work, which a slow channel must never hold up."""
+    if open_engine.cache_info().currsize and open_engine().may_have_news:
+        from foundry_gh.engine.deliver import deliver
+
+        deliver(open_engine())
 
 
 def open_task(text: str) -> "tuple[Engine, Task]":

@@ -89,13 +89,18 @@ def spawn(
     agent: Agent = None,
     issue_number: Annotated[int | None, typer.Option(min=1, max=10**9, help="The issue that the PR will fix.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Show progress until it is ready or needs you.")] = False,
+    topic: Annotated[bool, typer.Option("--topic", help="Give it a Telegram topic, whatever the setting.")] = False,
+    topic_id: Annotated[int | None, typer.Option(min=1, help="Report in this Telegram topic.")] = None,
+    ref: Annotated[str, typer.Option(help="An id from another tracker, which the task's events carry.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Start one task now. Example: foundry spawn acme/shop 42 claude --wait"""
     from foundry_gh.engine import spawn as operations
 
     engine = open_engine()
-    task = operations.spawn(engine, repo, spec, agent, issue_number, who())
+    task = operations.spawn(
+        engine, repo, spec, agent, issue_number, who(), ref=ref, topic=topic_id or (0 if topic else None)
+    )
     if wait:
         _wait(engine, task.id, quietly=as_json)
     say_task(engine, task.id, as_json)

@@ -56,6 +56,13 @@ class Task(Struct, frozen=True, kw_only=True):
     spec_file: str = ""
     checkout: str = ""
     """The user's own checkout, if there is one. It is only ever read."""
+    ref: str = ""
+    """An id from outside, such as another tracker's, which its events carry."""
+    topic: int | None = None
+    """A Telegram topic that the operator chose. 0 asks for a new one, even with automatic topics off."""
+    plan: str = ""
+    depends_on: tuple[str, ...] = ()
+    """The ids of the tasks that must be merged first."""
     issue: int | None = None
     issue_id: str = ""
     labelled_at: float = 0
@@ -93,6 +100,7 @@ class Event(Struct, frozen=True, kw_only=True):
     kind: str
     text: str
     by: str = "foundry"
+    ref: str = ""
     notice: bool = False
     """A person should hear of it."""
     key: str | None = None

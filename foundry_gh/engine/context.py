@@ -37,6 +37,8 @@ class Engine:
             home.chmod(0o700)
         self.registry = Registry(home / "registry.db")
         self.clock = Clock(self.registry)
+        self.may_have_news = False
+        """It has logged an event or made a pass, so the channels are due a delivery."""
 
     @cached_property
     def token(self) -> str:
@@ -95,10 +97,13 @@ class Engine:
         self.registry.put_message(Message(0, task_id, kind, text))
 
     def log(self, task_id: str, kind: str, text: str, **fields: Any) -> bool:
-        event = Event(
-            at=self.clock.now(), awake=self.clock.awake(), task=task_id, kind=kind, text=self.safe(text), **fields
-        )
-        return self.registry.add_event(event)
+        self.may_have_news = True
+        fields |= {
+            "at": self.clock.now(),
+            "awake": self.clock.awake(),
+            "ref": task_id and self.registry.task(task_id).ref,
+        }
+        return self.registry.add_event(Event(task=task_id, kind=kind, text=self.safe(text), **fields))
 
     def safe(self, text: str) -> str:
         """Fit to store and to print: no token and no escape code."""

@@ -56,6 +56,7 @@ class Pass:
         return self
 
     def run(self, tasks: Sequence[Task]) -> "Pass":
+        self.engine.may_have_news = True
         self._reap()
         sightings = self._observe(tasks)
         tasks = [task for task in tasks if task.id in sightings]

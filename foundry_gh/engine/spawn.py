@@ -6,7 +6,7 @@ from foundry_gh.core.errors import Refused
 from foundry_gh.core.routing import named_route
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Snapshot
 from foundry_gh.core.task import Origin, State, Task
-from foundry_gh.core.text import listed, printable
+from foundry_gh.core.text import listed, one_line, printable
 from foundry_gh.core.trust import checked_size, edited_by_outsider, is_maintainer, visible
 from foundry_gh.engine import pin
 from foundry_gh.engine.act import operating
@@ -20,7 +20,17 @@ from foundry_gh.github import reads
 SLUG_WORDS = 6
 
 
-def spawn(engine: Engine, repo_name: str, text: str, agent: str | None, issue_number: int | None, by: str) -> Task:
+def spawn(
+    engine: Engine,
+    repo_name: str,
+    text: str,
+    agent: str | None,
+    issue_number: int | None,
+    by: str,
+    *,
+    ref: str = "",
+    topic: int | None = None,
+) -> Task:
     project = find_project(engine, repo_name)
     named = named_route(agent, engine.settings, engine.usable) if agent else None
     place = read_place(engine, project)
@@ -48,6 +58,8 @@ def spawn(engine: Engine, repo_name: str, text: str, agent: str | None, issue_nu
             spec=spec,
             own_words=given.words,
             spec_file=given.file,
+            ref=one_line(ref),
+            topic=topic,
             checkout=project.checkout,
         )
     with operating(engine, task, look=False):

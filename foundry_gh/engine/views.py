@@ -19,6 +19,7 @@ class TaskView(Struct, frozen=True, kw_only=True):
     issue: int | None
     pr: int | None
     pr_url: str | None
+    ref: str | None
     title: str
     branch: str
     head: str | None
@@ -81,6 +82,7 @@ def _view(task: Task, runs: Sequence[Run]) -> TaskView:
         issue=task.issue,
         pr=task.pr,
         pr_url=task.pr_url or None,
+        ref=task.ref or None,
         title=task.title,
         branch=task.branch,
         head=task.head or None,

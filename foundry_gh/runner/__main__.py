@@ -14,11 +14,14 @@ def main(run_id: int, alive: int) -> None:
         work(engine, run_id)
     finally:
         os.close(alive)
+        from foundry_gh.engine.deliver import deliver
         from foundry_gh.engine.loop import check
 
         # The next step follows at once, not at the next tick of some timer. Settings may have changed meanwhile.
-        for problem in check(Engine()).problems:
+        engine = Engine()
+        for problem in check(engine).problems:
             print(engine.safe(str(problem)), file=sys.stderr)
+        deliver(engine)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,65 @@
+"""Answers a GraphQL query from plain dictionaries. It has no schema; the contract tests hold it to GitHub's."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import graphql
+
+Json = dict[str, Any]
+_INTERFACES = ("Actor", "Comment", "Node")
+_parse = lru_cache(maxsize=64)(graphql.parse)
+
+
+class FieldError(Exception):
+    def __init__(self, kind: str, message: str) -> None:
+        self.kind, self.message = kind, message
+
+
+def connection(items: list[Any], show: Any = lambda item: item, **extra: Any) -> Any:
+    def page(first: int = 0, last: int = 0, after: str | None = None, **_: Any) -> Json:
+        if not 1 <= (first or last) <= 100:
+            raise FieldError("EXCESSIVE_PAGINATION", "`first` or `last` must be between 1 and 100.")
+        start = max(len(items) - last, 0) if last else int(after or 0)
+        end = start + (first or last)
+        info = {"hasNextPage": end < len(items), "endCursor": str(end)}
+        return {"totalCount": len(items), "pageInfo": info, "nodes": lambda: list(map(show, items[start:end])), **extra}
+
+    return page
+
+
+def answer(root: Json, query: str, variables: Json) -> Json:
+    """A value that is callable is called with the field's arguments, and only if it is asked for."""
+    operation, *rest = _parse(query).definitions
+    fragments: dict[str, Any] = {fragment.name.value: fragment for fragment in rest}  # type: ignore[attr-defined]
+    errors = []
+
+    def fields(node: Json, selections: Any) -> Iterator[Any]:
+        for selection in selections.selections:
+            if isinstance(selection, graphql.FieldNode):
+                yield selection
+                continue
+            part = fragments[selection.name.value] if isinstance(selection, graphql.FragmentSpreadNode) else selection
+            if part.type_condition.name.value in (node.get("__typename"), *_INTERFACES):
+                yield from fields(node, part.selection_set)
+
+    def project(value: Any, selections: Any, path: list[str | int], **arguments: Any) -> Any:
+        try:
+            value = value(**arguments) if callable(value) else value
+        except FieldError as error:
+            errors.append({"type": error.kind, "message": error.message, "path": path})
+            return None
+        if value is None or selections is None:
+            return value
+        if isinstance(value, list):
+            return [project(item, selections, [*path, index]) for index, item in enumerate(value)]
+        result = {}
+        for field in fields(value, selections):
+            key = (field.alias or field.name).value
+            given = {a.name.value: graphql.value_from_ast_untyped(a.value, variables) for a in field.arguments or ()}
+            given = {name: each for name, each in given.items() if each is not graphql.Undefined}
+            result[key] = project(value[field.name.value], field.selection_set, [*path, key], **given)
+        return result
+
+    data = project(root, operation.selection_set, [])  # type: ignore[attr-defined]
+    return {"data": data, "errors": errors} if errors else {"data": data}
