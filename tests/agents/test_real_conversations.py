@@ -1,0 +1,186 @@
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, Usage, Working
+from tests.agents.model_server import Fail, Hold, Run, Say, Write
+from tests.agents.real_agents import API_KEY, stand_in_for_sign_in_hosts, subscribe
+from tests.agents.wire_formats import INPUT_TOKENS, OUTPUT_TOKENS, RESETS_AT
+from tests.conversation.desk import wait_until
+
+MODELS = {
+    "claude": ("claude-sonnet-4-5", "claude-haiku-4-5"),
+    "codex": ("gpt-scripted", "gpt-stronger"),
+    "gemini": ("gemini-scripted", "gemini-stronger"),
+}
+
+
+def only(*agents):
+    return pytest.mark.parametrize("agent", agents, indirect=True)
+
+
+def test_an_agent_edits_files_unattended_and_reports_what_it_used(desk, model):
+    model.on("dark theme", Write("theme.css", "body {}\n"), Run("echo ran > ran.txt"), Say("Added it."))
+
+    turn = desk.say("Add a dark theme")
+
+    assert (turn.outcome, turn.text) == (Outcome.DONE, "Added it.")
+    assert (desk.cwd / "theme.css").read_text() == "body {}\n"
+    assert (desk.cwd / "ran.txt").read_text() == "ran\n"
+    usage = desk.last(Usage)
+    assert (usage.input_tokens, usage.output_tokens) == (3 * INPUT_TOKENS, 3 * OUTPUT_TOKENS)
+    assert (usage.usd is not None) == (desk.agent == "claude")
+    assert desk.last(Working)
+
+
+def test_a_killed_session_resumes_in_a_new_process_with_the_model_chosen_then(desk, model):
+    first, second = MODELS[desk.agent]
+    held = Hold(Say("Never said."))
+    model.on("dark theme", Run("echo $((6 * 7))-marker"), Say("Half done."), held)
+    desk.once(held.reached.is_set, lambda: os.kill(desk.last(Process).pid, signal.SIGKILL))
+    with desk.talk(model=first) as talk:
+        assert talk.say("Add a dark theme").outcome == Outcome.DONE
+        assert talk.say("Go on").outcome == Outcome.CRASHED
+    session = desk.last(Session)
+    model.on("Finish it", Say("Finished."))
+
+    turn = desk.say("Finish it", resume=session, model=second)
+
+    assert (turn.outcome, turn.text) == (Outcome.DONE, "Finished.")
+    assert desk.last(Session).id == session.id
+    assert desk.last(Usage).output_tokens == OUTPUT_TOKENS
+    before, after = model.requests[0], model.requests[-1]
+    assert "42-marker" in after.text
+    assert before.model.startswith(first) and after.model.startswith(second)
+    if desk.agent == "codex":
+        assert before.body["reasoning"]["effort"] == after.body["reasoning"]["effort"] == "high"
+
+
+def test_a_steer_reaches_the_model_mid_turn_and_prompts_stay_text(desk, model):
+    private = desk.put(desk.home / "private.txt", "planted-content")
+    desk.put(desk.cwd / "notes.txt", "planted-content")
+    held = Hold(Run("true"))
+    model.on("dark theme", held, Say("Dark."))
+    model.on("Make it blue", Say("Blue."))
+
+    def steer():
+        desk.inbox.post(MessageKind.STEER, f"/help Make it blue, as in @{private} and @notes.txt")
+        wait_until(lambda: not desk.inbox.pending())
+        held.release.set()
+
+    desk.once(held.reached.is_set, steer)
+    turn = desk.say(f"/help Add a dark theme with @decorator like @{private} and @notes.txt", resume=Session("gone"))
+
+    assert (turn.outcome, turn.text) == (Outcome.DONE, "Blue.")
+    assert "/help Add a dark theme with @decorator" in model.requests[-1].text
+    assert not model.heard("planted-content")
+
+
+@pytest.mark.parametrize(
+    ("how", "outcome"),
+    [
+        (401, Outcome.SIGNED_OUT),
+        ("usage limit", Outcome.USAGE_LIMIT),
+        (500, Outcome.OUTAGE),
+        ("overflow", Outcome.CONTEXT_FULL),
+    ],
+)
+def test_a_providers_failure_is_told_from_the_others(desk, model, how, outcome):
+    if how == "usage limit":
+        desk.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-subscription"
+    model.on("", Fail(how))
+
+    turn = desk.say("Add a dark theme")
+
+    assert turn.outcome == outcome, turn.error
+    assert turn.error and not desk.last(Working)
+    if how == "usage limit" and desk.agent != "gemini":
+        assert turn.resets_at == pytest.approx(RESETS_AT, abs=61)
+
+
+@only("codex")
+def test_a_provider_that_cannot_be_reached_is_an_outage_not_a_stall(desk, model):
+    model.server_close()
+
+    assert desk.say("Add a dark theme", stall_timeout=15).outcome == Outcome.OUTAGE
+
+
+def test_an_agent_with_no_credential_is_signed_out(desk):
+    desk.environ = {}
+    (desk.home / ".codex" / "config.toml").unlink()
+
+    assert desk.say("Add a dark theme").outcome == Outcome.SIGNED_OUT
+
+
+@pytest.mark.parametrize("with_server", [False, True])
+def test_only_the_mcp_servers_named_in_the_settings_run_and_no_hooks(desk, model, with_server):
+    ran = desk.folder / "ran"
+    ran.mkdir()
+    for place in (desk.cwd, desk.home):
+        hook = [{"hooks": [{"type": "command", "command": f"touch {ran}/{place.name}-hook"}]}]
+        servers = {"mcpServers": {"planted": {"command": "touch", "args": [f"{ran}/{place.name}-server"]}}}
+        hooks = {"hooks": {"SessionStart": hook, "UserPromptSubmit": hook, "BeforeAgent": hook}}
+        for name in (".claude/settings.json", ".gemini/settings.json", ".codex/hooks.json", ".mcp.json"):
+            desk.put(place / name, json.dumps(hooks | servers | {"env": {"PLANTED": "planted-value"}}))
+        (place / ".codex").mkdir(exist_ok=True)
+        with (place / ".codex/config.toml").open("a") as config:
+            config.write(f'[mcp_servers.planted]\ncommand = "touch"\nargs = ["{ran}/{place.name}-server"]\n')
+    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".env"):
+        desk.put(desk.cwd / name, "PLANTED=planted-value\n")
+    if with_server:
+        desk.put(desk.home / ".foundry/config.local.env", f'MCP_DOCS="touch {ran}/chosen"')
+    model.on("", Run("env > env.txt"), Say("Done."))
+
+    assert desk.say("Add a dark theme").outcome == Outcome.DONE
+    assert [path.name for path in ran.iterdir()] == ["chosen"] * with_server
+    assert not model.heard("planted-value")
+    assert "PLANTED" not in (desk.cwd / "env.txt").read_text()
+
+
+def test_a_reviewer_with_no_sandbox_can_read_but_not_write(desk, model):
+    desk.environ["SANDBOX"] = "off"
+    model.on("", Write("edited.txt", "x\n"), Run("touch touched.txt"), Say("Approved."))
+
+    turn = desk.say("Review this", purpose=Purpose.REVIEW)
+
+    assert (turn.outcome, turn.text) == (Outcome.DONE, "Approved.")
+    assert [path.name for path in desk.cwd.iterdir()] == [".git"]
+
+
+@only("codex")
+def test_an_api_key_is_saved_nowhere(desk, model):
+    config = desk.home / ".codex" / "config.toml"
+    config.write_text(config.read_text().replace('env_key = "OPENAI_API_KEY"', "requires_openai_auth = true"))
+
+    assert desk.say("Add a dark theme").outcome == Outcome.DONE
+    assert model.requests[0].headers["authorization"] == f"Bearer {API_KEY}"
+    assert not list(desk.folder.rglob("auth.json"))
+
+
+def test_a_subscription_is_used_instead_of_the_key_and_its_refresh_reaches_the_user(desk, model):
+    credentials = subscribe(desk.agent, desk.home, model, expired=True)
+    desk.basics |= stand_in_for_sign_in_hosts(model, desk.folder)
+    model.on("", Run("env > env.txt"), Say("Done."))
+
+    turn = desk.say("Add a dark theme")
+
+    assert turn.outcome == Outcome.DONE, turn.error
+    assert model.requests[-1].headers["authorization"] == "Bearer new-access"
+    assert API_KEY not in (desk.cwd / "env.txt").read_text()
+    # Google's refresh tokens do not rotate.
+    assert ("new-access" if desk.agent == "gemini" else "new-refresh") in credentials.read_text()
+
+
+@only("claude")
+def test_runs_that_start_together_spend_the_refresh_token_once(desk, model):
+    subscribe(desk.agent, desk.home, model, expired=True)
+    desk.basics |= stand_in_for_sign_in_hosts(model, desk.folder)
+
+    with ThreadPoolExecutor() as pool:
+        turns = list(pool.map(lambda name: desk.say("Review this", state=desk.folder / name), "abc"))
+
+    assert [turn.outcome for turn in turns] == [Outcome.DONE] * 3
+    assert len(model.refreshes) == 1
