@@ -26,7 +26,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.halt,
         control.resume,
     ],
-    "Set up and keep up": [upkeep.demo, *install.COMMANDS, *web.COMMANDS, upkeep.cleanup],
+    "Set up and keep up": [upkeep.demo, upkeep.daemon, *install.COMMANDS, *web.COMMANDS, upkeep.cleanup],
 }
 for group, commands in GROUPS.items():
     for command in commands:

@@ -6,16 +6,26 @@ import typer
 
 from foundry_gh.cli.common import AnyTask, AsJson, DryRun, RepoRef, fail_on, open_any_task, open_engine, say, say_json
 
+Web = Annotated[bool, typer.Option("--web", help="Serve the dashboard too.")]
+
 ci = typer.Typer(no_args_is_help=True, help="Run the reviews in GitHub Actions.")
 
 
 def demo(
     agent: Annotated[str | None, typer.Option(help="Use this real agent of yours instead of the scripted one.")] = None,
+    web: Web = False,
 ) -> None:
     """Watch three issues become merged PRs, with no account and no network."""
     from foundry_gh.demo.story import play
 
-    play(agent)
+    play(agent, web=web)
+
+
+def daemon(web: Web = False) -> None:
+    """Keep watch: take labelled issues, tend tasks, run the Telegram bot and clean up each night."""
+    from foundry_gh.cli.daemon import Daemon
+
+    Daemon().run(web=web)
 
 
 def cleanup(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:

@@ -1,0 +1,49 @@
+"""Whether anything is keeping an eye on GitHub."""
+
+import os
+import signal
+from pathlib import Path
+
+from msgspec import Struct
+
+from foundry_gh.core.settings import Settings
+from foundry_gh.engine.context import Engine
+from foundry_gh.registry.locks import is_locked
+
+UNWATCHED_AFTER = 20 * 60
+
+
+class LastPass(Struct, frozen=True):
+    at: float
+    problem: str = ""
+    quota: tuple[int, int] | None = None
+
+
+class Watcher(Struct, frozen=True):
+    daemon: bool
+    last_pass: float | None
+    warning: str
+    quota: tuple[int, int] | None
+    """GitHub's GraphQL points at the last pass: those left, and the hour's limit."""
+
+
+def daemon_lock(settings: Settings) -> Path:
+    """Held by the daemon, and holding its process id."""
+    return settings.home / "daemon.lock"
+
+
+def watcher(engine: Engine) -> Watcher:
+    daemon, last = is_locked(daemon_lock(engine.settings)), engine.registry.recall("last pass", LastPass)
+    if not daemon and (not last or engine.clock.now() - last.at > UNWATCHED_AFTER):
+        warning = "Nothing is watching GitHub. Run `foundry daemon`, or `foundry orchestrate` from cron."
+    else:
+        warning = f"The last pass met a problem: {last.problem}" if last and last.problem else ""
+    return Watcher(daemon, last.at if last else None, warning, last.quota if last else None)
+
+
+def restart_daemon(engine: Engine) -> bool:
+    """Has a running daemon start again as whatever `foundry` now is. Agents are not disturbed."""
+    path = daemon_lock(engine.settings)
+    if running := is_locked(path):
+        os.kill(int(path.read_text()), signal.SIGHUP)
+    return running
