@@ -22,6 +22,7 @@ Json = dict[str, Any]
 API_VERSION = "2022-11-28"
 TIMEOUT = 20
 PAGE = 100
+BAD_TOKEN = "GitHub does not accept the token. Set GH_TOKEN to a valid one, or run `gh auth login`."
 
 
 class Outage(Unreachable):
@@ -94,7 +95,7 @@ class Client:
         if status == 429 or (status == 403 and spent):
             raise self._limited(api, headers)
         if status == 401:
-            raise FoundryError("GitHub does not accept the token. Set GH_TOKEN to a valid one, or run `gh auth login`.")
+            raise FoundryError(BAD_TOKEN)
         if 400 <= status < 500:
             needs = headers.get("x-accepted-github-permissions") if "not accessible" in said else None
             advice = f" Give the token this permission: {needs}." if needs else ""
@@ -121,6 +122,8 @@ class Client:
     def _connect(self) -> "Requester":
         from github import Auth, Github
 
+        if not (self._token and self._token.isascii() and self._token.isprintable()):
+            raise FoundryError(BAD_TOKEN)
         # By default PyGithub repeats a POST after a 5xx, sleeps out rate limits, and paces GraphQL reads as writes.
         return Github(
             auth=Auth.Token(self._token),

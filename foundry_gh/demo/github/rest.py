@@ -43,12 +43,12 @@ class Call:
 
 
 Handler = Callable[..., Reply]
-_ROUTES: dict[str, Handler] = {}
+ROUTES: dict[str, Handler] = {}
 
 
 def _route(pattern: str) -> Callable[[Handler], Handler]:
     """A method, and a regex for what follows `/repos/owner/name/`."""
-    return lambda handler: _ROUTES.setdefault(pattern, handler)
+    return lambda handler: ROUTES.setdefault(pattern, handler)
 
 
 def answer(world: World, login: str, method: str, path: str, query: dict[str, str], body: Json) -> Reply:
@@ -59,7 +59,7 @@ def answer(world: World, login: str, method: str, path: str, query: dict[str, st
     if repo.name.lower() != found[2].lower():
         location = f"{url}?{urlencode(query)}".removesuffix("?")
         return Reply(301 if method == "GET" else 307, {"message": "Moved Permanently"}, (("Location", location),))
-    for pattern, handler in _ROUTES.items():
+    for pattern, handler in ROUTES.items():
         if route := re.fullmatch(pattern, f"{method} {found[3]}"):
             return handler(Call(repo, login, url, query, body), *map(unquote, route.groups("")))
     raise No(404, "Not Found")
