@@ -40,7 +40,7 @@ def answer(root: Json, query: str, variables: Json) -> Json:
                 yield selection
                 continue
             part = fragments[selection.name.value] if isinstance(selection, graphql.FragmentSpreadNode) else selection
-            if part.type_condition.name.value in (node.get("__typename"), *_INTERFACES):
+            if "__typename" not in node or part.type_condition.name.value in (node["__typename"], *_INTERFACES):
                 yield from fields(node, part.selection_set)
 
     def project(value: Any, selections: Any, path: list[str | int], **arguments: Any) -> Any:
