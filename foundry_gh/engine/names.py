@@ -1,6 +1,7 @@
 """From what a person types to a repo or a task, and from a repo to a new task's id."""
 
 import re
+import textwrap
 from itertools import chain, count
 from pathlib import Path
 
@@ -92,6 +93,10 @@ def find_task(engine: Engine, text: str) -> Task:
 
 def slug(text: str) -> str:
     return "-".join(re.findall(r"[a-z0-9_]+", text.lower()))
+
+
+def short_slug(text: str) -> str:
+    return next(iter(textwrap.wrap(slug(text).replace("-", " "), 32)), "task").replace(" ", "-")
 
 
 def new_task_id(engine: Engine, repo: Repo, ending: str) -> str:

@@ -12,12 +12,10 @@ from foundry_gh.engine import pin
 from foundry_gh.engine.act import operating
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import writable
-from foundry_gh.engine.names import find_project, slug
+from foundry_gh.engine.names import find_project, short_slug
 from foundry_gh.engine.observe import observe_one
 from foundry_gh.engine.specs import read_file, read_given, read_place
 from foundry_gh.github import reads
-
-SLUG_WORDS = 6
 
 
 def spawn(
@@ -38,7 +36,7 @@ def spawn(
     issue, registry = given.issue, engine.registry
     spec = pin.whole_spec(given.words, issue)
     way = named or pin.route_for(engine, repo, given.title, spec, issue)
-    name = slug(Path(given.file).stem if given.file else given.title).split("-")[:SLUG_WORDS]
+    name = short_slug(Path(given.file).stem if given.file else given.title)
     with registry.transaction():
         if issue:
             _check_issue(issue, registry.task_for_issue(issue.id))
@@ -49,7 +47,7 @@ def spawn(
         task = pin.add_task(
             engine,
             repo,
-            f"issue-{issue.number}" if issue else "-".join(name)[:50] or "task",
+            f"issue-{issue.number}" if issue else name,
             way,
             Snapshot(issue=issue),
             by,
