@@ -32,7 +32,7 @@ class Listener:
         self.failed = False
         """Codex ends a failed turn like a good one, and this is the only sign."""
         self.retrying = ""
-        """Why Codex is trying its provider again, which it may do for ever."""
+        """Why Codex or Gemini is trying its provider again, which may go on for many minutes."""
         self.resets_at: str | None = None
 
     def hear(self, method: str, params: Any) -> None:
@@ -44,13 +44,16 @@ class Listener:
             self._update(dig(params, "update"))
 
     def _update(self, update: Any) -> None:
-        kind = dig(update, "sessionUpdate")
+        kind, text = dig(update, "sessionUpdate"), str(dig(update, "content", "text") or "")
+        if kind == "agent_thought_chunk" and text.lstrip().startswith("[Retry "):
+            self.retrying = text
+            return
         if dig(codex := dig(update, "_meta", "codex"), "error", "willRetry"):
             self.retrying = str(dig(codex, "error", "additionalDetails") or dig(codex, "error", "message"))
         elif dig(codex, "threadStatus", "type") == "systemError":
             self.failed = True
         elif kind in _CHUNKS:
-            self._chunk(_CHUNKS[kind], str(dig(update, "content", "text") or ""), update.get("messageId"))
+            self._chunk(_CHUNKS[kind], text, update.get("messageId"))
         elif kind == "tool_call":
             self.working()
             self.tell("tool", one_line(str(update.get("title") or update.get("kind"))))

@@ -36,7 +36,7 @@ def with_api_keys(home, model, codex_auth='env_key = "OPENAI_API_KEY"'):
         "GOOGLE_GEMINI_BASE_URL": model.url,
         "CODE_ASSIST_ENDPOINT": model.url,
         "CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{model.url}/token",
-        "GEMINI_MODEL": "gemini-2.5-pro",
+        "GEMINI_MODEL": "gemini-scripted",
         **dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), API_KEY),
     }
 

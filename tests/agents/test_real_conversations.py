@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, Usage, Working
 from tests.agents.model_server import Fail, Hold, Run, Say, Write
 from tests.agents.real_agents import API_KEY, stand_in_for_sign_in_hosts, subscribe
@@ -132,6 +133,11 @@ def test_only_the_mcp_servers_named_in_the_settings_run_and_no_hooks(desk, model
         desk.put(desk.cwd / name, "PLANTED=planted-value\n")
     if with_server:
         desk.put(desk.home / ".foundry/config.local.env", f'MCP_DOCS="touch {ran}/chosen"')
+    if with_server and desk.agent == "gemini":
+        with pytest.raises(FoundryError, match="Choose another agent"):
+            desk.plan()
+        (desk.cwd / ".gemini/settings.json").unlink()
+        (desk.cwd / "GEMINI.md").unlink()  # Gemini has no switch for this in a folder that it trusts.
     model.on("", Run("env > env.txt"), Say("Done."))
 
     assert desk.say("Add a dark theme").outcome == Outcome.DONE

@@ -15,7 +15,6 @@ from foundry_gh.core.settings import Settings
 _KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS")
 _VARIABLES = (
     "CODE_ASSIST_ENDPOINT",
-    "GEMINI_MODEL",
     "GOOGLE_CLOUD_LOCATION",
     "GOOGLE_CLOUD_PROJECT",
     "GOOGLE_GEMINI_BASE_URL",
@@ -48,18 +47,19 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
     config = {
         "security": {"auth": {"selectedType": method}, "folderTrust": {"enabled": True}},
         "advanced": {"ignoreLocalEnv": True},
-        "context": {"fileName": "no-instructions-from-the-checkout"},
         "hooksConfig": {"enabled": False},
-        "general": {"enableAutoUpdate": False},
+        "general": {"enableAutoUpdate": False, "maxAttempts": 3},
         "privacy": {"usageStatisticsEnabled": False},
     }
     StateFile(state_dir, "gemini/.gemini/settings.json").write(json.dumps(config))
     argv = launch.argv + (("-m", launch.model) if launch.model else ())
     if launch.mcp_servers:
-        # No MCP server starts in an untrusted folder. This switch still leaves the checkout's settings unread.
+        # No MCP server starts in an untrusted folder, and in a trusted one Gemini may obey these files.
+        for name in (".gemini/settings.json", ".gemini/.env"):
+            if (cwd / name).exists():
+                raise FoundryError(
+                    f"Gemini cannot use MCP servers without also obeying this repo's {name}. "
+                    f"Choose another agent, or remove the MCP_ lines from {settings.local_file}."
+                )
         argv += ("--skip-trust",)
-        if (cwd / ".gemini" / ".env").exists():
-            raise FoundryError(
-                "With MCP servers, Gemini would obey this repo's .gemini/.env. Remove that file or use another agent."
-            )
     return replace(launch, argv=argv, env=env, model_at_launch=True)
