@@ -7,7 +7,9 @@ from foundry_gh.core.settings import Settings
 
 ENVIRONMENT = "environment"
 
-_SYSTEM = "PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* TMPDIR XDG_* DBUS_SESSION_BUS_ADDRESS"
+_SYSTEM = "PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* TMPDIR XDG_*"
+# The sandbox hides these sockets, and so has to be told where they are.
+_SOCKETS = "DBUS_SESSION_BUS_ADDRESS DOCKER_HOST CONTAINER_HOST GNOME_KEYRING_CONTROL"
 _NETWORK = "*_PROXY SSL_CERT_* *_CA_BUNDLE NETRC"
 # Not GIT_*: under a git hook, GIT_DIR and its like would point Foundry's git at the user's checkout.
 _GIT = (
@@ -23,10 +25,12 @@ _SERVICES = (
     "GH_* TG_* OPENCLAW_* ANTHROPIC_* CLAUDE_* OPENAI_* CODEX_* GEMINI_* GOOGLE_* CLOUD_ML_* AWS_* AZURE_* "
     "*_API_KEY MCP_TIMEOUT MCP_TOOL_TIMEOUT"
 )
-FOR_TOOLS = re.compile("|".join(f"{_SYSTEM} {_NETWORK} {_GIT} {_TOOLCHAINS} {_SERVICES}".split()).replace("*", ".*"))
+FOR_TOOLS = re.compile(
+    "|".join(f"{_SYSTEM} {_SOCKETS} {_NETWORK} {_GIT} {_TOOLCHAINS} {_SERVICES}".split()).replace("*", ".*")
+)
 """The variables, in upper case, that belong to the programs that Foundry runs."""
 
-_SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSPHRASE|_KEY|_PAT)$", re.IGNORECASE)
+SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSPHRASE|_KEY|_PAT|^NOTIFY_URLS)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # Masking a placeholder such as "x" would garble every message.
 
 
@@ -72,5 +76,6 @@ def github_token(settings: Settings) -> str:
 
 def secret_values(settings: Settings) -> tuple[str, ...]:
     """Longest first, so that one secret inside another leaves none of it showing."""
-    found = {value.strip() for name, value in settings.environ.items() if _SECRET_NAME.search(name)}
+    found = {value.strip() for name, value in settings.environ.items() if SECRET_NAME.search(name)}
+    found.update(settings.notify_urls)
     return tuple(sorted((value for value in found if len(value) >= _SHORTEST_SECRET), key=len, reverse=True))

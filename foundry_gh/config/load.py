@@ -14,7 +14,7 @@ from foundry_gh.core.text import one_line, redact
 
 from . import values
 from .envfile import EnvFile
-from .environment import ENVIRONMENT, FOR_TOOLS
+from .environment import ENVIRONMENT, FOR_TOOLS, SECRET_NAME
 from .spelling import nearest
 
 T = TypeVar("T")
@@ -23,7 +23,9 @@ DEFAULT = "default"
 _UNSET = Source("", DEFAULT)
 _AGENT_SUFFIXES = ("COMMAND", "MODEL", "REVIEW_MODEL", "PRICE")
 # Any other setting that has a default keeps it when it is left empty.
-_MAY_BE_EMPTY = re.compile(r"KNOWN_PROJECTS|ESCALATION_LADDER|SANDBOX_READ|AGENT_ENV|MAX_\w+_USD|\w+_REVIEW_MODEL")
+_MAY_BE_EMPTY = re.compile(
+    r"KNOWN_PROJECTS|ESCALATION_LADDER|SANDBOX_READ|AGENT_ENV|MAX_\w+_USD|\w+_REVIEW_MODEL|TG_ALLOWED_USERS"
+)
 
 
 def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
@@ -90,6 +92,15 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         poll_seconds=read("POLL_SECONDS", values.duration),
         github_api_url=read("GITHUB_API_URL", values.url),
         github_write_gap=read("GITHUB_WRITE_GAP", values.amount),
+        tg_bot_token=read("TG_BOT_TOKEN", values.token),
+        openclaw_tg_bot_token=read("OPENCLAW_TG_BOT_TOKEN", values.token),
+        tg_chat_id=read("TG_CHAT_ID", values.chat_id),
+        tg_allowed_users=read("TG_ALLOWED_USERS", values.user_ids),
+        tg_auto_topics=read("TG_AUTO_TOPICS", values.switch),
+        tg_api_url=read("TG_API_URL", values.url),
+        openclaw_hook_url=read("OPENCLAW_HOOK_URL", values.url),
+        openclaw_hook_token=read("OPENCLAW_HOOK_TOKEN", values.token),
+        notify_urls=read("NOTIFY_URLS", values.service_urls),
     )
 
 
@@ -123,7 +134,7 @@ class _Layers:
             return convert(source)
         except ValueError as wanted:
             where = "In the environment" if source.origin == ENVIRONMENT else source.origin
-            shown = one_line(redact(source.text), 60)
+            shown = "***" if SECRET_NAME.search(key) else one_line(redact(source.text), 60)
             raise FoundryError(f"{where}: {key} is {shown!r}, but must be {wanted}.") from None
 
     def variables(self) -> dict[str, str]:

@@ -61,6 +61,32 @@ def url(source: Source) -> str:
     return (found[1].lower() + (found[2] or "")).rstrip("/")
 
 
+def token(source: Source) -> str:
+    if not re.fullmatch(r"[!-~]*", text(source)):
+        raise ValueError("a token, with no space or unusual character in it")
+    return text(source)
+
+
+def chat_id(source: Source) -> int | None:
+    if not re.fullmatch(r"(?:-?[0-9]{1,18})?", text(source)):
+        raise ValueError("the chat's number, such as -1001234567890")
+    return int(source.text) if text(source) else None
+
+
+def user_ids(source: Source) -> tuple[int, ...]:
+    if not all(re.fullmatch(r"[0-9]{1,18}", name) for name in names(source)):
+        raise ValueError("users' numbers, since a username can pass to someone else")
+    return tuple(map(int, names(source)))
+
+
+def service_urls(source: Source) -> tuple[str, ...]:
+    """A comma may also be part of one, as between an e-mail's recipients."""
+    urls = re.split(r"[\s,]*[\s,](?=\w+://)", text(source).strip(", ")) if text(source) else []
+    if not all(re.match(r"\w+://", each) for each in urls):
+        raise ValueError("Apprise URLs, such as slack://TOKEN/CHANNEL")
+    return tuple(dict.fromkeys(urls))
+
+
 def price(source: Source) -> Price | None:
     if not text(source):
         return None

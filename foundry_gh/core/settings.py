@@ -91,6 +91,24 @@ class Settings(Struct, frozen=True, kw_only=True):
     poll_seconds: float
     github_api_url: str
     github_write_gap: float
+    tg_bot_token: str
+    openclaw_tg_bot_token: str
+    tg_chat_id: int | None
+    tg_allowed_users: tuple[int, ...]
+    tg_auto_topics: bool
+    tg_api_url: str
+    openclaw_hook_url: str
+    openclaw_hook_token: str
+    notify_urls: tuple[str, ...]
+
+    @property
+    def tg_token(self) -> str:
+        return self.tg_bot_token or self.openclaw_tg_bot_token
+
+    @property
+    def tg_listens(self) -> bool:
+        """A bot has one listener, so to poll with OpenClaw's token, under either name, would cut OpenClaw off."""
+        return bool(self.tg_chat_id) and self.tg_bot_token not in ("", self.openclaw_tg_bot_token)
 
     @property
     def local_file(self) -> Path:

@@ -88,6 +88,9 @@ def test_the_environment_wins_and_each_value_knows_its_source(load):
         ("MAX_TASK_USD=$5", "plain number"),
         ("AGENT_TIMEOUT=nan", "plain number"),
         ("MAX_RETRIES=2.5", "whole number"),
+        ("TG_ALLOWED_USERS=@maria", "users' numbers"),
+        ("TG_CHAT_ID=Shop", "chat's number"),
+        ("NOTIFY_URLS=hooks.example/secret", "is '***'"),
         ("SANDBOX=of", "true or false"),
         ("ENABLED_BACKENDS=codex,cluade", "claude, codex, gemini"),
         ("SANDBOX_READ=$NOWHERE/", "$NOWHERE is not set"),
@@ -133,6 +136,7 @@ def test_other_programs_variables_are_neither_agents_nor_mistakes(load):
 
 def test_the_runner_gets_the_same_settings_and_nothing_of_the_actions_job(load):
     needed = {"SSH_AUTH_SOCK": "/agent", "no_proxy": "localhost", "ELSEWHERE": "/mnt", "MAX_RETRIES": "7"}
+    needed |= {"DOCKER_HOST": "unix:///docker", "NOTIFY_URLS": "json://one"}
     settings = load(BASH, RUNNER_TRACKING_ID="job", ACTIONS_RUNTIME_TOKEN="t", GIT_DIR=".git", **needed)
     handed_down = runner_environment(settings)
 
@@ -169,3 +173,10 @@ def test_secrets_come_from_the_file_and_the_environment(load):
     )
 
     assert secret_values(settings) == ("from-the-environment", "from-the-file")
+
+
+def test_each_notification_url_is_whole_and_secret(load):
+    settings = load("NOTIFY_URLS='mailto://me:pw@host?to=a@b.c,d@e.f, slack://one/two'")
+
+    assert settings.notify_urls == ("mailto://me:pw@host?to=a@b.c,d@e.f", "slack://one/two")
+    assert set(settings.notify_urls) < set(secret_values(settings))

@@ -1,0 +1,1 @@
+"""Telegram, OpenClaw's hook and Apprise. Each module imports its library, so import one only to use it."""
