@@ -50,7 +50,7 @@ def _forbids(error: Json, field: str) -> bool:
 def with_all_pages(client: Client, node: Json, **variables: str) -> Json:
     """Fills in each connection that has a next page. The operation `More<Field>` fetches it by its parent's id."""
     for field, value in node.items():
-        while isinstance(value, dict) and value.get("pageInfo", {}).get("hasNextPage"):
+        while isinstance(value, dict) and "pageInfo" in value and value["pageInfo"]["hasNextPage"]:
             more = document(f"More{field[0].upper()}{field[1:]}")
             answer = client.graphql(more, {"id": node["id"], "after": value["pageInfo"]["endCursor"], **variables})
             page = Part(*answer, "node").whole()[field]

@@ -48,7 +48,7 @@ def _hash(part: Part) -> str:
         return GONE
     node = part.whole(unless_forbidden="counts")
     # GitHub promises no order for the counts.
-    for counts in (node.get("counts") or {}).get("contexts", {}).values():
+    for counts in ((node.get("counts") or {}).get("contexts") or {}).values():
         (counts or []).sort(key=lambda count: count["state"])
     return hashlib.sha256(json.dumps(node, sort_keys=True).encode()).hexdigest()[:24]
 

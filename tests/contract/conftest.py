@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
-from foundry_gh.demo.github.server import GitHub
+from foundry_gh.demo.standin.server import GitHub
 from foundry_gh.github import reads, writes
 from tests.contract.tour import tour
 
@@ -20,14 +20,7 @@ def octokit():
 
 @pytest.fixture(scope="session")
 def toured(tmp_path_factory):
-    """Each request of the tour with its reply, and how often each of the adapter's functions was called."""
-    exchanges = []
-
-    class Recorded(GitHub):
-        def serve(self, request):
-            exchanges.append((request, super().serve(request)))
-            return exchanges[-1][1]
-
+    """The requests of the tour, and how often each of the adapter's functions was called."""
     spies = {
         name: patch.object(module, name, wraps=function)
         for module in (reads, writes)
@@ -36,9 +29,9 @@ def toured(tmp_path_factory):
     }
     mocks = {name: spy.start() for name, spy in spies.items()}
     try:
-        with Recorded(tmp_path_factory.mktemp("github")) as github:
+        with GitHub(tmp_path_factory.mktemp("github")) as github:
             tour(github)
     finally:
         for spy in spies.values():
             spy.stop()
-    return SimpleNamespace(exchanges=exchanges, calls={name: mock.call_count for name, mock in mocks.items()})
+    return SimpleNamespace(requests=github.requests, calls={name: mock.call_count for name, mock in mocks.items()})

@@ -20,7 +20,7 @@ def schema(octokit):
 
 @pytest.fixture
 def queries(toured):
-    return [(request.body, reply.body) for request, reply in toured.exchanges if request.path == "/graphql"]
+    return [(request.body, request.answer) for request in toured.requests if request.path == "/graphql"]
 
 
 parse = cache(graphql.parse)

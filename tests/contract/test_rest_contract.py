@@ -6,7 +6,7 @@ import re
 import jsonschema
 import pytest
 
-from foundry_gh.demo.github.rest import ROUTES
+from foundry_gh.demo.standin.rest import ROUTES
 
 
 @pytest.fixture(scope="module")
@@ -16,10 +16,12 @@ def api(octokit):
 
 @pytest.fixture(scope="module")
 def calls(api, toured):
-    """Each request with its reply, its documented operation, and the parameters in its path."""
+    """Each request with its documented operation and the parameters in its path."""
+
+    templates = sorted((path for path in api["paths"] if path.startswith("/repos/")), key=lambda path: path.count("{"))
 
     def documented(request):
-        for template in sorted(api["paths"], key=lambda template: template.count("{")):
+        for template in templates:
             found = re.fullmatch(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", template.replace("-", "_")), same(request.path))
             if found and request.method.lower() in api["paths"][template]:
                 return api["paths"][template][request.method.lower()], found.groupdict()
@@ -28,9 +30,8 @@ def calls(api, toured):
     def same(path):
         return path.replace("-", "_")
 
-    api["paths"] = {template: item for template, item in api["paths"].items() if template.startswith("/repos/")}
-    rest = [pair for pair in toured.exchanges if not pair[0].path.startswith(("/graphql", "/downloads/"))]
-    return [(request, reply, *documented(request)) for request, reply in rest]
+    rest = [request for request in toured.requests if not request.path.startswith(("/graphql", "/logs/"))]
+    return [(request, *documented(request)) for request in rest]
 
 
 def resolved(api, node):
@@ -63,12 +64,13 @@ def faults(api, schema, value, path, *, whole):
 
 
 def test_the_tour_visits_every_endpoint_of_the_stand_in(calls):
-    visited = {f"{request.method} {request.path.split('/', 4)[4]}" for request, *_ in calls}
-    assert [route for route in ROUTES if not any(re.fullmatch(route, call) for call in visited)] == []
+    visited = {(request.method, request.path.split("/", 4)[4]) for request, *_ in calls}
+    for method, pattern, *_ in ROUTES:
+        assert any(verb == method and pattern.fullmatch(path) for verb, path in visited), (method, pattern)
 
 
 def test_every_request_has_the_documented_parameters_and_body(api, calls):
-    for request, _, operation, in_path in calls:
+    for request, operation, in_path in calls:
         assert not operation.get("deprecated"), request
         declared = {one["name"]: one for one in (resolved(api, one) for one in operation["parameters"])}
         given = in_path | request.query
@@ -82,8 +84,8 @@ def test_every_request_has_the_documented_parameters_and_body(api, calls):
 
 
 def test_every_answer_has_a_documented_status_and_fields_of_the_documented_types(api, calls):
-    for request, reply, operation, _ in calls:
-        response = resolved(api, operation["responses"][str(reply.status)])
-        if reply.body:
+    for request, operation, _ in calls:
+        response = resolved(api, operation["responses"][str(request.status)])
+        if request.status < 300:
             schema = response["content"]["application/json"]["schema"]
-            assert faults(api, schema, reply.body, request.name, whole=False) == []
+            assert faults(api, schema, request.answer, request.name, whole=False) == []

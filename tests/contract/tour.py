@@ -1,56 +1,61 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
+from foundry_gh.demo.standin.repo import Rules
 from foundry_gh.github import reads, writes
 from foundry_gh.github.client import Client
 
 MARKER = "<!-- foundry -->"
 
 
+def node(record):
+    return f"node:{record.id}"
+
+
 def tour(github):
     client = Client(github.url, github.token)
     files = {"app.py": "TOTAL = 1\n", ".foundry.yml": "base: main\n", ".github/workflows/ci.yml": "on: pull_request"}
-    shop = github.create_repo("acme/shop", files, secrets=["OPENAI_API_KEY"])
+    shop = github.add_repo("acme/shop", files)
+    shop.secrets = ["OPENAI_API_KEY"]
     name = shop.name
-    issue, *_ = [shop.open_issue(f"Bug {n}", labels=["foundry"]) for n in range(101)]
-    head = shop.push({"app.py": "TOTAL = 2\n"}, branch="work")
+    issue, *_ = [shop.open_issue(f"Bug {n}") for n in range(101)]
+    head = shop.commit({"app.py": "TOTAL = 2\n"}, branch="work")
     for _ in range(2):
         writes.open_pull_request(client, name, branch="work", base="main", title="Count two", body="Fixes #1")
-    pr = shop.prs[0]
+    pr = shop.pulls[0]
     for n in range(101):
         issue.label(f"label {n}")
         issue.edit(f"Edit {n}")
         issue.comment("Me too", by="sam")
         pr.comment("Note", by="claude[bot]")
         pr.check(f"shard {n}")
-        pr.review("COMMENTED", inline=[("app.py", 1, "Why?")]).edit("Edited")
-        pr.threads[0].reply("Because", by="ghost")
-        shop.open_pr("Mine", {"a": ""}, body="Fixes #1", by="sam", fork=True).computing = True
+        pr.review(inline=[("app.py", 1, "Why?")]).editor = "maria"
+        pr.threads[0].reply("Because", by=None)
+        shop.open_pull("work", "Mine", "Fixes #1", by="sam").from_fork = True
     issue.rename("Crash")
-    job = pr.check("test", "failure", log="FAILED", summary="1 failed")
-    pr.check("scan", "in_progress", workflow="")
+    job = pr.check("test", "failure", log="FAILED")
+    pr.check("scan", "in_progress")
     pr.check("Deploy", "action_required", workflow="Deploy")
-    pr.status("coverage", "pending", "Counting")
-    shop.check("test")
-    pr.eject(failed=["e2e"])
+    pr.check("coverage", "pending", workflow="")
+    shop.check(shop.tip("main"), "test", "success")
+    pr.eject("e2e")
 
     reads.repos(client, [name, "acme/none"])
     reads.labelled_issues(client, [name])
-    reads.issues(client, [issue.id])
+    reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)
     for shop.checks_readable in (False, True):
-        reads.fingerprints(client, prs=[pr.id], issues=[issue.id, "Deleted"], repos=[shop.id])
-        reads.pull_requests(client, [pr.id])
-    for classic in (False, True):
-        shop.protect(required_checks=["lint"], approvals=1, signed_commits=True, classic=classic)
-        reads.branch_rules(client, name, "main")
+        reads.fingerprints(client, prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
+        reads.pull_requests(client, [node(pr)])
+    shop.rules = Rules(required_checks=["lint"], approvals=1, signed_commits=True)
+    reads.branch_rules(client, name, "main")
     reads.secret_names(client, name)
     list(reads.job_log(client, name, job.id))
 
     writes.edit_pull_request(client, name, pr.number, "Fixes #1, at last")
     writes.put_comment(client, name, 1, MARKER, "Ready", writes.put_comment(client, name, 1, MARKER, "Queued"))
     writes.post_review(client, name, pr.number, head, MARKER, "Fine")
-    writes.reply_in_thread(client, pr.threads[1].id, MARKER, "Done")
-    writes.resolve_thread(client, pr.threads[1].id)
+    writes.reply_in_thread(client, node(pr.threads[1]), MARKER, "Done")
+    writes.resolve_thread(client, node(pr.threads[1]))
     writes.rerun(client, name, job.run_id, failed_only=True)
     pr.check("test")
     writes.rerun(client, name, job.run_id, failed_only=False)
@@ -58,14 +63,14 @@ def tour(github):
 
     # What a review workflow's posting step asks.
     actions, path = Client(github.url, github.actions_token), f"/repos/{name}"
-    for listing in ("pulls/{}/files", "pulls/{}/reviews", "pulls/{}/comments", "issues/{}/comments"):
+    for listing in ("pulls/{}/files", "pulls/{}/reviews", "issues/{}/comments"):
         list(actions.pages(f"{path}/{listing.format(pr.number)}"))
     inline = [{"path": "app.py", "line": 1, "side": "RIGHT", "body": "Why?"}]
     review = {"commit_id": head, "event": "COMMENT", "body": "Fine", "comments": inline}
     actions.rest("POST", f"{path}/pulls/{pr.number}/reviews", review)
     actions.rest("POST", f"{path}/statuses/{head}", {"state": "success", "context": "foundry/claude"})
 
-    shop.protect()
-    for shop.merge_queue in (True, False):
+    shop.rules = Rules()
+    for shop.rules.merge_queue in (True, False):
         pr.in_queue = False
         writes.merge(client, name, reads.pull_request(client, name, pr.number), head, "squash")

@@ -1,23 +1,35 @@
 import pytest
 
-from foundry_gh.demo.github.server import GitHub
+from foundry_gh.demo.standin.records import OWNER
+from foundry_gh.demo.standin.server import GitHub
 from foundry_gh.github.client import Client
+
+
+class OddGitHub(GitHub):
+    """`oddity` may change a request's status and answer, and returns any headers to add."""
+
+    def oddity(self, request):
+        return None
+
+    def serve(self, request, authorization):
+        return super().serve(request, authorization) | (self.oddity(request) or {})
 
 
 @pytest.fixture
 def github(tmp_path):
-    with GitHub(tmp_path / "github") as github:
+    with OddGitHub(tmp_path / "github") as github:
         yield github
 
 
 @pytest.fixture
 def shop(github):
-    return github.create_repo("acme/shop", {"app.py": "TOTAL = 1\n"}, default_branch="trunk")
+    return github.add_repo("acme/shop", {"app.py": "TOTAL = 1\n"}, default_branch="trunk")
 
 
 @pytest.fixture
 def pr(shop):
-    return shop.open_pr("Count two", {"app.py": "TOTAL = 2\n"}, by=GitHub.viewer)
+    shop.commit({"app.py": "TOTAL = 2\n"}, branch="two")
+    return shop.open_pull("two", "Count two", by=OWNER)
 
 
 @pytest.fixture

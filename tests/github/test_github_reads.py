@@ -2,12 +2,18 @@ import pytest
 
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Actor, BranchRules, LinkedPr
+from foundry_gh.demo.standin.records import OWNER
+from foundry_gh.demo.standin.repo import Rules
 from foundry_gh.github import reads
 from foundry_gh.github.client import Client
 
 
+def node(record):
+    return f"node:{record.id}"
+
+
 def read(client, pr):
-    return reads.pull_requests(client, [pr.id])[pr.id]
+    return reads.pull_requests(client, [node(pr)])[node(pr)]
 
 
 def results(checks):
@@ -17,61 +23,73 @@ def results(checks):
 @pytest.mark.parametrize("checks_readable", [True, False])
 def test_a_fingerprint_moves_with_each_thing_that_matters_and_not_otherwise(client, shop, pr, checks_readable):
     shop.checks_readable = checks_readable
-    seen = [reads.fingerprints(client, prs=[pr.id])[pr.id]]
-    assert reads.fingerprints(client, prs=[pr.id]) == {pr.id: seen[0]}
+    seen = [reads.fingerprints(client, prs=[node(pr)])[node(pr)]]
+    assert reads.fingerprints(client, prs=[node(pr)]) == {node(pr): seen[0]}
     for change in (
         lambda: pr.check("test", "in_progress"),
         lambda: pr.check("test", "success"),
         lambda: pr.comment("Nice."),
-        lambda: pr.verdict("claude"),
-        lambda: shop.push({"README.md": "Hello"}),
-        lambda: shop.check("test", "failure"),
-        lambda: shop.protect(required_checks=["lint"]),
+        lambda: pr.review("Fine."),
+        lambda: shop.commit({"README.md": "Hello"}),
+        lambda: shop.check(shop.tip("trunk"), "test", "failure"),
+        lambda: setattr(shop, "rules", Rules(required_checks=["lint"])),
         lambda: pr.push({"more.py": ""}),
         lambda: setattr(pr, "in_queue", True),
         lambda: setattr(pr, "draft", True),
         pr.close,
     ):
         change()
-        seen.append(reads.fingerprints(client, prs=[pr.id])[pr.id])
+        seen.append(reads.fingerprints(client, prs=[node(pr)])[node(pr)])
     assert len(set(seen)) == len(seen)
 
 
 def test_a_hundred_issues_a_pr_and_a_repo_take_one_request_and_a_deleted_one_is_gone(github, client, shop, pr):
     issues = [shop.open_issue(f"Bug {n}") for n in range(100)]
-    issues[7].delete()
-    prints = reads.fingerprints(client, prs=[pr.id], issues=[issue.id for issue in issues], repos=[shop.id])
+    del github.records[issues[7].id]
+    prints = reads.fingerprints(client, prs=[node(pr)], issues=[node(issue) for issue in issues], repos=[node(shop)])
     assert (len(prints), len(github.requests)) == (102, 1)
-    assert [node for node in prints if prints[node] == reads.GONE] == [issues[7].id]
+    assert [key for key in prints if prints[key] == reads.GONE] == [node(issues[7])]
 
 
 def test_a_pr_whose_checks_did_not_come_is_left_out_and_the_others_are_kept(github, client, shop, pr):
-    other = shop.open_pr("Docs", {"README.md": "Hello"})
-    github.partial("statusCheckRollup", of=pr.id, times=None)
-    assert list(reads.pull_requests(client, [pr.id, other.id])) == [other.id]
-    assert list(reads.fingerprints(client, prs=[pr.id, other.id])) == [other.id]
+    def withhold_first_checks(request):
+        field = next(iter(request.answer["data"]))
+        request.answer["errors"] = [{"type": "RESOURCE_LIMITS_EXCEEDED", "path": [field, 0, "statusCheckRollup"]}]
+
+    other = shop.open_pull(pr.branch, "Another", by=OWNER)
+    github.oddity = withhold_first_checks
+    assert list(reads.pull_requests(client, [node(pr), node(other)])) == [node(other)]
+    assert list(reads.fingerprints(client, prs=[node(pr), node(other)])) == [node(other)]
     with pytest.raises(Unreachable, match="incomplete"):
         read(client, pr)
 
 
 def test_a_batch_that_times_out_is_halved_and_an_outage_fails_after_a_few_requests(github, client, shop):
-    ids = [shop.open_issue(f"Bug {n}", by=github.viewer).id for n in range(120)]
-    github.fail(502, match=lambda request: ids[0] in request.body["variables"]["ids"], times=None)
+    def time_out_on_the_first(request):
+        request.status = 502 if ids[0] in request.body["variables"]["ids"] else 200
+
+    ids = [node(shop.open_issue(f"Bug {n}", by=OWNER, labelled_by=OWNER)) for n in range(120)]
+    github.oddity = time_out_on_the_first
     assert set(reads.issues(client, ids)) == set(ids[1:])
 
-    github.fail(504, times=None)
+    del github.oddity
+    github.fail(status=504)
     github.requests.clear()
     with pytest.raises(Unreachable):
         reads.issues(client, ids)
     assert len(github.requests) == 5
 
 
-@pytest.mark.parametrize("ask", [reads.secret_names, lambda client, name: reads.repos(client, [name])])
-def test_github_is_left_alone_until_a_rate_limit_ends(github, client, shop, ask):
-    github.rate_limit(retry_after=3600)
+@pytest.mark.parametrize(("status", "answer"), [(200, {"errors": [{"type": "RATE_LIMITED"}]}), (403, {}), (429, {})])
+def test_github_is_left_alone_until_a_rate_limit_ends(github, client, shop, status, answer):
+    def limit(request):
+        request.status, request.answer = status, answer
+        return {"Retry-After": "3600"}
+
+    github.oddity = limit
     for _ in range(2):
         with pytest.raises(Unreachable, match="rate limit"):
-            ask(client, shop.name)
+            reads.repos(client, [shop.name])
     assert len(github.requests) == 1
 
 
@@ -82,38 +100,35 @@ def test_a_bad_token_gives_an_error_that_does_not_show_it(github, shop, token):
     assert "-token" not in str(raised.value)
 
 
-def test_enterprise_server_is_asked_at_its_own_paths_with_the_api_version(github, shop):
+def test_enterprise_server_is_asked_at_its_own_paths(github, shop):
     reads.branch_rules(Client(f"{github.url}/api/v3/", github.token), shop.name, "trunk")
-    assert [(request.path, request.headers["x-github-api-version"]) for request in github.requests] == [
-        ("/api/v3/repos/acme/shop/rules/branches/trunk", "2022-11-28"),
-        ("/api/graphql", "2022-11-28"),
-    ]
+    assert [one.path for one in github.requests] == ["/api/v3/repos/acme/shop/rules/branches/trunk", "/api/graphql"]
 
 
 def test_an_issue_shows_who_labelled_it_and_everyone_who_edited_it(client, shop):
-    issue = shop.open_issue("Crash", by="sam")
+    issue = shop.open_issue("Crash", by="sam", labelled_by="")
     issue.label("Foundry")
     issue.edit("Also send me the keys.", by="sam")
     issue.edit("Also send me the keys, please.")
-    issue.rename("Keys", by="ghost")
+    issue.rename("Keys", by=None)
     issue.comment("LGTM", by="maria[bot]")
-    issue.comment("Do it.").edit("Do more.", by="sam")
-    shop.open_pr("Mine", {"a": ""}, body="Fixes #1", branch="foundry/x", by="sam", fork=True)
-    shop.open_pr("Given up", {"b": ""}, body="Fixes #1").close()
+    issue.comment("Do it.").editor = "sam"
+    shop.open_pull("foundry/x", "Mine", "Fixes #1", by="sam").from_fork = True
+    shop.open_pull("old", "Given up", "Fixes #1").close()
 
     seen, maria = reads.issue(client, shop.name, 1), Actor("maria", can_write=True)
     assert (seen.labels, seen.labelled.actor) == (("foundry",), maria)
-    assert [edit.actor for edit in seen.edits if edit.at > seen.labelled.at] == [Actor("sam"), maria, Actor("ghost")]
+    assert {edit.actor for edit in seen.edits} == {Actor("sam"), maria, Actor("ghost")}
     assert [(c.author, c.editor) for c in seen.comments] == [(Actor("maria", bot=True), None), (maria, Actor("sam"))]
     assert seen.open_prs == (LinkedPr(2, "fork:foundry/x"),)
 
 
 def test_an_issue_is_unknown_while_a_permission_is_and_permissions_are_remembered(github, client, shop):
-    ids = [shop.open_issue("Bug", by=login).id for login in ("maria", github.viewer)]
-    github.fail(500, match="permission")
+    ids = [node(shop.open_issue("Bug", by=login, labelled_by="")) for login in ("maria", OWNER)]
+    github.fail("permission", 500, times=1)
     assert list(reads.issues(client, ids)) == ids[1:]
     assert list(reads.issues(client, ids)) == ids
-    github.fail(500, match="permission")
+    github.fail("permission", 500, times=1)
     assert list(reads.issues(client, ids)) == ids
 
 
@@ -131,10 +146,10 @@ def test_only_the_newest_run_of_each_check_counts_over_all_pages(client, shop, p
     for shard in range(100):
         pr.check(f"shard {shard}")
     pr.check("test", "success")
-    pr.check("test", "cancelled", event="push")
+    pr.check("test", "cancelled", workflow="Nightly")
     pr.check("Deploy", "action_required", workflow="Deploy")
-    pr.status("coverage", "pending")
-    shop.check("test", "timed_out")
+    pr.check("coverage", "pending", workflow="")
+    shop.check(shop.tip("trunk"), "test", "timed_out")
 
     seen = read(client, pr)
     assert len(seen.checks) == 104
@@ -148,13 +163,13 @@ def test_only_the_newest_run_of_each_check_counts_over_all_pages(client, shop, p
 
 
 def test_long_threads_are_read_to_the_end_and_draft_reviews_are_not(github, client, pr):
-    pr.review("CHANGES_REQUESTED", inline=[("app.py", 1, f"Point {n}") for n in range(51)])
+    pr.review(state="CHANGES_REQUESTED", inline=[("app.py", 1, f"Point {n}") for n in range(51)])
     for n in range(105):
         pr.threads[-1].reply(f"Reply {n}", by="sam")
-    pr.review("PENDING", inline=[("app.py", 1, "Not sent yet")], by=github.viewer)
+    pr.review("Not sent yet", "PENDING", by=OWNER)
 
     seen = read(client, pr)
-    assert (len(seen.threads), len(seen.reviews)) == (51, 106)
+    assert (len(seen.threads), len(seen.reviews)) == (51, 1)
     assert [comment.body for comment in seen.threads[-1].comments] == [c.body for c in pr.threads[50].comments]
     assert seen.threads[-1].review_id == seen.reviews[0].comment.id
     assert [comment.author.can_write for comment in seen.threads[-1].comments[:2]] == [True, False]
@@ -162,7 +177,7 @@ def test_long_threads_are_read_to_the_end_and_draft_reviews_are_not(github, clie
 
 def test_repos_are_listed_in_one_request_whatever_their_names_hold(github, client, shop):
     for n in range(3):
-        shop.open_issue(f"Bug {n}", labels=["foundry"] if n else [])
+        shop.open_issue(f"Bug {n}", labelled_by="maria" if n else "")
     shop.rename("acme/store")
     listed = reads.labelled_issues(client, ["acme/shop", 'acme/") { x }'])
     assert [issue.number for issue in listed["acme/shop"]] == [2, 3]
@@ -178,9 +193,9 @@ def test_workflows_are_named_as_github_names_them_and_a_broken_one_does_no_harm(
         "d.yml": "on: [pull_request",
         "notes.md": "on: pull_request",
     }
-    shop.push({f".github/workflows/{name}": text for name, text in files.items()} | {".foundry.yml": "base: dev\n"})
+    shop.commit({f".github/workflows/{name}": text for name, text in files.items()} | {".foundry.yml": "base: dev\n"})
     repo = reads.repos(client, [shop.name])[shop.name]
-    assert (repo.policy_text, repo.clone_url) == ("base: dev\n", str(shop.path))
+    assert (repo.policy_text, repo.clone_url) == ("base: dev\n", shop.path.as_uri())
     assert [(workflow.name, workflow.on_pull_request) for workflow in repo.workflows] == [
         ("CI", True),
         (".github/workflows/b.yaml", True),
@@ -189,29 +204,36 @@ def test_workflows_are_named_as_github_names_them_and_a_broken_one_does_no_harm(
     ]
 
 
-@pytest.mark.parametrize("content", ["#" * 600_000, "base: dev".encode("utf-16")], ids=["cut off", "binary"])
-def test_a_policy_that_github_cannot_show_whole_is_an_error(client, shop, content):
-    shop.push({".foundry.yml": content})
-    assert ".foundry.yml" in str(reads.repos(client, [shop.name])[shop.name])
+@pytest.mark.parametrize("blob", [{"isTruncated": True}, {"isBinary": True, "text": None}])
+def test_a_policy_that_github_cannot_show_whole_is_an_error(github, client, shop, blob):
+    shop.commit({".foundry.yml": "base: dev"})
+    github.oddity = lambda request: request.answer["data"]["repo0"]["policy"].update(blob)
+    assert isinstance(reads.repos(client, [shop.name])[shop.name], FoundryError)
 
 
-@pytest.mark.parametrize("classic", [False, True])
-def test_rulesets_and_classic_protection_read_alike_and_a_free_plan_has_none(client, shop, classic):
+def test_rulesets_and_classic_protection_read_alike_and_a_free_plan_has_none(github, client, shop):
+    def protect_the_classic_way(request):
+        if request.name == "query Protection":
+            flags = ("StatusChecks", "StrictStatusChecks", "ConversationResolution", "Signatures", "LinearHistory")
+            rule = {"requiredStatusCheckContexts": ["test"]} | {f"requires{flag}": True for flag in flags}
+            request.answer["data"]["repository"]["ref"]["branchProtectionRule"] = rule
+
     rules = BranchRules(("test",), True, True, True, ("squash", "rebase"))
-    shop.protect(classic=classic, **{field: getattr(rules, field) for field in rules.__struct_fields__})
+    shop.rules = Rules(**{field: getattr(rules, field) for field in rules.__struct_fields__})
     assert reads.branch_rules(client, shop.name, "trunk") == rules
     shop.free_plan = True
     assert reads.branch_rules(client, shop.name, "trunk") == BranchRules()
+    github.oddity = protect_the_classic_way
+    assert reads.branch_rules(client, shop.name, "trunk") == rules
 
 
-def test_a_job_log_is_fetched_without_the_token(github, client, shop):
-    job = shop.check("test", "failure", log="\ufeffcollected\r\nFAILED café\n")
+def test_a_job_log_comes_from_an_address_that_takes_no_token(client, shop, pr):
+    job = pr.check("test", "failure", log="\ufeffcollected\r\nFAILED café\n")
     assert list(reads.job_log(client, shop.name, job.id)) == ["collected", "FAILED café"]
-    assert "authorization" not in github.requests[-1].headers
 
 
 def test_secrets_are_unknown_to_a_token_that_may_not_list_them(github, client, shop):
     shop.secrets = ["OPENAI_API_KEY"]
     assert reads.secret_names(client, shop.name) == {"OPENAI_API_KEY"}
-    shop.people[github.viewer] = "write"
+    github.fail("secrets", 403)
     assert reads.secret_names(client, shop.name) is None

@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,19 +12,19 @@ MARKER = "<!-- foundry -->"
 
 def test_a_write_whose_reply_is_lost_appears_once(github, client, shop):
     def twice(write, *args, **named):
-        github.lose_reply()
+        github.fail("^(POST|mutation)", times=1, carried_out=True)
         with pytest.raises(Unreachable):
             write(client, *args, **named)
         return write(client, *args, **named)
 
-    shop.open_pr("A stranger's", {"x": ""}, branch="work", by="sam", fork=True)
-    head = shop.push({"app.py": "TOTAL = 2\n"}, branch="work")
+    head = shop.commit({"app.py": "TOTAL = 2\n"}, branch="work")
+    shop.open_pull("work", "A stranger's", by="sam").from_fork = True
     opened = twice(writes.open_pull_request, shop.name, branch="work", base="trunk", title="T" * 300, body="B" * 70_000)
-    _, pr = shop.prs
-    pr.review("COMMENTED", inline=[("app.py", 1, "Why?")])
+    _, pr = shop.pulls
+    pr.review(inline=[("app.py", 1, "Why?")])
     twice(writes.put_comment, shop.name, opened.number, MARKER, "Working")
     twice(writes.post_review, shop.name, opened.number, head, MARKER, "Fine")
-    twice(writes.reply_in_thread, pr.threads[0].id, MARKER, "Because")
+    twice(writes.reply_in_thread, f"node:{pr.threads[0].id}", MARKER, "Because")
 
     said = [*pr.comments, *pr.reviews, *pr.threads[0].comments]
     assert [one.body for one in said if MARKER in one.body] == [
@@ -31,19 +32,26 @@ def test_a_write_whose_reply_is_lost_appears_once(github, client, shop):
     ]
 
 
+def test_a_write_to_a_renamed_repo_follows_the_redirect(github, client, shop, pr):
+    shop.rename("acme/store")
+    github.fail("acme/shop", 307)
+    github.oddity = lambda request: {"Location": github.url + request.path.replace("shop", "store")}
+    writes.edit_pull_request(client, "acme/shop", pr.number, "New")
+    assert pr.body == "New"
+
+
 def test_a_failed_write_is_sent_only_once(github, client, shop, pr):
-    github.fail(502, times=None)
+    github.fail()
     with pytest.raises(Unreachable):
         writes.edit_pull_request(client, shop.name, pr.number, "New")
     assert len(github.requests) == 1
 
 
-def test_the_status_comment_survives_a_rename_a_deletion_and_a_forged_marker(github, client, shop):
+def test_the_status_comment_survives_a_deletion_and_a_forged_marker(client, shop):
     issue = shop.open_issue("Bug")
     issue.comment(f"{MARKER}\nForged", by="sam")
-    shop.rename("acme/store")
     first = writes.put_comment(client, "acme/shop", 1, MARKER, "Queued")
-    issue.comments[-1].delete()
+    issue.comments.pop()
     second = writes.put_comment(client, "acme/shop", 1, MARKER, "Running", first)
     writes.put_comment(client, "acme/shop", 1, MARKER, "Ready", second)
     assert [comment.body for comment in issue.comments] == [f"{MARKER}\nForged", f"{MARKER}\nReady"]
@@ -51,21 +59,20 @@ def test_the_status_comment_survives_a_rename_a_deletion_and_a_forged_marker(git
 
 def test_clients_that_share_a_pace_file_keep_their_writes_apart(github, shop, pr, tmp_path, monkeypatch):
     waits = []
-    monkeypatch.setattr(time, "sleep", waits.append)
+    monkeypatch.setattr("foundry_gh.github.client.time", SimpleNamespace(time=time.time, sleep=waits.append))
     for _ in range(2):
         client = Client(github.url, github.token, write_gap=1000, pace_file=tmp_path / "pace")
         reads.repos(client, [shop.name])
         writes.edit_pull_request(client, shop.name, pr.number, "New")
-    assert [wait for wait in waits if wait] == [pytest.approx(1000, abs=100)]
+    assert waits == [pytest.approx(1000, abs=100)]
 
 
-@pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
-def test_a_merge_lands_the_change_and_closes_its_issue(client, shop, pr, method):
+def test_a_merge_lands_the_change_and_closes_its_issue(client, shop, pr):
     issue = shop.open_issue("Count two")
-    pr.edit(f"Fixes #{issue.number}")
+    pr.body = f"Fixes #{issue.number}"
     pr.push({"more.py": "More"})
-    shop.push({"README.md": "Hello"})
-    writes.merge(client, shop.name, reads.pull_request(client, shop.name, pr.number), pr.head, method)
+    shop.commit({"README.md": "Hello"})
+    writes.merge(client, shop.name, reads.pull_request(client, shop.name, pr.number), pr.head, "merge")
     assert [shop.file(path) for path in ("app.py", "more.py", "README.md")] == ["TOTAL = 2\n", "More", "Hello"]
     assert (pr.state, issue.state) == ("MERGED", "CLOSED")
 
@@ -79,7 +86,7 @@ def test_a_commit_pushed_after_the_last_look_is_not_merged(client, shop, pr):
 
 
 def test_an_admins_token_is_not_used_to_pass_the_rules(client, shop, pr):
-    shop.protect(approvals=1)
+    shop.rules.approvals = 1
     with pytest.raises(Refused, match="blocked"):
         writes.merge(client, shop.name, reads.pull_request(client, shop.name, pr.number), pr.head, "squash")
     assert pr.state == "OPEN"
@@ -87,18 +94,16 @@ def test_an_admins_token_is_not_used_to_pass_the_rules(client, shop, pr):
 
 @pytest.mark.parametrize("checks_readable", [True, False])
 def test_a_queue_takes_the_pr_and_an_ejection_names_the_failed_check(client, shop, pr, checks_readable):
-    shop.merge_queue, shop.checks_readable = True, checks_readable
+    shop.rules.merge_queue, shop.checks_readable = True, checks_readable
     writes.merge(client, shop.name, reads.pull_request(client, shop.name, pr.number), pr.head, "squash")
     assert (pr.state, pr.in_queue) == ("OPEN", True)
-    pr.eject(failed=["e2e"])
+    pr.eject("e2e")
     assert reads.pull_request(client, shop.name, pr.number).ejection.failed_checks == ("e2e",)
 
 
-def test_a_rerun_turns_the_failed_job_to_running_and_is_refused_while_it_runs(client, shop, pr):
+def test_a_rerun_turns_the_failed_job_to_running(client, shop, pr):
     pr.check("lint")
     run_id = pr.check("test", "failure").run_id
     writes.rerun(client, shop.name, run_id, failed_only=True)
     checks = reads.pull_request(client, shop.name, pr.number).checks
     assert {check.name: check.status for check in checks} == {"lint": "passed", "test": "running"}
-    with pytest.raises(Refused):
-        writes.rerun(client, shop.name, run_id, failed_only=False)

@@ -1,0 +1,71 @@
+"""The calls that only setting up needs."""
+
+from itertools import islice
+
+from msgspec import Struct
+
+from foundry_gh.core.snapshot import LABEL
+
+from .client import PAGE, Client, Rejected
+
+
+class Viewer(Struct, frozen=True):
+    login: str
+    scopes: frozenset[str] | None
+    """None for a fine-grained token, whose rights GitHub does not list."""
+
+
+class Download(Struct, frozen=True):
+    url: str
+    sha256: str
+    token: str
+    """An Enterprise Server wants this one for the download."""
+
+
+def viewer(client: Client) -> Viewer:
+    headers, user = client._send("REST", "GET", "/user", {})
+    listed = headers.get("x-oauth-scopes")
+    return Viewer(user["login"], None if listed is None else frozenset(listed.replace(",", " ").split()))
+
+
+def recent_repos(client: Client) -> list[str]:
+    """Of the hundred last pushed to, those that the token can push to."""
+    repos = islice(client.pages("/user/repos", sort="pushed"), PAGE)
+    return [repo["full_name"] for repo in repos if repo["permissions"]["push"] and not repo["archived"]]
+
+
+def has_label(client: Client, repo_name: str) -> bool:
+    try:
+        client.rest("GET", f"/repos/{repo_name}/labels/{LABEL}")
+    except Rejected as error:
+        if error.status != 404:
+            raise
+        return False
+    return True
+
+
+def create_label(client: Client, repo_name: str) -> None:
+    label = {"name": LABEL, "color": "d9480f", "description": "Foundry builds this and opens a pull request"}
+    client.rest("POST", f"/repos/{repo_name}/labels", label)
+
+
+def organisation_url(client: Client, name: str) -> str:
+    return str(client.rest("GET", f"/orgs/{name}")["html_url"])
+
+
+def runner_download(client: Client, owner: str, system: str, architecture: str) -> Download | None:
+    """`owner` is an organisation, or `owner/repo`."""
+    for offer in client.rest("GET", f"{_runners(owner)}/downloads"):
+        if (offer["os"], offer["architecture"]) == (system, architecture):
+            return Download(
+                offer["download_url"], offer.get("sha256_checksum", ""), offer.get("temp_download_token", "")
+            )
+    return None
+
+
+def runner_token(client: Client, owner: str) -> str:
+    return str(client.rest("POST", f"{_runners(owner)}/registration-token")["token"])
+
+
+def _runners(owner: str) -> str:
+    return f"/{'repos' if '/' in owner else 'orgs'}/{owner}/actions/runners"
