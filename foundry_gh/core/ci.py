@@ -5,7 +5,7 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from foundry_gh.core import marks
-from foundry_gh.core.decision import Rerun
+from foundry_gh.core.decision import Note, Rerun
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.snapshot import Check, CheckStatus
 from foundry_gh.core.text import listed, one_line
@@ -35,6 +35,7 @@ class Ci(Struct, frozen=True):
     checks: tuple[Check, ...] = ()
     """Those that failed."""
     rerun: Rerun | None = None
+    notes: tuple[Note, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -47,7 +48,7 @@ def triage(facts: Facts) -> Ci:
         _unfinished(facts, checks)
         or _without_a_pass(facts, checks)
         or _unreported(facts, checks)
-        or (Ci(CiState.GREEN, "CI is green.") if _having(checks, CheckStatus.PASSED) else _untested(facts, checks))
+        or (_passed(facts, checks) if _having(checks, CheckStatus.PASSED) else _untested(facts, checks))
     )
 
 
@@ -62,12 +63,21 @@ def rerun_once(facts: Facts, checks: list[Check], *, failed_only: bool = True) -
 
 
 def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
+    pr = facts.pr
     if waiting := _having(checks, CheckStatus.NEEDS_APPROVAL):
-        return Ci(CiState.STUCK, f"{_names(waiting)} waits for a maintainer's approval at {facts.pr.url}/checks.")
+        return Ci(CiState.STUCK, f"CI needs a maintainer's approval to run {_names(waiting)}: {pr.url}/checks")
     running = [check for check in checks if check.status is CheckStatus.RUNNING or _being_replaced(facts, check)]
-    if running and facts.waited > facts.settings.ci_timeout:
-        return Ci(CiState.STUCK, f"{_names(running)} has not finished within CI_TIMEOUT: {facts.pr.url}/checks.")
-    return Ci(CiState.PENDING, f"CI ({_names(running)})") if running else None
+    if not running:
+        return None
+    # A check can start again days after the head was seen, and then has the whole of CI_TIMEOUT before it.
+    text, restarted = f"CI to finish {_names(running)}", marks.ci_restarted(pr.head)
+    if facts.task.head == pr.head and facts.task.gates.startswith("C"):
+        note = Note(restarted + marks.digest(running), "CI has started again.", notice=False)
+        return Ci(CiState.PENDING, text, notes=(note,))
+    waited = min([facts.waited, *(facts.since(key) for key in facts.marks if key.startswith(restarted))])
+    if waited > facts.settings.ci_timeout:
+        return Ci(CiState.STUCK, f"CI did not finish {_names(running)} within CI_TIMEOUT: {pr.url}/checks")
+    return Ci(CiState.PENDING, text)
 
 
 def _being_replaced(facts: Facts, check: Check) -> bool:
@@ -80,18 +90,10 @@ def _without_a_pass(facts: Facts, checks: list[Check]) -> Ci | None:
     failed, cancelled = _having(checks, CheckStatus.FAILED), _having(checks, CheckStatus.CANCELLED)
     was_red = facts.marks.get(marks.base_was_red(facts.pr.head))
     inherited = set(was_red.data["checks"] if was_red else ())
-    still_red = {
-        (check.name, check.workflow)
-        for check in facts.pr.base_checks
-        if check.status is CheckStatus.FAILED or (check.name in inherited and check.status is not CheckStatus.PASSED)
-    }
-    if was_red and not facts.pr.base_checks:
-        still_red = {(check.name, check.workflow) for check in failed if check.name in inherited}
-    own = [check for check in failed if (check.name, check.workflow) not in still_red]
+    own = [check for check in failed if not _red_on_base(facts, check, was_red=check.name in inherited)]
 
     if failed and not own:
-        text = f"{_names(failed)} is red on {facts.pr.base} too. Work goes on when {facts.pr.base} recovers."
-        return Ci(CiState.BASE_RED, text, tuple(failed))
+        return _base_is_red(facts, failed)
     # A re-run would test the same merge with the broken base, so only a new commit can show the recovery.
     if was_red and was_red.data["base"] != facts.pr.base_head and any(check.name in inherited for check in own):
         return Ci(CiState.BASE_RECOVERED, f"{facts.pr.base} has recovered.")
@@ -100,8 +102,27 @@ def _without_a_pass(facts: Facts, checks: list[Check]) -> Ci | None:
     if own:
         return Ci(CiState.FAILED, f"{_names(own)} failed.", tuple(own))
     if cancelled:
-        return Ci(CiState.STUCK, f"{_names(cancelled)} was cancelled or never began. Re-run it: {facts.pr.url}/checks.")
+        return Ci(CiState.STUCK, f"CI cancelled {_names(cancelled)}. To re-run: {facts.pr.url}/checks")
     return None
+
+
+def _red_on_base(facts: Facts, check: Check, *, was_red: bool) -> bool:
+    """What was red stays so until the base passes it, or finishes without it."""
+    base = _theirs(facts, facts.pr.base_checks)
+    results = {other.status for other in base if (other.name, other.workflow) == (check.name, check.workflow)}
+    if not was_red:
+        return CheckStatus.FAILED in results
+    return results != {CheckStatus.PASSED} if results else not base or bool(_having(base, CheckStatus.RUNNING))
+
+
+def _base_is_red(facts: Facts, failed: list[Check]) -> Ci:
+    pr, names = facts.pr, sorted(check.name for check in failed)
+    text = f"{_names(failed)} failed on {pr.base} too. Work goes on when {pr.base} recovers."
+    was_red = Note(marks.base_was_red(pr.head), text, notice=False, data={"checks": names, "base": pr.base_head})
+    # One notice for one breakage, however many PRs meet it and however often the base moves meanwhile.
+    breakage = marks.digest(facts.repo.id, pr.base, names, int(facts.now // 86400))
+    notes = () if was_red.key in facts.marks else (was_red, Note(breakage, f"{facts.task.repo}: {text}", shared=True))
+    return Ci(CiState.BASE_RED, text, tuple(failed), notes=notes)
 
 
 def _unreported(facts: Facts, checks: list[Check]) -> Ci | None:
@@ -111,15 +132,25 @@ def _unreported(facts: Facts, checks: list[Check]) -> Ci | None:
         text = f"The required check {listed(required)} never reported. See whether a filter keeps it from this PR."
         return Ci(CiState.STUCK, text)
     if required:
-        return Ci(CiState.PENDING, f"CI ({listed(required)})")
+        return Ci(CiState.PENDING, f"the required check {listed(required)} to begin")
 
     # A quick check can be green before a slow one has even been listed.
     workflows = {check.workflow for check in checks}
     awaited = [name for name in _pr_workflows(facts) if name not in workflows]
     awaited += [c.name for c in _theirs(facts, facts.pr.base_checks) if not c.workflow and c.name not in reported]
     if facts.waited < GRACE and (awaited or not _having(checks, CheckStatus.PASSED)):
-        return Ci(CiState.PENDING, f"CI ({one_line(listed(awaited))})" if awaited else "CI to begin")
+        return Ci(CiState.PENDING, f"{one_line(listed(awaited)) or 'CI'} to begin")
     return None
+
+
+def _passed(facts: Facts, checks: list[Check]) -> Ci:
+    """A licence bot or a preview can be green while every workflow has failed to start."""
+    workflows = _pr_workflows(facts)
+    if workflows and not _required(facts) and not any(check.workflow for check in checks):
+        return Ci(
+            CiState.UNTESTED, f"Only {_names(checks)} ran, not {one_line(listed(workflows))}: it may be untested."
+        )
+    return Ci(CiState.GREEN, "CI is green.")
 
 
 def _untested(facts: Facts, checks: list[Check]) -> Ci:
@@ -132,8 +163,8 @@ def _untested(facts: Facts, checks: list[Check]) -> Ci:
         return Ci(CiState.UNTESTED, "No check ran, so nothing was tested.")
     names = one_line(listed(expected))
     if facts.waited > facts.settings.ci_start_timeout:
-        return Ci(CiState.ABSENT, f"CI never began on {facts.pr.head[:7]} (expected {names}).")
-    return Ci(CiState.PENDING, f"CI ({names})")
+        return Ci(CiState.ABSENT, f"{names} never began on {facts.pr.head[:7]}.")
+    return Ci(CiState.PENDING, f"{names} to begin")
 
 
 def _theirs(facts: Facts, checks: tuple[Check, ...]) -> list[Check]:

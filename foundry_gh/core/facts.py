@@ -72,8 +72,12 @@ class Facts:
     @property
     def waited(self) -> float:
         """Since the head was first seen, or a person last nudged."""
-        seen = self.marks.get(marks.seen(self.pr.head))
-        return self.awake - max(seen.awake, self.task.nudged_awake) if seen else 0
+        return self.since(marks.seen(self.pr.head))
+
+    def since(self, key: str) -> float:
+        """Since that mark was made, or a person last nudged."""
+        mark = self.marks.get(key)
+        return self.awake - max(mark.awake, self.task.nudged_awake) if mark else 0
 
     @property
     def nudged(self) -> bool:
@@ -92,6 +96,11 @@ class Facts:
         while merge := self.marks.get(marks.base_merged(heads[-1])):
             heads.append(merge.data["onto"])
         return tuple(heads)
+
+    @property
+    def only_merged_the_base(self) -> bool:
+        """The head is Foundry's update of a commit whose round was over."""
+        return len(self.reviewed_heads) > 1
 
     @cached_property
     def pushes(self) -> list[Event]:

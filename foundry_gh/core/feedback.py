@@ -11,7 +11,7 @@ from foundry_gh.core.reviews import Reviewer
 from foundry_gh.core.run import Finding, Run
 from foundry_gh.core.snapshot import Comment, Thread
 from foundry_gh.core.text import clip
-from foundry_gh.core.trust import REVIEW_APPS, by_bot, by_maintainer, visible
+from foundry_gh.core.trust import ACTIONS_BOT, REVIEW_APPS, by_bot, by_maintainer, is_maintainer, visible
 from foundry_gh.core.verdict import CHANGES, Point
 
 ADVICE = "advice:"
@@ -67,10 +67,37 @@ def gather(facts: Facts, reviewers: Sequence[Reviewer]) -> Feedback:
             elif not refused:
                 minor.append(finding)
 
-    if any(fix.order.key.startswith(ADVICE) for fix in fixes):
+    if any(fix.order.key.startswith(ADVICE) for fix in fixes) or not _can_afford_advice(facts):
         advice, minor = [], minor + advice
     people = [finding for finding in _from_people(facts) if finding.id not in done]
     return Feedback(tuple(people), tuple(blocking), tuple(advice), tuple(disputed), tuple(minor))
+
+
+def objectors(facts: Facts) -> dict[str, list[Comment]]:
+    """The maintainers whose requests for changes still stand, with those requests."""
+    standing: dict[str, list[Comment]] = {}
+    for review in facts.pr.reviews:
+        if review.state == "CHANGES_REQUESTED" and is_maintainer(review.comment.author):
+            standing.setdefault(review.comment.author.login, []).append(review.comment)
+        elif review.state != "COMMENTED" and is_maintainer(review.comment.author):
+            standing.pop(review.comment.author.login, None)
+    return standing
+
+
+def unmet_requests(facts: Facts) -> list[Finding]:
+    """What people asked for that the agent declined, or answered with no change."""
+    return [
+        finding
+        for fix in facts.history.fixes
+        for finding in (_declined(fix) if fix.result and fix.result.commit else fix.order.findings)
+        if finding.by_person
+    ]
+
+
+def _can_afford_advice(facts: Facts) -> bool:
+    """Advice alone never spends an attempt, or stops a task on a spent budget."""
+    history, settings = facts.history, facts.settings
+    return history.fixes_this_attempt < settings.max_review_fixes and not history.spent_budget(settings, facts.awake)
 
 
 def _declined(fix: Run) -> list[Finding]:
@@ -79,18 +106,23 @@ def _declined(fix: Run) -> list[Finding]:
 
 
 def _from_people(facts: Facts) -> Iterator[Finding]:
-    for review in facts.pr.reviews:
-        if by_maintainer(review.comment):
-            if review.state == "CHANGES_REQUESTED" and review.comment.body.strip():
-                yield _finding(review.comment, review.comment.body)
-            elif command := _COMMAND.match(review.comment.body):
-                yield _finding(review.comment, command[1])
-    for comment in (*facts.pr.comments, *(facts.snapshot.issue.comments if facts.snapshot.issue else ())):
-        if by_maintainer(comment) and (command := _COMMAND.match(comment.body)):
-            yield _finding(comment, command[1])
+    task, issue = facts.task, facts.snapshot.issue
+    requests = [comment for comments in objectors(facts).values() for comment in comments]
+    said = [*(review.comment for review in facts.pr.reviews), *facts.pr.comments]
+    for comment in filter(by_maintainer, [*said, *(issue.comments if issue else ())]):
+        if comment in requests and comment.body.strip():
+            yield _finding(comment, comment.body)
+        elif command := _COMMAND.match(comment.body):
+            built_in = comment.created_at <= task.pinned_at and visible(comment.body) in task.spec
+            if not built_in:
+                yield _finding(comment, command[1])
     for thread in facts.pr.threads:
         for comment in () if thread.resolved else filter(by_maintainer, thread.comments):
-            yield _finding(comment, comment.body, thread)
+            # "Yes, do that" means nothing by itself.
+            opener = thread.comments[0]
+            trusted = by_maintainer(opener) or by_bot(opener, REVIEW_APPS | {ACTIONS_BOT})
+            context = f"\n\nIn reply to: {opener.body}" if trusted and opener != comment else ""
+            yield _finding(comment, comment.body + context, thread)
 
 
 def _from_apps(facts: Facts) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-PUSHED = "pushed:"
+PUSHED, QUEUED = "pushed:", "queued:"
 
 
 def digest(*parts: object) -> str:
@@ -53,7 +53,12 @@ def base_was_red(head: str) -> str:
 
 def rerun(head: str, run_id: int, nudges: int) -> str:
     """Data: `checks`, the ids that it was to replace, which is empty if GitHub refused, and `errors`."""
-    return f"rerun:{head}:{run_id}:{nudges}"
+    return f"{ci_restarted(head)}{run_id}:{nudges}"
+
+
+def ci_restarted(head: str) -> str:
+    """Begins the key of each re-run on that head, whoever asked for it."""
+    return f"rerun:{head}:"
 
 
 def failure_logs(run_id: int) -> str:
@@ -68,6 +73,15 @@ def posted(run_id: int) -> str:
 
 def awaits_person(head: str, reason: str) -> str:
     return f"person:{digest(head, reason)}"
+
+
+def awaits_github(head: str, what: str) -> str:
+    """Its time starts the deadline of a wait that can begin days after the head was seen."""
+    return f"github:{digest(head, what)}"
+
+
+def queued(head: str) -> str:
+    return f"{QUEUED}{head}"
 
 
 def merged() -> str:

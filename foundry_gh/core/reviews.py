@@ -9,7 +9,7 @@ from foundry_gh.core.facts import Facts
 from foundry_gh.core.policy import ADVISORY_REVIEWER
 from foundry_gh.core.run import Finding, Order, Outcome, Purpose, Run
 from foundry_gh.core.settings import Choice, ReviewMode
-from foundry_gh.core.snapshot import CheckStatus, Review, Thread
+from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread
 from foundry_gh.core.staffing import how_it_ended
 from foundry_gh.core.text import clip
 from foundry_gh.core.trust import ACTIONS_BOT, by_bot, visible
@@ -67,8 +67,8 @@ def judge(facts: Facts, name: str) -> Reviewer:
         if run.result and run.result.verdict and run.result.verdict.verdict != ERROR:
             return _reported(name, run.result.verdict, {})
 
-    if name == ADVISORY_REVIEWER and facts.waited > facts.settings.advisory_timeout:
-        return Reviewer(name, given_up=f"{name} did not report within ADVISORY_TIMEOUT.")
+    if name == ADVISORY_REVIEWER and (facts.waited > facts.settings.advisory_timeout or facts.only_merged_the_base):
+        return Reviewer(name, given_up=f"{name}, which only advises, gave no verdict in time.")
     if in_ci and not runs and (waiting := _wait_for_ci(facts, name, workflow, errors=len(posted))):
         return waiting
     return _review_locally(facts, name, runs)
@@ -90,25 +90,34 @@ def _asks_for_changes(run: Run) -> bool:
 
 
 def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> Reviewer | None:
-    """An error or a silence earns one re-run. None means that the review falls to this machine."""
+    """None means that the review falls to this machine."""
     jobs = [check for check in facts.pr.checks if check.workflow == workflow]
-    busy = any(job.status is CheckStatus.RUNNING for job in jobs)
-    retries = (facts.marks.get(marks.rerun(facts.pr.head, job.run_id, facts.task.nudges)) for job in jobs)
-    retry = next(filter(None, retries), None)
-    timeout = facts.settings.review_timeout
-    if retry:
-        failed_again = errors > retry.data["errors"] or not retry.data["checks"]
-        if not failed_again and facts.awake - retry.awake <= timeout:
-            return Reviewer(name)
-    elif facts.waited <= timeout and (busy or not (errors or (jobs and facts.nudged))):
-        return Reviewer(name)
-    elif not busy and (rerun := rerun_once(facts, jobs, failed_only=False)):
-        return Reviewer(name, rerun=Rerun(rerun.key, rerun.run_id, rerun.check_ids, False, errors))
-
+    results = {job.status for job in jobs}
+    # Anthropic's installer gives its own workflow the same file name, and that one posts no verdict.
+    namesake_ended = jobs and CheckStatus.RUNNING not in results and not str(workflow).startswith("Foundry")
+    hopeless = not errors and (namesake_ended or results == {CheckStatus.SKIPPED})
+    if not hopeless and (waiting := _wait_or_rerun(facts, name, jobs, errors)):
+        return waiting
     if facts.settings.review_mode is ReviewMode.AUTO:
         return None
     what = "gave no valid verdict" if errors else "never reported"
-    return Reviewer(name, given_up=f"{name} {what} on {facts.pr.head[:7]}: see {facts.pr.url}/checks.")
+    look = f"see {facts.pr.url}/checks" if workflow else f"it has no workflow (foundry ci install {facts.task.repo})"
+    return Reviewer(name, given_up=f"{name} {what} on {facts.pr.head[:7]}: {look}.")
+
+
+def _wait_or_rerun(facts: Facts, name: str, jobs: list[Check], errors: int) -> Reviewer | None:
+    """An error or a silence earns one re-run."""
+    busy = any(job.status is CheckStatus.RUNNING for job in jobs)
+    retries = (facts.marks.get(marks.rerun(facts.pr.head, job.run_id, facts.task.nudges)) for job in jobs)
+    timeout = facts.settings.review_timeout
+    if retry := next(filter(None, retries), None):
+        failed_again = errors > retry.data["errors"] or not retry.data["checks"]
+        return Reviewer(name) if not failed_again and facts.awake - retry.awake <= timeout else None
+    if facts.waited <= timeout and (busy or not (errors or (jobs and facts.nudged))):
+        return Reviewer(name)
+    if not busy and (rerun := rerun_once(facts, jobs, failed_only=False)):
+        return Reviewer(name, rerun=Rerun(rerun.key, rerun.run_id, rerun.check_ids, False, errors))
+    return None
 
 
 def _review_locally(facts: Facts, name: str, runs: list[Run]) -> Reviewer:

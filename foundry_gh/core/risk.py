@@ -30,6 +30,7 @@ _HIGH = {
     "dependencies": _paths(
         r"""(^|/)( package(-lock)?\.json | pnpm-lock\.yaml | (requirements|constraints)[^/]*\.(txt|in) | requirements/.*
         | pyproject\.toml | setup\.(py|cfg) | pipfile | cargo\.toml | go\.(mod|sum) | gemfile | composer\.json
+        | npm-shrinkwrap\.json | \.npmrc | mix\.exs | podfile | pubspec\.yaml
         | pom\.xml | build\.gradle(\.kts)? | \.gitmodules | [^/]*\.(lockb?|csproj|gemspec) )$"""
     ),
     "secrets": _paths(r"(^|/)\.env | \.(pem|key|p12|pfx)$"),
@@ -45,10 +46,12 @@ _HARMLESS = _paths(
     r"| ^docs?/.*\.txt$ | (^|/)(readme|changelog|authors)(\.txt)?$"
 )
 _TEST = re.compile(
-    r"(^|/)test_[^/]*\.py$|_(test|spec)\.(py|go|rb|exs)$|\.(test|spec)\.[cm]?[jt]sx?$|Tests?\.(java|kt|cs)$"
+    r"(^|/)test_[^/]*\.py$|_test\.(py|go|rb|exs)$|_spec\.rb$|\.(test|spec)\.[cm]?[jt]sx?$"
+    r"|[Tt]ests?/.*Tests?\.(java|kt|cs)$"
 )
 _SKIP = re.compile(
-    r"skip|xfail|\b[xf](it|describe|test)\b|\.only\b|\.todo\b|@(disabled|ignore)|__test__", re.IGNORECASE
+    r"skip|xfail|\b[xf](it|describe|test)\b|\.only\b|\.todo\b|@(disabled|ignore)|__test__|go:build|\breturn;?\s*$",
+    re.IGNORECASE | re.MULTILINE,
 )
 _INTERFACE = _paths(r"\.(tsx|jsx|vue|svelte|css)$")
 

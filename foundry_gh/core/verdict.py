@@ -39,7 +39,7 @@ SCHEMA: dict[str, Any] = {
 }
 
 _MARKER = re.compile(r"<!-- foundry-review reviewer=([a-z]+) verdict=(approve|changes|error) sha=([0-9a-f]{40}) -->")
-_POINT = re.compile(r"^(?:- )?\*\*(blocking|minor)\*\*(?: `([^`\n]+?)(?::(\d+))?`)? (.*(?:\n  .*)*)", re.MULTILINE)
+_POINT = re.compile(r"^(?:- )?\*\*(blocking|minor)\*\*(?: `([^`\n]+?)(?::(\d+))?`|:)? (.*(?:\n  .*)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def read_marker(body: str) -> tuple[str, str, str] | None:
 
 def write_point(point: Point) -> str:
     path = inert(re.sub(r"[`\s]", " ", point.path))
-    place = f" `{path}{f':{point.line}' if point.line else ''}`" if path else ""
+    place = f" `{path}{f':{point.line}' if point.line else ''}`" if path else ":"
     return f"**{'blocking' if point.blocking else 'minor'}**{place} " + inert(point.text).replace("\n", "\n  ")
 
 

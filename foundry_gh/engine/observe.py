@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import BranchRules, Issue, PullRequest, Snapshot
-from foundry_gh.core.task import Task
+from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import reads
 
@@ -55,7 +55,7 @@ def observe(engine: Engine, tasks: Sequence[Task], *, thorough: bool = False) ->
         issues=[task.issue_id for task in tasks if task.issue_id],
         repos=list({task.repo_id for task in tasks}),
     )
-    repo_errors = _refresh_repos(engine, {task.repo_id for task in tasks}, prints)
+    repo_errors = _refresh_repos(engine, {task.repo_id for task in tasks}, prints, thorough)
 
     def moved(node: str, known_print: str) -> bool:
         return prints.get(node, reads.GONE) != reads.GONE and (thorough or prints[node] != known_print)
@@ -82,10 +82,11 @@ def observe(engine: Engine, tasks: Sequence[Task], *, thorough: bool = False) ->
             if any(node in unknown or node not in prints for node in (task.issue_id, task.pr_id) if node):
                 raise Unreachable(f"GitHub's answer about {task.repo} was incomplete. The next pass asks again.")
             snapshot = _merged(before[task.id], task, prints, issues.get(task.issue_id), prs.get(task.pr_id), now)
-            if snapshot.pr and task.pr_id in moved_prs:
+            # A person may have changed the very rule that a task in `attention` names.
+            if snapshot.pr and task.pr_id in prs and (task.pr_id in moved_prs or task.state is State.ATTENTION):
                 was = before[task.id].pr
-                newly_blocked = snapshot.pr.merge_state == "BLOCKED" and (not was or was.merge_state != "BLOCKED")
-                rules = branch_rules(engine, task.repo, snapshot.pr.base, fresh=thorough or newly_blocked)
+                flipped = (snapshot.pr.merge_state == "BLOCKED") != bool(was and was.merge_state == "BLOCKED")
+                rules = branch_rules(engine, task.repo, snapshot.pr.base, fresh=thorough or flipped)
                 snapshot = replace(snapshot, rules=rules)
             sightings[task.id] = Sighting(snapshot, task.version)
         except FoundryError as error:
@@ -117,7 +118,10 @@ def _merged(
     )
 
 
-def _refresh_repos(engine: Engine, repo_ids: set[str], prints: Mapping[str, str]) -> dict[str, FoundryError]:
+def _refresh_repos(
+    engine: Engine, repo_ids: set[str], prints: Mapping[str, str], thorough: bool
+) -> dict[str, FoundryError]:
+    """A fingerprint cannot see the repo's settings, such as its merge methods."""
     known = {repo_id: engine.known_repo(repo_id) for repo_id in repo_ids}
     errors: dict[str, FoundryError] = {}
     moved = {}
@@ -127,7 +131,7 @@ def _refresh_repos(engine: Engine, repo_ids: set[str], prints: Mapping[str, str]
             errors[repo_id] = FoundryError(f"{entry.repo.name} is gone, or the token may no longer read it.")
         elif repo_id not in prints:
             errors[repo_id] = Unreachable(f"GitHub's answer about {entry.repo.name} was incomplete.")
-        elif prints[repo_id] != entry.fingerprint:
+        elif thorough or prints[repo_id] != entry.fingerprint:
             moved[entry.repo.name] = repo_id
     answers = _read(lambda names: reads.repos(engine.github, names), list(moved))
     for name, repo_id in moved.items():

@@ -33,14 +33,15 @@ class Installed(Struct, frozen=True):
 def propose(engine: Engine, place: Place, files: Mapping[str, str], title: str, body: str) -> str | None:
     """The PR's address, or None if the default branch has these files already. Asking twice gives one PR."""
     repo, clone = writable(place.repo), engine.clone(place.repo, place.project.checkout)
-    branch = f"foundry/setup-{marks.digest(sorted(files.items()))[:7]}"
-    tips = clone.fetch(repo.default_branch, branch)
-    if not (base := tips.get(repo.default_branch)):
+    if not (base := clone.fetch(repo.default_branch).get(repo.default_branch)):
         raise FoundryError(f"{repo.name} has no commits. Push one first.")
-    changed = {path: text.encode() for path, text in files.items() if clone.read(base, path) != text}
+    present = {path: clone.read(base, path) for path in sorted(files)}
+    changed = {path: text.encode() for path, text in files.items() if present[path] != text}
     if not changed:
         return None
-    if branch not in tips:
+    # Named for what it replaces too, or the branch of a PR that was merged long ago would be offered again.
+    branch = f"foundry/setup-{marks.digest(sorted(files.items()), present)[:7]}"
+    if branch not in clone.fetch(branch):
         clone.push(clone.commit_files(base, changed, title), branch, None)
     return writes.open_pull_request(
         engine.github, repo.name, branch=branch, base=repo.default_branch, title=title, body=body
@@ -68,7 +69,7 @@ def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> Installed:
         ci_workflow_names=names, reviewers=policy.reviewers, gate=repo.private and gate is not False
     )
     missing = missing_secrets(engine, repo.name, policy.reviewers)
-    remark = None if repo.private else NO_PUBLIC_GATE
+    remark = None if repo.private or gate is False else NO_PUBLIC_GATE
     body = ["Adds or updates Foundry's workflows. Each reviewer posts its verdict on every commit of a PR."]
     body += [f"Before merging, add these Actions secrets: {'; '.join(missing)}."] if missing else []
     url = propose(engine, place, files, "ci: add or update Foundry's workflows", "\n\n".join(body))

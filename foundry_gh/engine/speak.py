@@ -107,7 +107,8 @@ def merge(engine: Engine, case: Case, action: Merge, by: str = "foundry") -> Non
     pr, task = case.pr, case.task
     writes.merge(engine.github, task.repo, pr, action.head, next(iter(merge_methods(case)), "merge"))
     if pr.has_queue:
-        engine.log(task.id, "enqueued", f"Put {action.head[:7]} in the merge queue.", by=by)
+        first = None if marks.queued(action.head) in case.marks else marks.queued(action.head)
+        engine.log(task.id, "enqueued", f"Put {action.head[:7]} in the merge queue.", key=first, by=by)
     else:
         engine.log(task.id, "merge", f"Merged {action.head[:7]}.", key=marks.merged(), by=by)
 

@@ -78,14 +78,21 @@ def _cycle(case: Case, order: Order, what: str, *, stuck: bool) -> Decision:
     left = f"{what}{f' ({quoted(case.feedback.blocking)})' if order.findings and case.feedback.blocking else ''}"
     if stuck:
         if not (higher := climb(case, order)):
-            approval = marks.approved("findings", case.pr.head) if order.findings and case.feedback.blocking else ""
-            return replace(give_up(case, f"Fixes made no progress on {left}."), approval=approval)
+            return _give_up(case, order, f"Fixes made no progress on {left}.")
         order = higher
     if history.fixes_this_attempt >= settings.max_review_fixes:
         if order.attempt >= settings.max_retries:
-            return give_up(case, f"The fix cycles (MAX_REVIEW_FIXES, MAX_RETRIES) are spent, leaving {left}.")
+            return _give_up(case, order, f"The fix cycles (MAX_REVIEW_FIXES, MAX_RETRIES) are spent, leaving {left}.")
         order = replace(order, attempt=order.attempt + 1)
     return start(case, order, f"{{agent}} is fixing {what}.")
+
+
+def _give_up(case: Case, order: Order, why: str) -> Decision:
+    """A person can overrule reviewers, but not a red check or a conflict."""
+    if not (order.findings and case.feedback.blocking) or order.failures or case.feedback.people:
+        return give_up(case, why)
+    decision = give_up(case, f"{why} Accept the PR as it is with `foundry approve {case.task.id}`, or start again.")
+    return replace(decision, approval=marks.approved("findings", case.pr.head))
 
 
 def _on_this_rung(case: Case) -> list[Run]:

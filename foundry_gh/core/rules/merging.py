@@ -1,9 +1,12 @@
 """The last mile: rules for a PR that CI and the reviewers have passed."""
 
+from msgspec.structs import replace
+
 from foundry_gh.core import marks
 from foundry_gh.core.case import ALL_GATES, Case
 from foundry_gh.core.ci import CiState
 from foundry_gh.core.decision import Decision, Merge, MergeBase, Note, ResolveThreads
+from foundry_gh.core.feedback import objectors, unmet_requests
 from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.risk import Risk
 from foundry_gh.core.rules.fixing import quoted
@@ -11,23 +14,29 @@ from foundry_gh.core.rules.reviewing import lacks_screenshots
 from foundry_gh.core.snapshot import CheckStatus
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed, one_line
-from foundry_gh.core.trust import by_maintainer, is_maintainer
+from foundry_gh.core.trust import by_maintainer
 
 
 def _waiting_for_a_person(case: Case, reason: str) -> Decision:
     return Decision(State.REVIEWING, reason, notes=(Note(marks.awaits_person(case.pr.head, reason), reason),))
 
 
-def _waiting_for_github(case: Case, reason: str) -> Decision:
-    overdue = case.waited > case.settings.ci_timeout
-    return Decision(State.ATTENTION if overdue else State.REVIEWING, reason, in_line=not overdue)
+def _waiting_for_github(case: Case, reason: str, occasion: str = "") -> Decision:
+    began = Note(marks.awaits_github(case.pr.head, reason + occasion), reason, notice=False)
+    overdue = case.since(began.key) > case.settings.ci_timeout
+    return Decision(State.ATTENTION if overdue else State.REVIEWING, reason, notes=(began,), in_line=not overdue)
 
 
 def follow_the_merge_queue(case: Case) -> Decision | None:
-    pr = case.pr
+    pr, queued = case.pr, marks.queued(case.pr.head)
     if pr.in_queue:
-        return Decision(State.READY, f"{pr.head[:7]} is in the merge queue.", gates=ALL_GATES)
-    if not pr.ejection:
+        if case.since(queued) > case.settings.ci_timeout:
+            return Decision(State.ATTENTION, f"{pr.head[:7]} is still in the merge queue after CI_TIMEOUT: {pr.url}")
+        text = f"{pr.head[:7]} is in the merge queue."
+        return Decision(State.READY, text, notes=(Note(queued, text, notice=False),), gates=ALL_GATES)
+    # A push takes a PR out of the queue too, which says nothing against the new commit.
+    pushed_since = queued not in case.marks and any(key.startswith(marks.QUEUED) for key in case.marks)
+    if not pr.ejection or pushed_since:
         return None
     seen = case.marks.get(key := f"ejected:{pr.ejection.id}")
     if seen and (seen.data["head"] != pr.head or seen.awake < case.task.nudged_awake):
@@ -43,9 +52,10 @@ def wait_until_github_knows(case: Case) -> Decision | None:
     task, pr = case.task, case.pr
     if pr.conflicting is not None and pr.merge_state != "UNKNOWN":
         return None
-    if task.head == pr.head and task.gates.startswith(ALL_GATES[:-1]) and task.state is not State.RUNNING:
-        return Decision(task.state, task.reason, gates=task.gates, in_line=task.in_line)
-    return _waiting_for_github(case, "Waiting for GitHub to work out whether the PR can merge.")
+    waiting = _waiting_for_github(case, "GitHub has not yet worked out whether the PR can merge.", pr.base_head)
+    if waiting.in_line and task.in_line and task.head == pr.head and task.gates.startswith(ALL_GATES[:-1]):
+        return replace(waiting, state=task.state, reason=task.reason, gates=task.gates)
+    return waiting
 
 
 def settle_threads(case: Case) -> Decision | None:
@@ -55,19 +65,14 @@ def settle_threads(case: Case) -> Decision | None:
         return None
     if ours:
         return Decision(State.REVIEWING, "Resolving the reviewers' last threads.", ResolveThreads(tuple(ours)))
-    which = listed(f"{t.comments[0].author.login} on {one_line(t.path)}" for t in unresolved if t.comments)
-    return Decision(State.ATTENTION, f"The repo requires resolved threads, and that of {which} is open: {case.pr.url}")
+    which = listed(f"{t.comments[0].author.login}'s on {one_line(t.path)}" for t in unresolved if t.comments)
+    return Decision(State.ATTENTION, f"The repo requires resolved threads. Still open: {which}. {case.pr.url}")
 
 
 def wait_for_people(case: Case) -> Decision | None:
     pr = case.pr
-    opinions = {
-        review.comment.author.login: review.state
-        for review in pr.reviews
-        if is_maintainer(review.comment.author) and review.state != "COMMENTED"
-    }
-    if objectors := [login for login, state in opinions.items() if state == "CHANGES_REQUESTED"]:
-        return _waiting_for_a_person(case, f"Waiting for {listed(objectors)} to lift their request for changes.")
+    if logins := objectors(case):
+        return _waiting_for_a_person(case, f"Waiting for {listed(logins)} to lift their request for changes.")
     if pr.draft:
         return _waiting_for_a_person(case, "The PR is a draft. Mark it ready for review.")
     if pr.review_required:
@@ -92,7 +97,10 @@ def name_what_github_blocks_on(case: Case) -> Decision | None:
     pr, rules = case.pr, case.snapshot.rules
     passed = {check.name for check in pr.checks if check.status in (CheckStatus.PASSED, CheckStatus.SKIPPED)}
     if missing := [name for name in rules.required_checks if name not in passed]:
-        return _waiting_for_github(case, f"The required check {listed(missing)} has not passed: {pr.url}/checks")
+        reason = f"The required check {listed(missing)} has not passed: {pr.url}/checks"
+        coming = any(check.status is CheckStatus.RUNNING for check in pr.checks)
+        failed = any(check.name in missing for check in pr.checks) and not coming
+        return Decision(State.ATTENTION, reason) if failed else _waiting_for_github(case, reason)
     if not merge_methods(case) and not pr.has_queue:
         return Decision(State.ATTENTION, f"No merge method is allowed by both the repo and the rules of {pr.base}.")
     if pr.merge_state != "BLOCKED" or pr.has_queue:
@@ -109,14 +117,17 @@ def merge_methods(case: Case) -> list[str]:
 def be_ready(case: Case) -> Decision:
     assert case.gates == ALL_GATES, f"no rule took up the gates {case.gates}"
     seen, tested = case.marks[marks.seen(case.pr.head)].data, case.ci.state is CiState.GREEN
+    unmet = unmet_requests(case)
     remarks = [
         f"Every gate passed on {case.pr.head[:7]}; risk is {seen['risk']}: {seen['why']}.",
         "" if tested else case.ci.text,
         *(reviewer.given_up for reviewer in case.reviewers),
         "A person accepted what was left." if case.waived else "",
+        f"The agent changed nothing for {quoted(unmet)}." if unmet else "",
         f"Left as it is: {quoted(case.feedback.minor)}." if case.feedback.minor else "",
         "It changes the interface and shows no screenshot." if lacks_screenshots(case) else "",
     ]
-    by_itself = case.settings.auto_merge_low_risk and seen["risk"] == Risk.LOW and tested and not case.waived
+    undisputed = not case.waived and not unmet
+    by_itself = case.settings.auto_merge_low_risk and seen["risk"] == Risk.LOW and tested and undisputed
     action = Merge(case.pr.head) if by_itself else None
     return Decision(State.READY, " ".join(filter(None, remarks)), action, in_line=True, may_merge=True, quiet=by_itself)

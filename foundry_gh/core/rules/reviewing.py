@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import GRACE, CiState
@@ -10,7 +12,6 @@ from foundry_gh.core.decision import (
     AssessRisk,
     Decision,
     MergeBase,
-    Note,
     PostAnswers,
     PostReview,
     Stop,
@@ -20,7 +21,7 @@ from foundry_gh.core.run import Purpose
 from foundry_gh.core.staffing import start
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed
-from foundry_gh.core.trust import by_maintainer
+from foundry_gh.core.trust import by_maintainer, visible
 from foundry_gh.core.verdict import ERROR
 
 _IMAGE = re.compile(r"!\[[^\]\n]*\][(\[]|<(?:img|video)\b|/user-attachments/assets/", re.IGNORECASE)
@@ -28,7 +29,9 @@ _IMAGE = re.compile(r"!\[[^\]\n]*\][(\[]|<(?:img|video)\b|/user-attachments/asse
 
 def lacks_screenshots(case: Case) -> bool:
     texts = [case.pr.body, *(comment.body for comment in case.pr.comments if by_maintainer(comment))]
-    return case.marks[marks.seen(case.pr.head)].data["interface"] and not any(map(_IMAGE.search, texts))
+    # PR templates often hold a sample image in a comment.
+    shown = (_IMAGE.search(visible(text)) for text in texts if _IMAGE.search(text))
+    return case.marks[marks.seen(case.pr.head)].data["interface"] and not any(shown)
 
 
 def wait_for_github_to_show_the_push(case: Case) -> Decision | None:
@@ -37,7 +40,7 @@ def wait_for_github_to_show_the_push(case: Case) -> Decision | None:
     push = case.pushes[-1]
     ours = push.data["commit"][:7]
     if case.awake - push.awake < GRACE:
-        return Decision(State.REVIEWING, f"Waiting for GitHub to show {ours}.")
+        return Decision(State.REVIEWING, f"Waiting for GitHub to show {ours}.", in_line=case.task.in_line)
     return Decision(
         State.ATTENTION,
         f"The branch was set back to {case.pr.head[:7]}, without Foundry's {ours}. Push again, steer, "
@@ -49,7 +52,9 @@ def wait_for_github_to_show_the_push(case: Case) -> Decision | None:
 def assess_a_new_head(case: Case) -> Decision | None:
     if marks.seen(case.pr.head) in case.marks:
         return None
-    return Decision(State.REVIEWING, f"Reading {case.pr.head[:7]}.", AssessRisk(case.pr.head))
+    return Decision(
+        State.REVIEWING, f"Reading {case.pr.head[:7]}.", AssessRisk(case.pr.head), in_line=case.task.in_line
+    )
 
 
 def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
@@ -78,7 +83,7 @@ def flag_missing_screenshots(case: Case) -> Decision | None:
 def rerun_before_believing(case: Case) -> Decision | None:
     """A flaky job costs a re-run, not an agent."""
     if case.ci.rerun:
-        return Decision(State.REVIEWING, f"Waiting for {case.ci.text}.", case.ci.rerun)
+        return Decision(State.REVIEWING, f"Waiting for {case.ci.text}.", case.ci.rerun, in_line=case.task.in_line)
     for reviewer in case.reviewers:
         if reviewer.rerun:
             return Decision(State.REVIEWING, f"Asking {reviewer.name} to review again.", reviewer.rerun)
@@ -95,9 +100,10 @@ def wait_for_the_whole_round(case: Case) -> Decision | None:
         return None
     reason = f"Waiting for {', and for '.join(awaited)}."
     starts = [start(case, reviewer.order, reason) for reviewer in case.reviewers if reviewer.order]
-    if starts:
-        return next((decision for decision in starts if decision.action), starts[0])
-    return Decision(State.REVIEWING, reason, in_line=len(case.reviewed_heads) > 1)
+    waiting = Decision(State.REVIEWING, reason, in_line=case.only_merged_the_base)
+    decision = next((decision for decision in starts if decision.action), starts[0] if starts else waiting)
+    # A red base is noted now: it may have recovered by the time that the reviews are in.
+    return replace(decision, notes=(*decision.notes, *case.ci.notes))
 
 
 def name_a_missing_reviewer(case: Case) -> Decision | None:
@@ -111,17 +117,8 @@ def wait_for_a_red_base(case: Case) -> Decision | None:
         return Decision(State.REVIEWING, f"{ci.text} Merging it in.", MergeBase(pr.head))
     if ci.state is not CiState.BASE_RED:
         return None
-    names = sorted(check.name for check in ci.checks)
-    # One notice for one breakage, however many PRs meet it and however often the base moves meanwhile.
-    breakage = marks.digest(case.repo.id, pr.base, names, int(case.now // 86400))
-    was_red = Note(marks.base_was_red(pr.head), ci.text, notice=False, data={"checks": names, "base": pr.base_head})
-    notes = (
-        (was_red,)
-        if was_red.key in case.marks
-        else (was_red, Note(breakage, f"{case.task.repo}: {ci.text}", shared=True))
-    )
-    overdue = was_red.key in case.marks and case.waited > case.settings.ci_timeout
-    return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, notes=notes, quiet=True)
+    overdue = case.since(marks.base_was_red(pr.head)) > case.settings.ci_timeout
+    return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, notes=ci.notes, quiet=True)
 
 
 def name_stuck_ci(case: Case) -> Decision | None:

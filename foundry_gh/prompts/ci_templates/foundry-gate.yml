@@ -14,6 +14,8 @@ on: # zizmor: ignore[dangerous-triggers] It checks out nothing and runs nothing 
     types: [closed]
   issues:
     types: [labeled]
+  issue_comment:
+    types: [created]
 
 permissions: {}
 
@@ -24,7 +26,8 @@ jobs:
       github.event.repository.private && (
       github.event.workflow_run.head_repository.full_name == github.repository
       || github.event.pull_request.head.repo.full_name == github.repository
-      || github.event.label.name == 'foundry')
+      || github.event.label.name == 'foundry'
+      || startsWith(github.event.comment.body, '/foundry'))
     runs-on: [self-hosted, foundry]
     timeout-minutes: 15
     steps:
@@ -32,7 +35,7 @@ jobs:
         shell: bash
         env:
           REPO: ${{ github.repository }}
-          NUMBER: ${{ github.event.pull_request.number }}
+          NUMBER: ${{ github.event.pull_request.number || github.event.issue.number }}
           BRANCH: ${{ github.event.workflow_run.head_branch }}
         run: |
           export PATH="$HOME/.local/bin:$PATH"

@@ -64,12 +64,11 @@ def _is_foundrys_clean_merge(pull: Pull, reviewed: str, base: str) -> bool:
 
 
 def _conversation(pull: Pull, reviews: list[Any]) -> str:
-    """Foundry answers under the account that opened the pull request. Nobody else's comment is shown."""
-    answers = [
-        comment["body"]
-        for comment in pull.all_pages(f"issues/{pull.number}/comments")
-        if author(comment) == author(pull.data) and comment["body"].startswith("<!-- foundry:answers")
-    ]
+    """Foundry answers as the pull request's author or, if it adopted it, as someone with write access."""
+    comments = pull.all_pages(f"issues/{pull.number}/comments")
+    marked = [(author(c), c["body"]) for c in comments if c["body"].startswith("<!-- foundry:answers")]
+    trusted = {who for who in dict(marked) if who and (who == author(pull.data) or pull.can_write(who[1]))}
+    answers = [body for who, body in marked if who in trusted]
     parts = [f"# Your review of {review['commit_id'][:10]}\n{review['body']}" for review in reviews]
     return "\n\n".join(map(_seen, [*parts, *(f"# The author's answers\n{answer}" for answer in answers)]))
 

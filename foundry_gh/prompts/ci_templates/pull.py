@@ -60,6 +60,13 @@ class Pull:
                 break
         return items
 
+    def can_write(self, login: str) -> bool:
+        try:
+            answer = persist(partial(self.request, f"collaborators/{login}/permission"))
+        except HTTPError:
+            return False
+        return answer["permission"] in ("admin", "write")
+
     def reviews_by(self, reviewer: str) -> list[Any]:
         """Oldest first, each with its `verdict`. A marker counts only from Actions, on the commit that it names."""
         return [
