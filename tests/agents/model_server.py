@@ -104,11 +104,13 @@ class _Handler(BaseHTTPRequestHandler):
         text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace")
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, text)
         path = self.path.split("?")[0]
-        if path.endswith("/token"):
+        if path.endswith("/token") and "refresh_token" in text:
             self.server.refreshes.append(request)
             time.sleep(0.3)  # Long enough for a second agent to try the same token.
             return self._send(200, {}, self.server.fresh_tokens)
-        if path.endswith(("/tokeninfo", ":loadCodeAssist")):
+        if path.endswith("/tokeninfo"):
+            return self._send(200, {}, {"scope": "email", "expires_in": 28800})
+        if path.endswith(":loadCodeAssist"):
             return self._send(200, {}, {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "shop"})
         vendor = wire_formats.BY_PATH.get(path.replace(":", "/").rsplit("/")[-1])
         if not vendor:
