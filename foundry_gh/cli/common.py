@@ -1,9 +1,9 @@
 """What the commands share. They import the engine when they run, so that `--help` stays quick."""
 
 import getpass
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,13 +12,26 @@ from foundry_gh.core.text import counted, printable
 
 if TYPE_CHECKING:
     from foundry_gh.core.task import Task
+    from foundry_gh.engine.checkup import Finding
     from foundry_gh.engine.context import Engine
 
 _TASK = "A task's id or its start, its branch, owner/repo#n, or the URL of its issue or PR."
 _REPO = "A checkout's path, or owner/repo."
 
-TaskRef = Annotated[str, typer.Argument(help=_TASK, show_default=False)]
-AnyTask = Annotated[str | None, typer.Argument(help=f"{_TASK} All if left out.", show_default=False)]
+
+def _task_ids(incomplete: str) -> list[str]:
+    try:
+        return [task.id for task in open_engine().registry.tasks() if task.id.startswith(incomplete)]
+    except FoundryError:  # An error would land in the middle of the line being typed.
+        return []
+
+
+def task_argument(if_left_out: str = "") -> Any:
+    return typer.Argument(help=f"{_TASK} {if_left_out}".strip(), show_default=False, autocompletion=_task_ids)
+
+
+TaskRef = Annotated[str, task_argument()]
+AnyTask = Annotated[str | None, task_argument("All if left out.")]
 RepoRef = Annotated[str, typer.Argument(help=_REPO, show_default=False)]
 AnyRepo = Annotated[str | None, typer.Argument(help=f"{_REPO} All of KNOWN_PROJECTS if left out.", show_default=False)]
 Agent = Annotated[
@@ -79,6 +92,27 @@ def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> N
         say_json(task)
     else:
         say(f"{task.id}: {text}" if text else f"{task.id} is {task.state}: {task.reason}")
+
+
+def say_findings(findings: "Iterable[Finding]") -> "list[Finding]":
+    """Each as it comes, since an agent takes seconds to check."""
+    said = []
+    for finding in findings:
+        colour = {"ok": "green", "warning": "yellow", "failed": "red"}[finding.result]
+        typer.echo(
+            f"{typer.style(finding.result.ljust(7), colour)}  {printable(f'{finding.subject}: {finding.detail}')}"
+        )
+        said.append(finding)
+    return said
+
+
+def watch_remarks(engine: "Engine") -> list[str]:
+    from foundry_gh.cli.tables import age
+    from foundry_gh.engine.watch import watcher
+
+    watching = watcher(engine)
+    last = watching.last_pass and f"The last pass was {age(engine.clock.now() - watching.last_pass)} ago."
+    return [remark for remark in (last, watching.warning) if remark]
 
 
 def fail_on(problems: Sequence[FoundryError]) -> None:

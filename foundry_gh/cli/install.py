@@ -1,8 +1,154 @@
 """Commands that set a machine up."""
 
+import re
+import shlex
+import sys
 from collections.abc import Callable
+from enum import StrEnum
+from typing import Annotated
 
 import typer
 
-COMMANDS: list[Callable[..., None]] = []
-GROUPS: dict[str, typer.Typer] = {}
+from foundry_gh.cli.common import AsJson, open_engine, say, say_json, watch_remarks
+from foundry_gh.core.text import listed, redact
+
+service = typer.Typer(no_args_is_help=True, help="Keep `foundry daemon` running, with systemd or launchd.")
+runner = typer.Typer(no_args_is_help=True, help="Let GitHub Actions wake Foundry on this machine.")
+
+_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
+
+
+class Keeper(StrEnum):
+    SERVICE = "service"
+    CRON = "cron"
+    NONE = "none"
+
+
+def setup(
+    repo: Annotated[list[str] | None, typer.Option(help="A checkout's path or owner/repo to add. Repeatable.")] = None,
+    agents_md: Annotated[bool | None, typer.Option(help="Offer AGENTS.md and .foundry.yml as a PR.")] = None,
+    install_agents: Annotated[bool | None, typer.Option(help="Install missing agents with npm.")] = None,
+    telegram: Annotated[bool | None, typer.Option(help="Connect a bot. A script sets TG_BOT_TOKEN.")] = None,
+    telegram_chat: Annotated[int | None, typer.Option(help="The chat's id, if you know it.")] = None,
+    telegram_user: Annotated[int | None, typer.Option(help="The id of a user whom the bot obeys.")] = None,
+    ci: Annotated[bool | None, typer.Option(help="Offer the review workflows as a PR.")] = None,
+    openclaw: Annotated[bool | None, typer.Option(help="Install the OpenClaw skill.")] = None,
+    save_env: Annotated[bool | None, typer.Option(help="Save the settings that only this shell has.")] = None,
+    run: Annotated[Keeper | None, typer.Option(help="How to keep Foundry running.")] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Take the default answer wherever no flag gives one.")
+    ] = False,
+) -> None:
+    """Set up the token, repos, agents, Telegram and the service. Safe to run again. Example: foundry setup"""
+    from foundry_gh.cli.setup.dialogue import Dialogue
+    from foundry_gh.cli.setup.wizard import Answers, Wizard
+
+    given = Answers(
+        repo or (), agents_md, install_agents, telegram, telegram_chat, telegram_user, ci, openclaw, save_env, run
+    )
+    try:
+        Wizard(Dialogue(yes=yes), given).run()
+    except (KeyboardInterrupt, typer.Abort):
+        print("\nStopped. Finished steps are saved, and `foundry setup` goes on from them.", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+def config(as_json: AsJson = False) -> None:
+    """Show each setting's value and where it came from, with secrets masked."""
+    from foundry_gh.cli.tables import print_table
+    from foundry_gh.config import load_settings, secret_values
+    from foundry_gh.config.environment import SECRET_NAME
+
+    settings = load_settings()
+    secrets = secret_values(settings)
+
+    def masked(name: str, text: str) -> str:
+        # What the agents are given by name may be anything, such as a database's address.
+        if text and (SECRET_NAME.search(name) or name.endswith("_HEADERS") or name in settings.agent_env):
+            return "***"
+        return _PASSWORD_IN_URL.sub("***", redact(text, secrets))
+
+    rows = [(name, masked(name, source.text), source.origin) for name, source in settings.sources.items()]
+    if as_json:
+        say_json({name: {"value": value, "from": origin} for name, value, origin in rows})
+        return
+    folder = f"{settings.home}/"
+    print_table(("SETTING", "VALUE", "FROM"), [(*row[:2], row[2].removeprefix(folder)) for row in rows])
+    say(f"\nChange them in {settings.local_file}, then run `foundry service restart`.")
+
+
+def update() -> None:
+    """Upgrade Foundry from where it was installed. Running agents are not disturbed."""
+    from foundry_gh.engine import installation
+
+    installation.update()
+
+
+def _save_this_shells_settings() -> None:
+    from foundry_gh.config.edit import LocalFile
+    from foundry_gh.engine.installation import only_in_this_shell
+
+    settings = open_engine().settings
+    if values := only_in_this_shell(settings):
+        LocalFile(settings).set(values)
+        say(f"Saved {listed(values, 20)} in {settings.local_file}, since only this shell had them.")
+
+
+@service.command("install")
+def install_service() -> None:
+    """Start the daemon now and from now on. Run it again after your PATH changes."""
+    from foundry_gh.engine import service as services
+
+    services.require_a_manager()
+    _save_this_shells_settings()
+    say(services.install(open_engine().settings))
+
+
+@service.command()
+def uninstall() -> None:
+    """Stop the daemon and remove the service. Running agents finish their work."""
+    from foundry_gh.engine import service as services
+
+    say(services.uninstall())
+
+
+@service.command()
+def restart() -> None:
+    """Have the daemon take up changed settings. Running agents are not disturbed."""
+    from foundry_gh.engine.watch import restart_daemon
+
+    say("The daemon is starting again." if restart_daemon(open_engine()) else "No daemon is running.")
+
+
+@service.command()
+def status() -> None:
+    """Say whether the service is running. Exits with 1 if it is not."""
+    from foundry_gh.engine import service as services
+
+    manager = services.manager()
+    if not manager.file.exists():
+        say("No service is installed. Run `foundry service install`.")
+        raise typer.Exit(1)
+    running = manager.is_running()
+    say(f"The service is {'running' if running else 'installed, but not running'}. For its log: {manager.log}")
+    say("\n".join(watch_remarks(open_engine())))
+    raise typer.Exit(not running)
+
+
+@runner.command("install")
+def install_runner(
+    owner: Annotated[str, typer.Argument(help="An organisation, or a private owner/repo.", show_default=False)],
+) -> None:
+    """Register a self-hosted Actions runner with the label `foundry`. Example: foundry runner install acme/shop"""
+    from foundry_gh.engine import actions_runner
+
+    folder = actions_runner.install_runner(open_engine(), owner)
+    _save_this_shells_settings()
+    sudo = "" if sys.platform == "darwin" else "sudo "
+    say("The runner is registered. To keep it running:")
+    say(f"  cd {shlex.quote(str(folder))} && {sudo}./svc.sh install && {sudo}./svc.sh start")
+    say("Then `foundry ci install REPO --gate` adds the workflow that uses it.")
+
+
+COMMANDS: list[Callable[..., None]] = [setup, config, update]
+GROUPS: dict[str, typer.Typer] = {"service": service, "runner": runner}

@@ -4,7 +4,22 @@ from typing import Annotated
 
 import typer
 
-from foundry_gh.cli.common import AnyTask, AsJson, Follow, TaskRef, open_any_task, open_engine, open_task, say, say_json
+from foundry_gh.cli.common import (
+    AnyTask,
+    AsJson,
+    Follow,
+    TaskRef,
+    open_any_task,
+    open_engine,
+    open_task,
+    say,
+    say_findings,
+    say_json,
+    task_argument,
+    watch_remarks,
+)
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.text import listed
 
 
 def status(as_json: AsJson = False) -> None:
@@ -22,12 +37,30 @@ def status(as_json: AsJson = False) -> None:
         print_status(tasks, engine.clock.now())
     else:
         say("No tasks. Label an issue `foundry` and run `foundry orchestrate`, or use `foundry spawn`.")
-    for remark in filter(None, [engine.halted(), *(rest.text for rest in engine.rests().values())]):
+    rests = (rest.text for rest in engine.rests().values())
+    for remark in filter(None, [engine.halted(), *rests, " ".join(watch_remarks(engine))]):
         say(f"\n{remark}")
 
 
-def diagnose(task: TaskRef, as_json: AsJson = False) -> None:
-    """Say why a task is where it is, and what to type next. Example: foundry diagnose shop-issue-42"""
+def _check_up(as_json: bool) -> None:
+    from foundry_gh.config import load_settings
+    from foundry_gh.engine import checkup
+
+    checking = checkup.check_up(load_settings())
+    findings = list(checking) if as_json else say_findings(checking)
+    if as_json:
+        say_json(findings)
+    if failed := checkup.failed(findings):
+        raise FoundryError(f"The check-up failed for {listed(failed)}. Each failure is shown with its fix.")
+
+
+def diagnose(
+    task: Annotated[str | None, task_argument("The whole installation if left out.")] = None, as_json: AsJson = False
+) -> None:
+    """Check the installation, or say why a task is where it is. Example: foundry diagnose shop-issue-42"""
+    if task is None:
+        _check_up(as_json)
+        return
     from foundry_gh.cli.tables import print_table
     from foundry_gh.engine import diagnose as doctor
 

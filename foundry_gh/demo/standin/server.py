@@ -14,6 +14,7 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foundry_gh.demo.standin import graph, projection
+from foundry_gh.demo.standin.account import Account
 from foundry_gh.demo.standin.projection import Json
 from foundry_gh.demo.standin.records import ACTIONS, OWNER
 from foundry_gh.demo.standin.repo import Repo
@@ -57,6 +58,7 @@ class GitHub:
     def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
         self.folder, self.now = folder, now
         self.token, self.actions_token = (f"{kind}_{secrets.token_hex(18)}" for kind in ("ghp", "ghs"))
+        self.account = Account(self)
         self.repos: list[Repo] = []
         self.records: dict[int, Any] = {}
         self.requests: list[Request] = []
@@ -128,6 +130,8 @@ class GitHub:
         if request.path.endswith("/graphql"):
             request.answer = projection.answer(graph.root(self), request.body["query"], request.body["variables"])
             return {}
+        if (headers := self.account.serve(request)) is not None:
+            return headers
         place = re.fullmatch(r"(?:/api/v3)?/repos/([^/]+/[^/]+)/(.*)", request.path)
         for method, pattern, status, key, function in ROUTES if place else ():
             if place and method == request.method and (found := pattern.fullmatch(place[2])):

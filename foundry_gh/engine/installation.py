@@ -1,0 +1,69 @@
+"""Where this copy of Foundry is, how to start it with no shell behind it, and how to update it."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from foundry_gh.config.edit import LocalFile, write_whole
+from foundry_gh.config.environment import ENVIRONMENT
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.settings import Settings
+from foundry_gh.sandbox.environment import CERTIFICATES
+
+_VERSION = Path(sys.prefix)
+_SOURCE = _VERSION / "source"
+"""Written by install.sh."""
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CARRIED = (
+    *("LANG", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "GNUPGHOME"),
+    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT"),
+    *("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"),
+    *(*CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES)),
+)
+
+
+def only_in_this_shell(settings: Settings) -> dict[str, str]:
+    """Settings that a service, cron or a runner would not see."""
+    file = LocalFile(settings)
+    names = [*(name for name, source in settings.sources.items() if source.origin == ENVIRONMENT), *settings.agent_env]
+    known = {*file.needs, *(name for name, source in file.values.items() if source.text), "FOUNDRY_HOME", "PATH"}
+    return {name: value for name in names if name not in known and (value := settings.environ.get(name))}
+
+
+def carried_variables(settings: Settings) -> dict[str, str]:
+    """What git, gh and the agents need of this shell in order to be found and to work."""
+    file = LocalFile(settings)
+    names = [*(name for name in _CARRIED if name.upper() not in file.values), *sorted(file.needs)]
+    folders = dict.fromkeys(name for name in settings.environ.get("PATH", "").split(":") if name.startswith("/"))
+    carried = {name: settings.environ[name] for name in names if settings.environ.get(name)}
+    return carried | {"PATH": ":".join(folders), "FOUNDRY_HOME": str(settings.home)}
+
+
+def write_launcher(settings: Settings) -> Path:
+    """A script that runs `foundry` as this shell would. It outlasts updates."""
+    current = _VERSION.parent.parent / "current/bin/foundry"
+    program = [str(current)] if _SOURCE.exists() else [sys.executable, "-P", "-m", "foundry_gh"]
+    lines = ["#!/bin/sh", "# Written by `foundry setup` and `foundry service install`, which replace any edits."]
+    for name, value in carried_variables(settings).items():
+        # A socket's address changes at each login, so the one that a service is given comes first.
+        unless_set = "" if name in ("PATH", "FOUNDRY_HOME") else f'[ -n "${name}" ] || '
+        lines.append(f"{unless_set}export {name}={shlex.quote(value)}")
+    launcher = settings.home / "bin/foundry"
+    write_whole(launcher, "\n".join([*lines, f'exec {shlex.join(program)} "$@"\n']), 0o700)
+    return launcher
+
+
+def update() -> None:
+    if not _SOURCE.exists():
+        raise FoundryError(
+            "This Foundry was not installed by install.sh. Let its agents finish, then upgrade it as you installed it."
+        )
+    source = _SOURCE.read_text().removesuffix("\n")
+    git = ["git", "-C", source]
+    follows_a_remote = subprocess.run([*git, "rev-parse", "@{upstream}"], capture_output=True).returncode == 0
+    is_checkout = follows_a_remote and Path(source, ".git").exists()
+    if is_checkout and subprocess.run([*git, "pull", "--quiet", "--ff-only", "--no-rebase"]).returncode:
+        raise FoundryError(f"git could not pull in {source}. Bring it up to date, then run its install.sh.")
+    if subprocess.run(["bash", _VERSION / "install.sh", source]).returncode:
+        raise FoundryError("The update did not finish, for the reason above. Mend that, then try again.")
