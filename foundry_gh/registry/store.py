@@ -72,6 +72,10 @@ class Registry:
     def last_id(self, table: str) -> int:
         return int(self._value(f"SELECT coalesce(max(id), 0) FROM {table}"))
 
+    def revision(self) -> int:
+        """Differs from this thread's last answer if another thread or process has written since."""
+        return int(self._value("PRAGMA data_version"))
+
     def task(self, task_id: str) -> Task:
         (task,) = self._select(Task, "tasks", "id = ?", task_id)
         return task
@@ -83,6 +87,21 @@ class Registry:
         unfinished = "state NOT IN ('merged', 'closed') OR NOT reported"
         running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
         return self._select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {running}) ORDER BY rowid")
+
+    def task_ids_by_state(self) -> dict[str, list[str]]:
+        """Of the unarchived tasks, newest first, without the cost of reading each."""
+        ids: dict[str, list[str]] = {}
+        for state, task_id in self._db.execute("SELECT state, id FROM tasks WHERE archived = 0 ORDER BY rowid DESC"):
+            ids.setdefault(state, []).append(task_id)
+        return ids
+
+    def newest_task_of_each_repo(self) -> list[Task]:
+        return self._select(
+            Task, "tasks", "rowid IN (SELECT max(rowid) FROM tasks WHERE archived = 0 GROUP BY repo_id)"
+        )
+
+    def tasks_of_plans(self) -> list[Task]:
+        return self._select(Task, "tasks", "json_extract(body, '$.plan') != '' ORDER BY rowid")
 
     def find_task(self, task_id: str) -> Task | None:
         return next(iter(self._select(Task, "tasks", "id = ?", task_id)), None)
@@ -168,6 +187,9 @@ class Registry:
         if task_id is None:
             return self._select(Event, "events", "id > ? ORDER BY id LIMIT ?", after, most)
         return self._select(Event, "events", "task = ? AND id > ? ORDER BY id LIMIT ?", task_id, after, most)
+
+    def latest_events(self, task_id: str, most: int) -> list[Event]:
+        return self._select(Event, "events", "task = ? ORDER BY id DESC LIMIT ?", task_id, most)
 
     def recall(self, key: str, kind: type[T]) -> T | None:
         """Memory holds what is not history: snapshots of GitHub, rests, the halt and the clock."""

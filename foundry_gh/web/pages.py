@@ -1,0 +1,127 @@
+"""The pages. Each reads the request, asks the engine for a view, and fills a template."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, HTMLResponse
+
+from foundry_gh.core.errors import FoundryError, NoSuchTask
+from foundry_gh.core.text import clip, counted
+from foundry_gh.engine import story, transcript, trends
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.names import find_task
+from foundry_gh.engine.stats import stats
+from foundry_gh.engine.watch import watcher
+from foundry_gh.web import drawing, wording
+
+PERIODS = {"day": 1, "week": 7, "month": 30}
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("foundry_gh.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    each.__name__: each for each in (wording.span, wording.moment, wording.usd, clip, counted, quote)
+}
+_templates.filters |= {each.__name__: each for each in (wording.entries, wording.diff_files, wording.lamps)}
+_templates.globals |= {"STATE_NAMES": wording.STATE_NAMES, "views": story, "drawing": drawing}
+
+
+def _engine(request: Request) -> Engine:
+    engine: Engine = request.app.state.engine
+    return engine
+
+
+def _page(request: Request, name: str, status: int = 200, **values: Any) -> HTMLResponse:
+    values |= {"root": request.app.state.root, "now": _engine(request).clock.now(), "page": name}
+    return HTMLResponse(_templates.get_template(f"{name}.html").render(values), status)
+
+
+def _number(request: Request, name: str) -> int:
+    text = request.query_params.get(name, "")
+    return int(text[:18]) if text.isdecimal() else 0
+
+
+def board(request: Request) -> HTMLResponse:
+    engine, number = _engine(request), _number(request, "page") or 1
+    asked = {name: request.query_params.get(name, "").strip() for name in ("state", "repo", "agent", "search")}
+
+    def link(**changes: object) -> str:
+        return f"?{urlencode({name: value for name, value in (asked | changes).items() if value})}"
+
+    return _page(
+        request,
+        "board",
+        board=story.board(engine, page=number, **asked),
+        asked=asked,
+        number=number,
+        link=link,
+        agents=engine.settings.agents,
+        watcher=watcher(engine),
+        rests=engine.rests(),
+        halted=engine.halted(),
+    )
+
+
+def _story(request: Request) -> story.Story:
+    engine = _engine(request)
+    return story.story(engine, find_task(engine, request.path_params["task"]))
+
+
+def activity(request: Request) -> HTMLResponse:
+    engine, told = _engine(request), _story(request)
+    runs, history = told.case.runs, told.case.history
+    chosen = [run for run in runs if run.id == _number(request, "run")]
+    run = next(iter([*chosen, *history.live, *runs[-1:]]), None)
+    tail = run and story.tail(engine, run.id)
+    return _page(request, "activity", story=told, run=run, tail=tail, timeline=story.timeline(engine, told.case))
+
+
+def findings(request: Request) -> HTMLResponse:
+    return _page(request, "findings", story=_story(request))
+
+
+def diff(request: Request) -> HTMLResponse:
+    told = _story(request)
+    return _page(request, "diff", story=told, diff=story.diff(_engine(request), told.case))
+
+
+def spec(request: Request) -> HTMLResponse:
+    return _page(request, "spec", story=_story(request))
+
+
+def whole_transcript(request: Request) -> FileResponse:
+    path = transcript.path_of(_engine(request).settings, request.path_params["run"])
+    if not path.exists():
+        raise HTTPException(404)
+    return FileResponse(path, media_type="text/plain")
+
+
+def plans(request: Request) -> HTMLResponse:
+    return _page(request, "plans", plans=story.plans(_engine(request)))
+
+
+def plan(request: Request) -> HTMLResponse:
+    name = request.path_params["plan"]
+    if not (tasks := story.plans(_engine(request)).get(name)):
+        raise HTTPException(404)
+    return _page(request, "plan", name=name, tasks=tasks, graph=drawing.graph(tasks))
+
+
+def statistics(request: Request) -> HTMLResponse:
+    engine, period = _engine(request), request.query_params.get("by", "")
+    period = period if period in PERIODS else "day"
+    trend = {f"{day:%b} {day.day}": record for day, record in trends.trend(engine, PERIODS[period]).items()}
+    return _page(request, "stats", stats=stats(engine), trend=trend, period=period, periods=PERIODS)
+
+
+def problem(request: Request, error: Exception) -> HTMLResponse:
+    text = _engine(request).safe(str(error)) if isinstance(error, FoundryError) else "There is no such page."
+    return _page(request, "problem", 404 if isinstance(error, HTTPException | NoSuchTask) else 409, text=text)

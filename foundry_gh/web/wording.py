@@ -1,0 +1,69 @@
+"""Figures, states and diffs as the pages show them."""
+
+import re
+import time
+from collections.abc import Iterator
+from functools import cache
+
+from markupsafe import Markup
+
+from foundry_gh.core.case import ALL_GATES, GATE_NAMES
+from foundry_gh.core.task import State
+
+UNKNOWN = "\N{EN DASH}"
+STATE_NAMES = {state: state.capitalize() for state in State} | {State.ATTENTION: "Needs you"}
+_SAID = re.compile(r"^(\d\d:\d\d:\d\d) (\w+) +", re.MULTILINE)
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+
+
+def span(seconds: float) -> str:
+    for unit, length, least in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
+        if seconds >= length * least:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def moment(at: float) -> str:
+    return time.strftime("%b %d, %H:%M", time.localtime(at))
+
+
+def usd(amount: float | None) -> str:
+    return UNKNOWN if amount is None else f"${amount:,.2f}"
+
+
+@cache
+def lamps(gates: str) -> Markup:
+    """Every gate's letter, lit if it is passed."""
+    passed = ", ".join(name for name, mark in zip(GATE_NAMES, gates, strict=True) if mark != ".") or "none"
+    letters = "".join(f"<b>{letter}</b>" if letter in gates else f"<i>{letter}</i>" for letter in ALL_GATES)
+    label = f"Gates passed: {passed}"
+    return Markup(f'<span class="gates" role="img" aria-label="{label}" title="{label}">{letters}</span>')
+
+
+def entries(transcript: str) -> list[tuple[str, str, str]]:
+    """Time, kind and text. A tail may begin in the middle of an entry."""
+    first, *parts = _SAID.split(transcript)
+    found = [("", "", first)] * bool(first) + list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+    return [(at, kind, re.sub(r"(?m)^ {17}", "", text).rstrip()) for at, kind, text in found]
+
+
+def diff_files(patch: str) -> Iterator[tuple[str, list[tuple[str, int | None, str]]]]:
+    """Each file's name, and its lines as kind, number and text."""
+    for section in f"\n{patch}".split("\ndiff --git ")[1:]:
+        title, *lines = section.removesuffix("\n").split("\n")
+        rows: list[tuple[str, int | None, str]] = []
+        old = new = None
+        for line in lines:
+            if hunk := _HUNK.match(line):
+                old, new = int(hunk[1]), int(hunk[2])
+                rows.append(("hunk", None, line))
+            elif old is None or new is None or line.startswith("\\"):
+                if not line.startswith(("index ", "--- ", "+++ ")):
+                    rows.append(("note", None, line))
+            else:
+                kind = {"+": "added", "-": "removed"}.get(line[:1], "same")
+                rows.append((kind, old if kind == "removed" else new, line))
+                old, new = old + (kind != "added"), new + (kind != "removed")
+        # Cut at " b/" only where both sides agree, since a file's name may hold those characters.
+        name = title[2 : len(title) // 2]
+        yield name if title == f"a/{name} b/{name}" else title, rows
