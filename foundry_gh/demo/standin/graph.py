@@ -126,17 +126,21 @@ def _rollup(repo: Repo, oid: str) -> Json | None:
     if not (checks := repo.checks.get(oid)):
         return None
 
+    def barred() -> None:
+        raise FieldError("FORBIDDEN", "Resource not accessible by personal access token")
+
     def contexts(**page: Any) -> Any:
-        if not repo.checks_readable:
-            raise FieldError("FORBIDDEN", "Resource not accessible by personal access token")
-        counts = {
+        counts: Json = {
             key: [{"state": state.upper(), "count": count} for state, count in Counter(results).items()]
             for key, results in (
                 ("checkRunCountsByState", [check.result for check in checks if check.workflow]),
                 ("statusContextCountsByState", [check.result for check in checks if not check.workflow]),
             )
         }
-        return connection(checks, _check, **counts)(**page)
+        if repo.checks_readable:
+            return connection(checks, _check, **counts)(**page)
+        counts["checkRunCountsByState"] = barred
+        return connection(checks, lambda check: barred if check.workflow else _check(check), **counts)(**page)
 
     results = {check.result for check in repo.newest_checks(oid)}
     state = "PENDING" if results & {*UNFINISHED} else "FAILURE" if results - {*PASSING} else "SUCCESS"
