@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -67,7 +68,7 @@ class Clone:
         own, wanted = address(self.url), address(url)
         same_host = url.startswith(("./", "../")) or bool(wanted.host and wanted.host == own.host)
         if same_host:
-            root = self.remote.url.removesuffix("/").removesuffix(".git").removesuffix(own.repo)
+            root = re.sub(r"[^/:]+/[^/]+/?$", "", self.remote.url)
             url = root + (f"{wanted.repo}.git" if wanted.host else urljoin(f"/{own.repo}.git/", url).lstrip("/"))
         elif own.host and not wanted.host:
             raise FoundryError(f"The submodule at {url} is a path on this machine. Give it a URL in .gitmodules.")

@@ -73,21 +73,24 @@ class Git:
         from git.cmd import Git as Wrapper
 
         # GitPython can add to the inherited environment, but not take from it.
-        unset = [word for name in stray_variables() if name not in self._variables() for word in ("-u", name)]
+        env = self._variables()
+        unset = [word for name in stray_variables() if name not in env for word in ("-u", name)]
         argv = [*(["env", *unset] if unset else []), "git", *args]
         # A session of its own has no terminal to prompt on, and can be ended together with ssh and gpg.
-        handle = Wrapper(self.work_tree or self.git_dir).execute(  # type: ignore[call-overload]
-            argv, as_process=True, istream=subprocess.PIPE, env=self._variables(), start_new_session=True
+        handle = Wrapper(self.work_tree or self.git_dir).execute(
+            argv, as_process=True, istream=subprocess.PIPE, env=env, start_new_session=True
         )
+        process = handle.proc
+        assert process
         try:
-            output, errors = handle.proc.communicate(os.fsencode(stdin), timeout)
+            output, errors = process.communicate(os.fsencode(stdin), timeout)
         except subprocess.TimeoutExpired:
             raise Unreachable(f"git {args[0]} did not finish in {timeout:g} seconds.") from None
         finally:
-            if handle.proc.returncode is None:
+            if process.returncode is None:
                 with suppress(ProcessLookupError):
-                    os.killpg(handle.proc.pid, signal.SIGKILL)
-        return Result(handle.proc.returncode, os.fsdecode(output), errors.decode(errors="replace"))
+                    os.killpg(process.pid, signal.SIGKILL)
+        return Result(process.returncode, os.fsdecode(output), errors.decode(errors="replace"))
 
     def _variables(self) -> dict[str, str]:
         config = {**_CONFIG, **self.config}

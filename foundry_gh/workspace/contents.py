@@ -60,7 +60,7 @@ def download_lfs(clone: Clone, commits: Sequence[str]) -> None:
 
 
 def submodules(clone: Clone, tree: str, parents: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """URL and commit by path. URLs come from commits that the remote has, never from unpublished edits."""
+    """URL and commit by path. URLs come from the parents, so carried edits to `.gitmodules` count for nothing."""
     urls = {}
     for parent in parents:
         listing = clone.git.attempt("config", "-z", "--list", f"--blob={parent}:.gitmodules").output

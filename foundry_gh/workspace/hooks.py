@@ -63,7 +63,7 @@ class Scratch:
         env = {**self._clone.author.identity, "GIT_INDEX_FILE": str(self.path / "index"), "GIT_EDITOR": ":"}
         message_file = self.path / "COMMIT_EDITMSG"
         put(message_file, message)
-        arguments = ([], [str(message_file), "message"], [str(message_file)])
+        arguments = [[], [str(message_file), "message"], [str(message_file)]]
         tree = restage()
         for name, args in zip(_HOOKS, arguments, strict=True):
             if name not in hooks:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from foundry_gh.core.errors import FoundryError
 from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.diffs import SUBMODULE_MODE
 
@@ -19,8 +20,9 @@ def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
     git.update_index("--assume-unchanged", "--stdin", entries=submodules)
     written_outside_sparse = (name for facts, name in tracked if facts[0] == "S" and os.path.lexists(root / name))
     git.update_index("--no-skip-worktree", "--stdin", entries=written_outside_sparse)
-    if tracked:
-        git("add", "--update", "--sparse")
+    # Status 1 means that a file could not be read, which must not cost the rest of the work.
+    if tracked and (added := git.attempt("add", "--update", "--sparse", "--ignore-errors")).status not in (0, 1):
+        raise FoundryError(f"Git could not read the files in {root}: {added.complaint}")
 
     placeholders: list[str] = []
     while True:
@@ -32,6 +34,10 @@ def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
         git.update_index("--index-info", entries=(f"100644 {_EMPTY_BLOB}\t{name}" for name in nested))
         placeholders += nested
     git.update_index("--force-remove", "--stdin", entries=placeholders)
-    new = [name for name in new if name not in leave_out and not name.endswith("/")]
+    new = [name for name in new if name not in leave_out and _is_readable(root / name)]
     git.update_index("--add", "--remove", "--replace", "--stdin", entries=new)
     return git.line("write-tree")
+
+
+def _is_readable(path: Path) -> bool:
+    return os.path.islink(path) or (os.access(path, os.R_OK) and path.is_file())  # noqa: PTH114  (never raises)

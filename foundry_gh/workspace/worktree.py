@@ -121,7 +121,7 @@ class Worktree:
         return self._scratch.run_hooks(self.clone.author.styled(message, self._policy.commit), run, restage)
 
     def commit(self, message: str, *, finished: bool) -> str:
-        """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unfinished work is unsigned."""
+        """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unsigned if unfinished."""
         record = self._prepared() if finished else self._record()
         if not (record and record.ready and self._has_files()):
             return ""
@@ -139,7 +139,7 @@ class Worktree:
 
     def take_screenshots(self) -> dict[str, bytes]:
         """The images that the agent left in SCREENSHOTS, by name."""
-        images = {}
+        images: dict[str, bytes] = {}
         for path in sorted((self.path / SCREENSHOTS).glob("*")):
             if path.suffix.lower() in _IMAGE_SUFFIXES and len(images) < _MOST_SCREENSHOTS:
                 content = read_plain(self.path, path.relative_to(self.path), limits.FILE_BYTES)

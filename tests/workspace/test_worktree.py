@@ -34,7 +34,7 @@ def test_a_run_ends_as_one_commit_whatever_the_agent_did_with_git(project):
     assert before == {path: path.read_bytes() for path in project.checkout.rglob("*") if path.is_file()}
     project.clone.keep("runs/1", commit)
     tree.prepare("foundry/task", start)
-    assert sorted(os.listdir(project.path)) == [".git", ".gitignore", "a", "gone", "node_modules"]
+    assert sorted(path.name for path in project.path.iterdir()) == [".git", ".gitignore", "a", "gone", "node_modules"]
     assert kept(project) == []
 
 
@@ -106,6 +106,18 @@ def test_a_deleted_or_half_prepared_worktree_is_not_taken_for_work(project):
     assert len(kept(project)) == 2
 
 
+def test_a_snapshot_copes_with_files_that_became_something_else(project):
+    start = project.push({"pipe": "1", "file": "1", "folder/a": "1"})
+    project.work(start, {"pipe": None, "file": None, "file/inside": "2", "folder/a": None})
+    os.mkfifo(project.path / "pipe")
+    (project.path / "folder").rmdir()
+    (project.path / "folder").symlink_to(project.checkout / "folder")
+
+    assert project.clone.files(project.tree().snapshot()) == ["file/inside", "folder", "pipe"]
+    assert project.work(start, {}) == ""
+    assert (project.path / "pipe").is_file()
+
+
 def test_a_sparse_worktree_deletes_nothing_and_keeps_edits_outside_it(project):
     start = project.push({"top": "1", "apps/list": "1", "apps/web/src/a": "1", "apps/api/a": "1", "docs/a": "1"})
     tree = project.tree(sparse=("apps/web/",))
@@ -144,7 +156,7 @@ def test_a_copy_cannot_lead_out_of_the_checkout_or_the_worktree(project, name):
     (project.checkout / "outward").symlink_to(project.root / ".gitconfig")
     with pytest.raises(FoundryError, match=r"checkout|link"):
         project.tree(copy=(name,)).prepare("foundry/task", start)
-    assert os.listdir(project.root / "outside") == []
+    assert not any((project.root / "outside").iterdir())
 
 
 def test_submodules_are_checked_out_and_nothing_in_the_worktree_steers_git(project, monkeypatch):
@@ -172,7 +184,7 @@ def test_submodules_are_checked_out_and_nothing_in_the_worktree_steers_git(proje
     assert "int y;\n" in [project.clone.read(found, "lib.c") for found in kept(project)]
     tree.remove()
     assert not (project.root / "ran").exists()
-    assert os.listdir(project.clone.path / "trees") == []
+    assert not any((project.clone.path / "trees").iterdir())
 
 
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
@@ -216,6 +228,7 @@ def test_a_husky_hook_that_keeps_failing_gives_its_output(project, source):
     project.git("config", "core.hooksPath", ".husky/_", cwd=root)
     if source == "checkout":
         project.write({".husky/pre-commit": "exit 0\n"})
+    project.clone.fetch("main")
     result = project.tree().run_hooks("Work", project.run)
 
     assert not result.passed
