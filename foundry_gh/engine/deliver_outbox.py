@@ -1,0 +1,37 @@
+"""A channel's place in the event log, and what it still has to send."""
+
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from foundry_gh.core.task import Event
+from foundry_gh.engine.context import Engine
+
+TURN_SECONDS = 5
+"""A channel starts nothing new after this long, so that no command is kept waiting."""
+
+
+class Outbox(Struct):
+    key: str
+    cursor: int
+    waiting: list[Event] = []
+    cards: list[str] = []
+    """The tasks whose cards may be out of date."""
+    cards_from: float = 0
+    """A pause for cards alone, which news does not wait for."""
+    sent_at: list[float] = []
+    not_before: float = 0
+    failures: int = 0
+    problem: str = ""
+    setup: str = ""
+    """A digest of the channel's settings. When they change, it is tried again at once."""
+
+    def save(self, engine: Engine) -> None:
+        engine.registry.remember(self.key, self)
+
+    def drain(self, engine: Engine, send: Callable[[Event], None], until: float) -> None:
+        while self.waiting and time.monotonic() < until:
+            send(self.waiting[0])
+            del self.waiting[0]
+            self.save(engine)
