@@ -72,7 +72,7 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
     # A check can start again days after the head was seen, and then has the whole of CI_TIMEOUT before it.
     text, restarted = f"CI to finish {_names(running)}", marks.ci_restarted(pr.head)
     if facts.task.head == pr.head and facts.task.gates.startswith("C"):
-        note = Note(restarted + marks.digest(running), "CI has started again.", notice=False)
+        note = Note(f"{restarted}{facts.now}", "CI has started again.", notice=False)
         return Ci(CiState.PENDING, text, notes=(note,))
     waited = min([facts.waited, *(facts.since(key) for key in facts.marks if key.startswith(restarted))])
     if waited > facts.settings.ci_timeout:

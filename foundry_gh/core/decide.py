@@ -46,6 +46,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     merging.wait_until_github_knows,
     merging.update_only_the_oldest,
     merging.name_what_github_blocks_on,
+    merging.notice_a_new_base,
     merging.be_ready,
 )
 

@@ -89,7 +89,9 @@ def unmet_requests(facts: Facts) -> list[Finding]:
     return [
         finding
         for fix in facts.history.fixes
-        for finding in (_declined(fix) if fix.result and fix.result.commit else fix.order.findings)
+        for finding in (
+            _declined(fix) if fix.result and (fix.result.commit or fix.result.screenshots) else fix.order.findings
+        )
         if finding.by_person
     ]
 

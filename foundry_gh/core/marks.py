@@ -15,6 +15,11 @@ def seen(head: str) -> str:
     return f"seen:{head}"
 
 
+def aimed(head: str) -> str:
+    """Data: `base`, the branch that the PR targeted when that head was assessed."""
+    return f"aimed:{head}"
+
+
 def pushed(commit: str) -> str:
     """Data: `commit`, and `over`, the heads that it replaced."""
     return f"{PUSHED}{commit}"
@@ -36,7 +41,7 @@ def collided(run_id: int) -> str:
     return f"collided:{run_id}"
 
 
-def approved(what: Literal["push", "reset", "untested", "findings"], commit: str) -> str:
+def approved(what: Literal["push", "reset", "untested", "findings", "base"], commit: str) -> str:
     """Each approval settles the one thing that the person was shown, for one commit."""
     return f"approved:{what}:{commit}"
 

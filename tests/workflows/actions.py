@@ -18,7 +18,19 @@ INSTALLED = render_workflows(ci_workflow_names=[], reviewers=REVIEWERS, gate=Fal
 
 
 class Job:
-    def __init__(self, folder, reviewer, name, *, api_url, token, remote, event, reply=""):
+    def __init__(self, folder, pull, reviewer, name, reply=""):
+        repo, github = pull.repo, pull.repo.github
+        event = {
+            "repository": {"default_branch": repo.default_branch},
+            "pull_request": {
+                "number": pull.number,
+                "title": pull.title,
+                "body": pull.body,
+                "user": {"login": pull.author, "type": "User"},
+                "head": {"sha": pull.head, "ref": pull.branch},
+                "base": {"ref": pull.base},
+            },
+        }
         temp = Path(tempfile.mkdtemp(dir=folder))
         self.workspace = temp / "workspace"
         (temp / "event.json").write_text(json.dumps(event))
@@ -26,9 +38,9 @@ class Job:
         (temp / "python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"\n')
         (temp / "python3").chmod(0o755)
         context = {
-            "github.token": token,
-            "github.event.pull_request.head.sha": event["pull_request"]["head"]["sha"],
-            "github.event.repository.default_branch": event["repository"]["default_branch"],
+            "github.token": github.actions_token,
+            "github.event.pull_request.head.sha": pull.head,
+            "github.event.repository.default_branch": repo.default_branch,
             "needs.review.outputs.reply": reply,
         }
 
@@ -37,14 +49,14 @@ class Job:
 
         workflow = yaml.safe_load(INSTALLED[f".github/workflows/{REVIEW_WORKFLOWS[reviewer]}"])
         checkout, step = workflow["jobs"][name]["steps"][:2]
-        subprocess.run(["git", "clone", "-qn", remote, self.workspace], check=True)
+        subprocess.run(["git", "clone", "-qn", repo.path, self.workspace], check=True)
         subprocess.run(["git", "checkout", "-q", filled(checkout["with"]["ref"])], cwd=self.workspace, check=True)
         env = {
             "PATH": f"{temp}:{Path(shutil.which('git')).parent}:/usr/bin:/bin",
             "RUNNER_TEMP": str(temp),
-            "GITHUB_API_URL": api_url,
-            "GITHUB_SERVER_URL": api_url,
-            "GITHUB_REPOSITORY": event["repository"]["full_name"],
+            "GITHUB_API_URL": github.url,
+            "GITHUB_SERVER_URL": github.url,
+            "GITHUB_REPOSITORY": repo.name,
             "GITHUB_RUN_ID": "1",
             "GITHUB_WORKSPACE": str(self.workspace),
             "GITHUB_EVENT_PATH": str(temp / "event.json"),

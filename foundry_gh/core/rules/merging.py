@@ -30,10 +30,11 @@ def _waiting_for_github(case: Case, reason: str, occasion: str = "") -> Decision
 def follow_the_merge_queue(case: Case) -> Decision | None:
     pr, queued = case.pr, marks.queued(case.pr.head)
     if pr.in_queue:
-        if case.since(queued) > case.settings.ci_timeout:
-            return Decision(State.ATTENTION, f"{pr.head[:7]} is still in the merge queue after CI_TIMEOUT: {pr.url}")
         text = f"{pr.head[:7]} is in the merge queue."
-        return Decision(State.READY, text, notes=(Note(queued, text, notice=False),), gates=ALL_GATES)
+        waiting = _waiting_for_github(case, text, pr.ejection.id if pr.ejection else "")
+        if waiting.state is State.ATTENTION:
+            return Decision(State.ATTENTION, f"{pr.head[:7]} is still in the merge queue after CI_TIMEOUT: {pr.url}")
+        return Decision(State.READY, text, notes=(*waiting.notes, Note(queued, text, notice=False)), gates=ALL_GATES)
     # A push takes a PR out of the queue too, which says nothing against the new commit.
     pushed_since = queued not in case.marks and any(key.startswith(marks.QUEUED) for key in case.marks)
     if not pr.ejection or pushed_since:
@@ -114,6 +115,17 @@ def merge_methods(case: Case) -> list[str]:
     return [method for method in ("squash", "merge", "rebase") if method in allowed]
 
 
+def notice_a_new_base(case: Case) -> Decision | None:
+    """The same commit is another diff against another branch, so its verdicts, CI and risk are in doubt."""
+    pr, approval = case.pr, marks.approved("base", case.pr.head)
+    aimed = case.marks.get(marks.aimed(case.reviewed_heads[-1]))
+    if not aimed or aimed.data["base"] == pr.base or approval in case.marks:
+        return None
+    reason = f"{pr.head[:7]} was judged against {aimed.data['base']}, and the PR now targets {pr.base}."
+    way_on = f"Push a commit to have it judged again, or: foundry approve {case.task.id}"
+    return Decision(State.ATTENTION, f"{reason} {way_on}", approval=approval)
+
+
 def be_ready(case: Case) -> Decision:
     assert case.gates == ALL_GATES, f"no rule took up the gates {case.gates}"
     seen, tested = case.marks[marks.seen(case.pr.head)].data, case.ci.state is CiState.GREEN
@@ -127,7 +139,7 @@ def be_ready(case: Case) -> Decision:
         f"Left as it is: {quoted(case.feedback.minor)}." if case.feedback.minor else "",
         "It changes the interface and shows no screenshot." if lacks_screenshots(case) else "",
     ]
-    undisputed = not case.waived and not unmet
+    undisputed = not (case.waived or unmet or marks.approved("base", case.pr.head) in case.marks)
     by_itself = case.settings.auto_merge_low_risk and seen["risk"] == Risk.LOW and tested and undisputed
     action = Merge(case.pr.head) if by_itself else None
     return Decision(State.READY, " ".join(filter(None, remarks)), action, in_line=True, may_merge=True, quiet=by_itself)

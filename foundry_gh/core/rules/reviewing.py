@@ -12,6 +12,7 @@ from foundry_gh.core.decision import (
     AssessRisk,
     Decision,
     MergeBase,
+    Note,
     PostAnswers,
     PostReview,
     Stop,
@@ -52,9 +53,9 @@ def wait_for_github_to_show_the_push(case: Case) -> Decision | None:
 def assess_a_new_head(case: Case) -> Decision | None:
     if marks.seen(case.pr.head) in case.marks:
         return None
-    return Decision(
-        State.REVIEWING, f"Reading {case.pr.head[:7]}.", AssessRisk(case.pr.head), in_line=case.task.in_line
-    )
+    pr = case.pr
+    aim = Note(marks.aimed(pr.head), f"{pr.head[:7]} is meant for {pr.base}.", notice=False, data={"base": pr.base})
+    return Decision(State.REVIEWING, f"Reading {pr.head[:7]}.", AssessRisk(pr.head), (aim,), in_line=case.task.in_line)
 
 
 def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
