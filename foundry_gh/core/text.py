@@ -11,10 +11,13 @@ _INVISIBLE = re.compile(
     "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 _CLOSING_KEYWORD = re.compile(
-    r"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:*_\[]{0,20}(?:[\w.-]+/[\w.-]+)?(?:#\d|GH-\d|https?://\S+/\d))",
+    r"(?<![a-z0-9])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:*_~\[<]*+(?:[\w.-]{1,100}+/[\w.-]{1,100}+)?"
+    r"(?:\\?#\d|&#|&num;|GH-\d|https?://\S{1,300}/\d))",
     re.IGNORECASE,
 )
-_TOKEN = re.compile(r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|sk-[\w-]{30,}|AIza[\w-]{35})|\d{6,12}:AA[\w-]{30,}")
+_TOKEN = re.compile(
+    r"\bgh[pousr]_\w{30,}|gh[pousr]_[^\W_]{36,}|github_pat_\w{30,}|\bsk-[\w-]{30,}|AIza[\w-]{35}|\d{6,12}:AA[\w-]{30,}"
+)
 _JOINER = "\u2060"
 
 

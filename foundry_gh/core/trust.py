@@ -1,7 +1,6 @@
 """Whose words count, and which of them a person could see."""
 
 import re
-from itertools import count
 
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
@@ -69,47 +68,11 @@ def checked_size(spec: str, name: str) -> str:
     return spec
 
 
-_OPENER = re.compile(r"<!--|<!\[CDATA\[|<!(?=[A-Za-z])|<\?")
-_CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>"}
-_TAG = re.compile(r"""<([A-Za-z][\w-]*)(\s(?:"[^"]*"|'[^']*'|[^"'<>])*)>""")
-_ADDRESS = re.compile(r"""\s(?:src|href)=(?:"[^"\s]*"|'[^'\s]*')""")
-
-
 def visible(markdown: str) -> str:
-    """Without what GitHub does not draw: comments, unused link definitions, attributes, alt text and link titles."""
-    text = printable(markdown)
-    if "<" not in text and "[" not in text:
-        return text.strip()
-    from markdown_it import MarkdownIt  # Costly, and most passes read no issue.
+    """Only what GitHub draws, and so what a person who read it there has seen."""
+    if re.search(r"[<\[|&]|```|~~~", markdown):
+        from foundry_gh.core.drawn import drawn  # Costly, and most passes read no issue.
 
-    # The same characters inside code are drawn. Numbering each opener lets the parser say which one is which.
-    numbers = count()
-    numbered = _OPENER.sub(lambda opener: f"{opener[0]}n{next(numbers)}\u2063", text)
-    blocks = MarkdownIt("commonmark", {"inline_definitions": True}).enable("table").parse(numbered)
-    tokens = [*blocks, *(child for block in blocks for child in block.children or ())]
-    drawn = " ".join(token.content for token in tokens if token.type in ("text", "code_inline", "code_block", "fence"))
-    shown = set(re.findall(r"n(\d+)\u2063", drawn))
-
-    kept, position = [], 0
-    for number, opener in enumerate(_OPENER.finditer(text)):
-        if str(number) not in shown and opener.start() >= position:
-            kept.append(text[position : opener.start()])
-            closer = _CLOSERS.get(opener[0], ">")
-            end = text.find(closer, opener.end())
-            position = len(text) if end < 0 else end + len(closer)
-    text = "".join([*kept, text[position:]])
-
-    lines = re.sub(r"n\d+\u2063", "", numbered).split("\n")
-    links = {token.attrs.get("href") or token.attrs.get("src") for token in tokens} - {"#", ""}
-    for token in tokens:
-        if token.type == "definition" and token.map and token.meta["url"] not in links:
-            text = text.replace("\n".join(lines[token.map[0] : token.map[1]]), "")
-        elif token.type.startswith("html_"):
-            for tag in _TAG.finditer(token.content):
-                text = text.replace(tag[0], f"<{tag[1]}{''.join(_ADDRESS.findall(tag[2]))}>")
-        elif token.type == "image":
-            text = text.replace(f"![{token.content}]", "![]")
-        if title := str(token.attrs.get("title", "")):
-            for quoted in (f'"{title}"', f"'{title}'", f"({title})"):
-                text = text.replace(quoted, "")
-    return text.strip()
+        markdown = drawn(markdown.removeprefix("\ufeff"))
+    # Last, since an invisible character can be what keeps a fence from opening around a comment.
+    return printable(markdown).strip()
