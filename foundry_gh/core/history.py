@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from foundry_gh.core.run import Outcome, Purpose, Run
+from foundry_gh.core.run import Purpose, Run
 from foundry_gh.core.settings import Choice, Settings
 
 
 def completed(run: Run) -> bool:
-    """A run may rightly change nothing, but only if the branch already holds work."""
-    unchanged = run.result is not None and run.result.outcome is Outcome.NO_CHANGE and run.result.on_remote
-    return run.outcome is Outcome.DONE or unchanged
+    return run.result is not None and run.result.completed
 
 
 def failed(run: Run) -> bool:

@@ -126,6 +126,11 @@ class RunResult(Struct, frozen=True):
     verdict: Verdict | None = None
     screenshots: Screenshots | None = None
 
+    @property
+    def completed(self) -> bool:
+        """A run may rightly change nothing, but only if the branch already holds work."""
+        return self.outcome is Outcome.DONE or (self.outcome is Outcome.NO_CHANGE and self.on_remote)
+
 
 class Process(Struct, frozen=True):
     """Ids are reused, so one is only ever believed together with its start time."""

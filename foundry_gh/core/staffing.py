@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.decision import Decision, Note, Start
 from foundry_gh.core.facts import Facts, Fleet
-from foundry_gh.core.history import completed
+from foundry_gh.core.history import completed, failed
 from foundry_gh.core.run import Order, Outcome, Purpose, Run
 from foundry_gh.core.settings import Choice, Settings
 from foundry_gh.core.task import State
@@ -106,6 +106,8 @@ def _backoff(facts: Facts, order: Order, waiting: State) -> Decision | None:
         return None
     if result.outcome.rests_agent or result.outcome is Outcome.STOPPED:
         return None
+    # A night of probing a resting agent must not turn the next crash into an hour's wait.
+    setbacks = [run for run in setbacks if run.outcome is result.outcome or failed(run)]
     blocked = result.outcome is Outcome.BLOCKED
     first = BLOCKED_BACKOFF if blocked else facts.settings.retry_backoff
     if facts.awake >= ended + min(first * 2 ** min(len(setbacks) - 1, 10), LONGEST_BACKOFF):

@@ -5,6 +5,7 @@ import time
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Merge, Start
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.history import History, completed
 from foundry_gh.core.run import MessageKind, Order, Outcome, Purpose, Run
 from foundry_gh.core.staffing import how_it_ended, start
 from foundry_gh.core.task import State, Task
@@ -47,6 +48,8 @@ def steer(engine: Engine, task: Task, text: str, by: str) -> str:
         engine.log(task.id, "steer", text, by=by)
         if task.state is State.ATTENTION:
             engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
+        elif (last := History(engine.registry.runs(task.id), 0).last_writer) and last.result and not completed(last):
+            engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))  # Ends the backoff.
     # A run that ends just now starts a pass, which finds the message.
     if run := _live_writer(engine, task):
         return f"Sent to {run.order.choice}."

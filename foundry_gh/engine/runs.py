@@ -90,7 +90,11 @@ def reap(engine: Engine, run_id: int) -> None:
     task = engine.registry.task(run.task)
     policy, _ = policy_of(engine, engine.known_repo(task.repo_id).repo)
     result = salvage(run, engine.settings, engine.clone_of(task), policy)
-    finish(engine, run_id, replace(result, outcome=Outcome.STOPPED, error="") if run.stopping else result)
+    if run.stopping and run.seconds(engine.clock.awake()) > engine.settings.agent_timeout:
+        result = replace(result, outcome=Outcome.TIMED_OUT, error="Foundry's own process for this run hung.")
+    elif run.stopping:
+        result = replace(result, outcome=Outcome.STOPPED, error="")
+    finish(engine, run_id, result)
 
 
 def stop(engine: Engine, run_ids: Sequence[int]) -> None:

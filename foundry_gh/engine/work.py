@@ -11,7 +11,7 @@ from foundry_gh.agents.processes import identify
 from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.errors import FoundryError, Unreachable
-from foundry_gh.core.history import History, completed
+from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.logs import failing_part
 from foundry_gh.core.run import (
     Message,
@@ -120,7 +120,8 @@ def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         spec=task.spec,
         timeout=engine.settings.agent_timeout,
         signed_commits=order.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
-        instructions=tuple(dict.fromkeys(message.text for message in told)),
+        # The later of two instructions holds, so one that is repeated keeps its last place.
+        instructions=tuple(dict.fromkeys(message.text for message in reversed(told)))[::-1],
         logs=_logs(engine, case, run),
         history=tuple(Round(earlier.order, earlier.result) for earlier in writers if earlier.result),
         carry=unpublished.result.commit if unpublished and unpublished.result else "",
@@ -134,7 +135,8 @@ def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
 
 def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
     """A full context, another agent or model, or a new attempt after the fix cycles ran out all start afresh."""
-    last = next((earlier for earlier in reversed(writers) if earlier.session), None)
+    # A run that failed before it had a session may have died of loading this one.
+    last = next((earlier for earlier in reversed(writers) if earlier.session or failed(earlier)), None)
     if not run.order.purpose.writes or not last or last.outcome is Outcome.CONTEXT_FULL:
         return None
     new_attempt = completed(last) and run.order.attempt > last.order.attempt

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from foundry_gh.agents.conversation import Conversation
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage
-from foundry_gh.execute.context import Context, Ended
+from foundry_gh.execute.context import Context, Ended, agent_log
 
 
 class Agent:
@@ -34,7 +34,7 @@ class Agent:
                 deadline=context.deadline,
                 stall_timeout=context.settings.stall_timeout,
                 resume=self._session,
-                stderr_file=context.settings.run_dir(context.spec.id) / "agent.log",
+                stderr_file=agent_log(context.settings, context.spec.id),
             ) as talk:
                 turn = talk.say(write_prompt())
         finally:

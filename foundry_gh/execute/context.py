@@ -43,6 +43,10 @@ def scratch_dir(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "scratch"
 
 
+def agent_log(settings: Settings, run_id: int) -> Path:
+    return settings.run_dir(run_id) / "agent.log"
+
+
 def checkout_dir(settings: Settings, run_id: int) -> Path:
     return scratch_dir(settings, run_id) / f"checkout-{run_id}"
 

@@ -6,14 +6,18 @@ import msgspec
 from msgspec.structs import replace
 
 from foundry_gh.agents.processes import end_all
+from foundry_gh.config import secret_values
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Outcome, Run, RunResult
 from foundry_gh.core.settings import Settings
-from foundry_gh.execute.context import checkout_dir, run_tag, scratch_dir
+from foundry_gh.core.text import printable, redact
+from foundry_gh.execute.context import agent_log, checkout_dir, run_tag, scratch_dir
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.files import delete, put
 from foundry_gh.workspace.worktree import Worktree
+
+_AGENT_LOG_BYTES = 1024 * 1024
 
 
 def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -> RunResult:
@@ -50,9 +54,19 @@ def with_edits(result: RunResult, settings: Settings, run_id: int, tree: Worktre
 
 
 def clear_away(settings: Settings, run_id: int, clone: Clone | None) -> None:
+    _mask_agent_log(settings, run_id)
     if clone and (checkout := checkout_dir(settings, run_id)).exists():
         Worktree(clone, checkout, Policy()).remove()
     delete(scratch_dir(settings, run_id))
+
+
+def _mask_agent_log(settings: Settings, run_id: int) -> None:
+    """The agent wrote to this file directly, so nothing in it has been masked or limited yet."""
+    if (log := agent_log(settings, run_id)).exists():
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - _AGENT_LOG_BYTES))
+            text = file.read().decode(errors="replace")
+        put(log, redact(printable(text), secret_values(settings)))
 
 
 def _beginning_file(settings: Settings, run_id: int) -> Path:

@@ -36,14 +36,16 @@ def write(context: Context, tree: Worktree) -> RunResult:
     template = pull_request_template(clone, default) if spec.order.purpose is Purpose.BUILD else ""
 
     def prompt(check_failure: str) -> str:
-        last = spec.history[-1].result if spec.history else None
+        # Limits and outages say nothing about the work, and a night of them would crowd out the rounds that do.
+        rounds = [past for past in spec.history if not past.result.outcome.blameless]
+        last = rounds[-1].result if rounds else None
         return render(
             "write",
             spec=replace(spec, instructions=(*spec.instructions, *agent.steers)),
             guide=context.guide(default),
             template=template,
-            rounds=spec.history[-_ROUNDS_TOLD:],
-            failed=last if last and last.outcome is not Outcome.DONE else None,
+            rounds=rounds[-_ROUNDS_TOLD:],
+            failed=last if last and not last.completed else None,
             commits=_unheard_of_commits(context, base, start),
             conflicts=tree.unresolved() if check_failure else conflicts,
             setup_failure=setup_failure,
