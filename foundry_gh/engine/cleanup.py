@@ -46,8 +46,10 @@ class Cleanup:
         show_status(engine, task_id)
         clone, remarks = engine.clone_of(task), []
         Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()
-        if case.unpublished:
-            remarks.append(f"Its unpushed work is refs/foundry/runs/{case.unpublished.id} in {clone.path}.")
+        refs = [f"refs/foundry/runs/{case.unpublished.id}"] if case.unpublished else []
+        found_in_worktree = f"refs/foundry/kept/{task_id}-{'[0-9a-f]' * 12}"
+        refs += clone.git("for-each-ref", "--format=%(refname)", found_in_worktree).split()
+        remarks += [f"Unpushed work is kept as {ref} in {clone.path}." for ref in refs]
         if ours and clone.fetch(task.branch).get(task.branch):
             try:
                 clone.delete_branch(task.branch, task.head)
