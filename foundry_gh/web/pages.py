@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 import jinja2
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse
+from starlette.responses import HTMLResponse, PlainTextResponse
 
 from foundry_gh.core.errors import FoundryError, NoSuchTask
 from foundry_gh.core.text import clip, counted
@@ -39,7 +39,7 @@ def _engine(request: Request) -> Engine:
     return engine
 
 
-def _page(request: Request, name: str, status: int = 200, **values: Any) -> HTMLResponse:
+def _page(request: Request, name: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     values |= {"root": request.app.state.root, "now": _engine(request).clock.now(), "page": name}
     return HTMLResponse(_templates.get_template(f"{name}.html").render(values), status)
 
@@ -97,11 +97,12 @@ def spec(request: Request) -> HTMLResponse:
     return _page(request, "spec", story=_story(request))
 
 
-def whole_transcript(request: Request) -> FileResponse:
-    path = transcript.path_of(_engine(request).settings, request.path_params["run"])
-    if not path.exists():
+def whole_transcript(request: Request) -> PlainTextResponse:
+    # A file response would announce a length that a live transcript outgrows.
+    text, _ = transcript.read(_engine(request).settings, request.path_params["run"], 0)
+    if not text:
         raise HTTPException(404)
-    return FileResponse(path, media_type="text/plain")
+    return PlainTextResponse(text)
 
 
 def plans(request: Request) -> HTMLResponse:

@@ -1,7 +1,9 @@
 """Serving the dashboard on loopback, at a link that stays the same from one start to the next."""
 
 import secrets
+import shlex
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,9 +25,9 @@ def serving(open_engine: Callable[[], Engine], port: int | None = None) -> Itera
 
         from foundry_gh.web.app import application
     except ModuleNotFoundError as error:
-        raise FoundryError(
-            f"The dashboard needs {error.name}, from the `web` extra. Install it with: pip install 'foundry-gh[web]'"
-        ) from None
+        # Foundry has an environment of its own, which the `pip` on PATH would not install into.
+        command = shlex.join([sys.executable, "-m", "pip", "install", "foundry-gh[web]"])
+        raise FoundryError(f"The dashboard needs {error.name}, from the `web` extra. Run: {command}") from None
 
     engine, stopping = open_engine(), threading.Event()
     listener, token = _listen(engine, port)

@@ -17,8 +17,8 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
 def span(seconds: float) -> str:
-    for unit, length, least in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
-        if seconds >= length * least:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"
     return f"{max(seconds, 0):.0f} s"
 

@@ -9,6 +9,7 @@ function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   if (old.nodeName !== fresh.nodeName || old.id !== fresh.id) return old.replaceWith(fresh);
   if (old.nodeType !== Node.ELEMENT_NODE) return void (old.nodeValue = fresh.nodeValue);
+  if (old.matches(".transcript") && old.scrollTop < -2) return; // Someone is reading further up.
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || name === "aria-busy" || value === old.getAttribute(name)) continue;
@@ -26,14 +27,21 @@ async function redraw() {
   drawing = true;
   while (outdated) {
     outdated = false;
+    const began = performance.now();
     try {
       const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+      const focused = document.activeElement.closest("main a")?.getAttribute("href");
       morph(document.querySelector("main"), page.querySelector("main"));
+      if (focused && document.activeElement.getAttribute("href") !== focused) {
+        document.querySelector(`main a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+      }
       document.title = page.title;
       show("Live");
     } catch {
       show("Reconnecting");
     }
+    // The server may be the daemon, which a costly page must not keep busy.
+    await new Promise((done) => setTimeout(done, Math.min(2 * (performance.now() - began), 2000)));
   }
   drawing = false;
 }
@@ -91,6 +99,7 @@ document.addEventListener("keydown", (event) => {
     field.focus();
   }
 });
+document.addEventListener("scrollend", ({ target }) => target.matches?.(".transcript") && redraw(), true);
 reply.lastChild.addEventListener("click", () => (reply.hidden = true));
 document.addEventListener("visibilitychange", listen);
 listen();

@@ -1,0 +1,53 @@
+"""Tasks put straight into a registry, for pages that need more of them than a story could work through."""
+
+import time
+
+from foundry_gh.config import load_settings
+from foundry_gh.core.run import Order, Outcome, Purpose, Run, RunResult, Usage
+from foundry_gh.core.settings import Choice
+from foundry_gh.core.snapshot import Repo
+from foundry_gh.core.task import Origin, State, Task
+from foundry_gh.engine.context import Engine
+
+
+def open_engine(home):
+    return Engine(load_settings({"FOUNDRY_HOME": str(home), "HOME": str(home)}))
+
+
+def add_task(engine, number, title, state="queued", *, repo="acme/shop", agent="codex", hours=1, costs=(), **fields):
+    """It began `hours` ago, and has had a build and then fixes: one run for each of `costs`."""
+    name, began, state = repo.partition("/")[2], time.time() - hours * 3600, State(state)
+    blank = {"url": "", "clone_url": "", "private": True, "can_push": True, "merge_methods": ()}
+    engine.remember_repo(Repo(id=repo, key=name, name=repo, default_branch="main", **blank))
+    task = Task(
+        id=f"{name}-issue-{number}",
+        repo=repo,
+        repo_id=repo,
+        origin=Origin.LABEL,
+        title=title,
+        spec=f"# {title}\n\n" + "What to build, and how to tell that it works. " * 20,
+        branch=f"foundry/{name}-issue-{number}",
+        base="main",
+        choice=Choice(agent),
+        created_at=began,
+        pinned_at=began,
+        issue=number,
+        state=state,
+        ended_at=None if state.open else began + 1200 * len(costs),
+        **fields,
+    )
+    engine.registry.add_task(task)
+    for index, usd in enumerate(costs):
+        run = Run(
+            id=engine.registry.last_id("runs") + 1,
+            task=task.id,
+            order=Order(Purpose.FIX if index else Purpose.BUILD, task.choice, attempt=1),
+            started_at=began,
+            started_awake=0,
+            ended_at=began + 600,
+            ended_awake=600,
+            result=RunResult(Outcome.DONE),
+            usage=Usage(usd=usd),
+        )
+        engine.registry.add_run(run)
+    return task
