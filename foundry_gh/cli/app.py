@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from foundry_gh import __version__
-from foundry_gh.cli import control, install, look, upkeep, web, work
+from foundry_gh.cli import control, install, look, plans, upkeep, web, work
 
 # A traceback with local variables in it would print the token.
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
 
 GROUPS: dict[str, list[Callable[..., None]]] = {
     "Work": [work.scan, work.orchestrate, work.check, work.spawn, work.register, work.merge],
+    "Plan": [plans.plan, plans.enqueue, plans.queue, plans.design],
     "Look": [look.status, look.diagnose, look.logs, look.peek, look.events, look.stats, look.recommend],
     "Talk to a task": [
         control.steer,

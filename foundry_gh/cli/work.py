@@ -35,7 +35,7 @@ def scan(repo: AnyRepo = None, as_json: AsJson = False) -> None:
     """List the labelled issues and what would become of each. Example: foundry scan acme/shop"""
     from foundry_gh.engine.intake import Intake
 
-    intake = Intake(open_engine(), repo, take=False).run()
+    intake = Intake(open_engine(), repo, take=False).run().list_backlog()
     if as_json:
         say_json(intake.found)
     elif intake.found:
@@ -73,7 +73,8 @@ def check(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False
 def _print_found(found: "list[Found]") -> None:
     for each in found:
         detail = f"{each.task}, with {each.agent}." if each.status in ("queued", "taken") else each.reason
-        say(f"{each.repo}#{each.issue} {each.title}\n  {each.status}: {detail}")
+        name = f"{each.repo} {each.file}" if each.file else f"{each.repo}#{each.issue} {each.title}"
+        say(f"{name}\n  {each.status}: {detail}")
 
 
 def _print_steps(steps: "list[Step]", *, nothing: bool) -> None:

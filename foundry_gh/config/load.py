@@ -84,6 +84,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         ci_start_timeout=read("CI_START_TIMEOUT", values.amount),
         ci_timeout=read("CI_TIMEOUT", values.amount),
         auto_merge_low_risk=read("AUTO_MERGE_LOW_RISK", values.switch),
+        tests_first=read("TESTS_FIRST", values.switch),
         sandbox=read("SANDBOX", values.switch),
         sandbox_read=read("SANDBOX_READ", lambda source: values.folders(source, environ)),
         agent_env=read("AGENT_ENV", values.names),
@@ -141,7 +142,9 @@ class _Layers:
         saved = {key: source.text for key, source in (self._file.values | self._local).items()}
         outer = {key: value for key, value in self._environ.items() if value or key not in saved}
         # The environment always has a PATH, so the file's could otherwise never count. Under cron it must.
-        return saved | outer | ({"PATH": saved["PATH"]} if saved.get("PATH") else {})
+        # Each run's process reads the file again, and `PATH=$PATH:...` must not grow as it does.
+        path = ":".join(dict.fromkeys(saved.get("PATH", "").split(":")))
+        return saved | outer | ({"PATH": path} if path else {})
 
     def sources(self) -> dict[str, Source]:
         referred_to = sorted(self._file.used & self._environ.keys())

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
-from foundry_gh.core.rules import ending, fixing, merging, reviewing, writing
+from foundry_gh.core.rules import ending, fixing, merging, ordering, reviewing, writing
 from foundry_gh.core.task import State
 
 RETRY_REFUSED = 300
@@ -20,9 +20,13 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.stay_killed,
     ending.stop_a_hung_run,
     ending.need_a_valid_policy,
+    ordering.run_the_errand,
     writing.let_the_agent_work,
     writing.publish_finished_work,
     writing.retry_a_failed_run,
+    ordering.wait_for_dependencies,
+    ordering.design_first,
+    writing.write_tests_first,
     writing.build,
     writing.open_the_pr,
     fixing.carry_out_a_steer,
@@ -30,6 +34,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     reviewing.assess_a_new_head,
     reviewing.stop_reviews_of_an_old_head,
     reviewing.post_what_runs_said,
+    reviewing.show_acceptance,
     reviewing.flag_missing_screenshots,
     fixing.resolve_a_conflict,
     reviewing.rerun_before_believing,

@@ -52,6 +52,10 @@ class PostAnswers(Action, frozen=True):
     run_id: int
 
 
+class ShowAcceptance(Action, frozen=True):
+    key: str
+
+
 class AskForScreenshots(Action, frozen=True):
     key: str
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from foundry_gh.core import marks
 from foundry_gh.core.history import History
+from foundry_gh.core.order import Waits
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Message, MessageKind, Outcome, Run
 from foundry_gh.core.settings import Settings
@@ -34,6 +35,8 @@ class Fleet(Struct, frozen=True):
     usd_today: float = 0
     low_disk: bool = False
     halted: str = ""
+    plan_spent: str = ""
+    """The budget of the task's plan, if that is used up."""
     open_prs: int = 0
     """Of the repo's other tasks, those that have an unmerged PR or are building one."""
     next_in_line: int | None = None
@@ -52,6 +55,7 @@ class Facts:
     policy_error: str
     settings: Settings
     fleet: Fleet
+    waits: Waits
     now: float
     awake: float
     """Seconds that the machine has been awake. Deadlines use this, since laptops sleep."""
@@ -64,6 +68,10 @@ class Facts:
     def pr(self) -> PullRequest:
         assert self.snapshot.pr, "only rules that follow `open_the_pr` may ask"
         return self.snapshot.pr
+
+    @property
+    def max_retries(self) -> int:
+        return self.task.max_retries or self.settings.max_retries
 
     @property
     def steered(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from foundry_gh.core.run import Purpose, Run
+from foundry_gh.core.run import Purpose, Run, Stage
 from foundry_gh.core.settings import Choice, Settings
 
 
@@ -24,6 +24,8 @@ def total_usd(runs: Sequence[Run]) -> float | None:
 
 class History:
     def __init__(self, runs: Sequence[Run], budget_from: int) -> None:
+        self.design = next((r for r in reversed(runs) if r.order.stage is Stage.DESIGN and completed(r)), None)
+        self.locked_tests = next((r.result.tests for r in reversed(runs) if r.result and r.result.tests), None)
         self.live = [run for run in runs if run.live]
         self.writers = [run for run in runs if run.order.purpose.writes]
         self.last_writer = self.writers[-1] if self.writers else None

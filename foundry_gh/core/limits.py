@@ -2,6 +2,8 @@
 
 SPEC_CHARACTERS = 200_000
 SETTINGS_BYTES = 256 * 1024
+PLAN_BYTES = 4 * 1024 * 1024
+PLAN_TASKS = 5000
 YAML_NESTING = 20
 DIFF_BYTES = 50 * 1024 * 1024
 """A larger change is neither scanned nor reviewed."""

@@ -41,7 +41,7 @@ def collided(run_id: int) -> str:
     return f"collided:{run_id}"
 
 
-def approved(what: Literal["push", "reset", "untested", "findings", "base"], commit: str) -> str:
+def approved(what: Literal["push", "reset", "untested", "findings", "base", "without"], commit: str) -> str:
     """Each approval settles the one thing that the person was shown, for one commit."""
     return f"approved:{what}:{commit}"
 

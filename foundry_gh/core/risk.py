@@ -59,7 +59,7 @@ _INTERFACE = _paths(r"\.(tsx|jsx|vue|svelte|css)$")
 def assess(changes: Sequence[FileChange], steps: Sequence[FileChange], protected: Sequence[str]) -> tuple[Risk, str]:
     """`steps` are the changes of each commit: a test that one adds and the next deletes is in no diff."""
     paths = _touched(changes)
-    if dangers := [*(danger for path in paths for danger in _dangers(path)), *_protected(paths, protected)]:
+    if dangers := [*(danger for path in paths for danger in _dangers(path)), *matching(paths, protected)]:
         return Risk.HIGH, f"it touches {listed(dangers)}"
     if any(_weakens_a_test(change) for change in (*changes, *steps)):
         return Risk.MEDIUM, "it changes, skips or deletes a test"
@@ -76,7 +76,7 @@ def changes_interface(changes: Sequence[FileChange]) -> bool:
 def reasons_to_hold(changes: Sequence[FileChange], protected: Sequence[str]) -> list[str]:
     """What a person must see before it is pushed."""
     paths = _touched(changes)
-    guarded = [*filter(_STEERING.search, paths), *_protected(paths, protected)]
+    guarded = [*filter(_STEERING.search, paths), *matching(paths, protected)]
     huge = [one_line(change.path) for change in changes if change.size > limits.FILE_BYTES]
     return [
         *([f"it changes {listed(map(one_line, guarded))}"] if guarded else []),
@@ -94,7 +94,7 @@ def _dangers(path: str) -> Iterator[str]:
     yield from (danger for danger, pattern in _HIGH_WORDS.items() if any(map(pattern.fullmatch, words)))
 
 
-def _protected(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
+def matching(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
     if not patterns:
         return []
     from pathspec import GitIgnoreSpec

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.settings import Choice
 from foundry_gh.core.snapshot import Check
@@ -18,11 +19,20 @@ class Purpose(StrEnum):
     ASK = "ask"
     REVIEW = "review"
     FIX = "fix"
+    DESIGN = "design"
     BUILD = "build"
 
     @property
     def writes(self) -> bool:
         return self in (Purpose.BUILD, Purpose.FIX)
+
+
+class Stage(StrEnum):
+    """A run that prepares for the build, rather than being it."""
+
+    PLAN = "plan"
+    DESIGN = "design"
+    TESTS = "tests"
 
 
 class Outcome(StrEnum):
@@ -85,6 +95,7 @@ class Order(Struct, frozen=True):
     failures: tuple[Check, ...] = ()
     merge_base: bool = False
     question: str = ""
+    stage: Stage | None = None
 
 
 class Usage(Struct, frozen=True):
@@ -109,6 +120,14 @@ class Screenshots(Struct, frozen=True):
     names: tuple[str, ...]
 
 
+class LockedTests(Struct, frozen=True):
+    """Tests that were seen to fail before the code was written."""
+
+    commit: str
+    paths: tuple[str, ...]
+    command: str
+
+
 class RunResult(Struct, frozen=True):
     outcome: Outcome
     error: str = ""
@@ -125,6 +144,10 @@ class RunResult(Struct, frozen=True):
     answers: tuple[Answer, ...] = ()
     verdict: Verdict | None = None
     screenshots: Screenshots | None = None
+    decisions: tuple[str, ...] = ()
+    tests: LockedTests | None = None
+    test_edits: str = ""
+    """How the locked tests differ in `commit`, as a diff."""
 
     @property
     def completed(self) -> bool:
@@ -191,6 +214,19 @@ class Round(Struct, frozen=True):
     result: RunResult
 
 
+class Brief(Struct, frozen=True):
+    """What a run is told beyond its spec. An ordinary issue has none of it."""
+
+    goal: str = ""
+    decisions: tuple[str, ...] = ()
+    design: str = ""
+    acceptance: Acceptance = Acceptance()
+    tests: LockedTests | None = None
+    test_edits: str = ""
+    since: str = ""
+    """For the review of a whole plan, the commit that it began from."""
+
+
 class RunSpec(Struct, frozen=True, kw_only=True):
     """All that a run needs to know. It holds no credential and no path."""
 
@@ -207,6 +243,7 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     default_branch: str = ""
     """Where the agents' instructions and the PR template are read. Empty means the base."""
     signed_commits: bool = False
+    brief: Brief = Brief()
     instructions: tuple[str, ...] = ()
     """Every steer so far, and notes not yet delivered."""
     logs: dict[str, str] = {}

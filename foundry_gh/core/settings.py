@@ -83,6 +83,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     ci_start_timeout: float
     ci_timeout: float
     auto_merge_low_risk: bool
+    tests_first: bool
     sandbox: bool
     sandbox_read: tuple[Path, ...]
     agent_env: tuple[str, ...]

@@ -53,6 +53,16 @@ class Issue(Struct, frozen=True, kw_only=True):
     open_prs: tuple[LinkedPr, ...] = ()
 
 
+class Blocker(Struct, frozen=True):
+    """An issue or a PR that a task depends on."""
+
+    id: str
+    name: str
+    open: bool
+    done: bool = False
+    is_pr: bool = False
+
+
 class CheckStatus(StrEnum):
     RUNNING = "running"
     PASSED = "passed"
@@ -170,6 +180,8 @@ class Repo(Struct, frozen=True, kw_only=True):
     merge_methods: tuple[str, ...]
     workflows: tuple[Workflow, ...] = ()
     policy_text: str = ""
+    backlog: tuple[str, ...] = ()
+    """The names of the files in `specs/backlog`."""
 
 
 class Snapshot(Struct, frozen=True):
@@ -180,8 +192,14 @@ class Snapshot(Struct, frozen=True):
     rules: BranchRules = BranchRules()
     issue_print: str = ""
     pr_print: str = ""
+    blockers: tuple[Blocker, ...] = ()
+    blockers_print: str = ""
     read_at: float = 0
     gone: str = ""
     """What GitHub says no longer exists, if anything."""
     stale: bool = False
     """Foundry has written to GitHub since, so nothing may be decided from this."""
+
+    @property
+    def prints(self) -> tuple[str, ...]:
+        return self.issue_print, self.pr_print, self.blockers_print

@@ -57,6 +57,10 @@ def start(facts: Facts, order: Order, reason: str) -> Decision:
 
     if budget := facts.history.spent_budget(settings, facts.awake):
         return Decision(State.ATTENTION, f"{budget} is spent. Sharpen the spec, then: foundry respawn {task.id}")
+    if fleet.plan_spent:
+        return Decision(
+            State.ATTENTION, f"Its plan's budget ({fleet.plan_spent}) is spent. Raise it, and enqueue again."
+        )
     if daily_budget_spent(settings, fleet.usd_today):
         text = f"MAX_DAILY_USD (${settings.max_daily_usd:.2f} in 24 hours) is spent; work goes on as it frees up."
         return Decision(waiting, text, notes=(Note(f"daily-budget:{today}", text, shared=True),))

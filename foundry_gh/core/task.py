@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from foundry_gh.core.order import NORMAL
+from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.settings import Choice
 
 NO_GATES = "....."
@@ -28,6 +30,13 @@ class Origin(StrEnum):
     LABEL = "label"
     SPAWN = "spawn"
     PR = "pr"
+
+
+class Errand(StrEnum):
+    """A task that reads and reports, and has no branch or PR."""
+
+    DRAFT = "draft"
+    GOAL = "goal"
 
 
 class Refusal(Struct, frozen=True):
@@ -60,7 +69,15 @@ class Task(Struct, frozen=True, kw_only=True):
     """An id from outside, such as another tracker's, which its events carry."""
     topic: int | None = None
     """A Telegram topic that the operator chose. 0 asks for a new one, even with automatic topics off."""
+    priority: int = NORMAL
+    acceptance: Acceptance = Acceptance()
+    max_retries: int | None = None
+    tests_first: bool = False
+    design_first: bool = False
+    errand: Errand | None = None
     plan: str = ""
+    plan_step: str = ""
+    plan_digest: str = ""
     depends_on: tuple[str, ...] = ()
     """The ids of the tasks that must be merged first."""
     issue: int | None = None

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from foundry_gh.core import limits
 from foundry_gh.core.case import GATE_NAMES
-from foundry_gh.core.run import Answer, Finding, Order, RunResult, Screenshots
+from foundry_gh.core.run import Answer, Finding, Order, Run, RunResult, Screenshots
 from foundry_gh.core.task import Task
 from foundry_gh.core.text import clip, inert, one_line
 from foundry_gh.core.verdict import Verdict, write_body, write_point
@@ -32,11 +32,18 @@ def pr_title(task: Task, result: RunResult) -> str:
     return inert(one_line(result.title or task.title, 200))
 
 
-def pr_body(task: Task, order: Order, result: RunResult, images: str) -> str:
+def pr_body(task: Task, order: Order, result: RunResult, extras: Sequence[str]) -> str:
     """`Fixes` leads, where no unclosed code fence in the summary can swallow it."""
     fixes = f"Fixes #{task.issue}" if task.issue else ""
     credit = f"<sub>Written by {order.choice} for Foundry task `{task.id}`.</sub>"
-    return "\n\n".join(filter(None, [fixes, clip(inert(result.summary), 40_000), images, credit]))
+    return "\n\n".join(filter(None, [fixes, clip(inert(result.summary), 20_000), *extras, credit]))
+
+
+def design(run: Run | None) -> str:
+    if not run or not run.result:
+        return ""
+    text = clip(inert(run.result.summary), 15_000)
+    return f"<details><summary>The design, by {run.order.choice}</summary>\n\n{text}\n\n</details>"
 
 
 def images(repo_url: str, screenshots: Screenshots) -> str:

@@ -11,7 +11,6 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Action, Decision
 from foundry_gh.core.errors import FoundryError, Unreachable
-from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import Refusal, Task
 from foundry_gh.engine import runs
 from foundry_gh.engine.cases import load_case, record
@@ -25,6 +24,7 @@ CHANGES_THE_PR = (
     actions.Publish,
     actions.OpenPr,
     actions.PostAnswers,
+    actions.ShowAcceptance,
     actions.ResolveThreads,
     actions.Rerun,
     actions.MergeBase,
@@ -59,7 +59,7 @@ def _take_in(engine: Engine, task_id: str, sighting: Sighting) -> None:
         return
     if sighting.version == task.version:
         engine.save_snapshot(task_id, sighting.snapshot)
-    elif (sighting.snapshot.issue_print, sighting.snapshot.pr_print) != (known.issue_print, known.pr_print):
+    elif sighting.snapshot.prints != known.prints:
         engine.save_snapshot(task_id, observe_one(engine, task))
 
 
@@ -100,7 +100,7 @@ def _start(engine: Engine, task_id: str) -> None:
             return
         record(engine, case, decision)
         order = decision.action.order
-        if order.purpose is Purpose.BUILD and not case.pushes:
+        if not (case.task.pr or case.pushes):
             engine.registry.update_task(task_id, base=case.policy.base or case.repo.default_branch)
         run, alive = runs.claim(engine, task_id, order)
     runs.launch(engine.settings, run.id, alive)
@@ -142,6 +142,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.OpenPr: speak.open_pr,
         actions.PostReview: speak.post_review,
         actions.PostAnswers: speak.post_answers,
+        actions.ShowAcceptance: speak.show_acceptance,
         actions.AskForScreenshots: speak.ask_for_screenshots,
         actions.ResolveThreads: speak.resolve_threads,
         actions.Rerun: speak.rerun,

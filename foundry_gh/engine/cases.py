@@ -8,11 +8,14 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.facts import Fleet
+from foundry_gh.core.order import priority
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.snapshot import Repo, Snapshot
 from foundry_gh.core.staffing import DAY
 from foundry_gh.core.task import State, Task
+from foundry_gh.engine import goal
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.order import waits_of
 
 WORTH_A_NOTICE = (State.READY, State.ATTENTION, State.MERGED)
 
@@ -35,7 +38,7 @@ def _read_policy(text: str, agents: tuple[str, ...]) -> tuple[Policy, str]:
 def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) -> Case:
     registry, settings, now = engine.registry, engine.settings, engine.clock.now()
     task = registry.task(task_id)
-    repo = engine.known_repo(task.repo_id).repo
+    repo, snapshot = engine.known_repo(task.repo_id).repo, snapshot or engine.snapshot(task_id)
     policy, policy_error = policy_of(engine, repo)
     fleet = Fleet(
         usable=engine.usable,
@@ -44,6 +47,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         usd_today=0 if settings.max_daily_usd is None else registry.usd_since(now - DAY),
         low_disk=shutil.disk_usage(settings.home).free < settings.min_free_gb * 1e9,
         halted=engine.halted(),
+        plan_spent=goal.spent_budget(engine, task),
         open_prs=0 if task.pr else registry.open_prs_beside(task),
         next_in_line=registry.next_in_line_beside(task) if task.pr else None,
     )
@@ -52,12 +56,13 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         runs=registry.runs(task_id),
         messages=registry.messages(task_id),
         marks=registry.marks(task_id),
-        snapshot=snapshot or engine.snapshot(task_id),
+        snapshot=snapshot,
         repo=repo,
         policy=policy,
         policy_error=policy_error,
         settings=settings,
         fleet=fleet,
+        waits=waits_of(engine, task, snapshot),
         now=now,
         awake=engine.clock.awake(),
     )
@@ -68,6 +73,7 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
     task, pr, registry = case.task, case.snapshot.pr, engine.registry
     shown = {"state": decision.state, "reason": engine.safe(decision.reason), "gates": decision.gates}
     kept = {"in_line": decision.in_line, "repo": case.repo.name} | ({"head": pr.head, "base": pr.base} if pr else {})
+    kept |= {"priority": priority(case.snapshot.issue.labels)} if case.snapshot.issue else {}
     changes = {name: value for name, value in (shown | kept).items() if getattr(task, name) != value}
     notes = [note for note in decision.notes if not registry.has_mark("" if note.shared else task.id, note.key)]
     if not changes and not notes:
@@ -83,6 +89,10 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
         settled = decision.action is None or isinstance(decision.action, Start)
         if "state" in changes or ("reason" in changes and settled):
             _log_state(engine, after, quiet=decision.quiet)
+        if "state" in changes and after.state is State.MERGED and after.plan:
+            from foundry_gh.engine.plans import review_when_whole
+
+            review_when_whole(engine, after)
 
 
 def _log_state(engine: Engine, task: Task, *, quiet: bool) -> None:

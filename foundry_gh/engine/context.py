@@ -1,5 +1,6 @@
 """What every operation works with. The costly parts are made when first asked for."""
 
+import os
 import stat
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from foundry_gh.config import github_token, load_settings, secret_values
 from foundry_gh.core.facts import Rest
+from foundry_gh.core.plan import PinnedPlan
 from foundry_gh.core.run import Message, MessageKind
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.snapshot import Repo, Snapshot
@@ -19,7 +21,7 @@ from foundry_gh.registry.locks import lock
 from foundry_gh.registry.store import Registry
 
 if TYPE_CHECKING:
-    from foundry_gh.github.client import Client
+    from foundry_gh.github.client import Client, Quota
     from foundry_gh.workspace.clone import Clone
 
 
@@ -31,6 +33,8 @@ class KnownRepo(Struct, frozen=True):
 class Engine:
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or load_settings()
+        # Cron's PATH is bare, so the settings may give one. Git and the sandbox must be found on it too.
+        os.environ["PATH"] = self.settings.environ.get("PATH", os.defpath)
         home = self.settings.home
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         if home.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
@@ -51,6 +55,10 @@ class Engine:
         settings = self.settings
         pace_file = settings.home / "github-pace"
         return Client(settings.github_api_url, self.token, write_gap=settings.github_write_gap, pace_file=pace_file)
+
+    def quota(self) -> "Quota | None":
+        """As of the last request. With none made there is no client, and perhaps no token to make one with."""
+        return self.github.quota if "github" in vars(self) else None
 
     @cached_property
     def usable(self) -> tuple[str, ...]:
@@ -77,6 +85,14 @@ class Engine:
 
     def remember_repo(self, repo: Repo, fingerprint: str = "") -> None:
         self.registry.remember(f"repo:{repo.id}", KnownRepo(repo, fingerprint))
+        self.registry.remember(f"repo named:{repo.name.lower()}", repo.id)
+
+    def repo_named(self, name: str) -> Repo | None:
+        repo_id = self.registry.recall(f"repo named:{name.lower()}", str)
+        return self.known_repo(repo_id).repo if repo_id else None
+
+    def plan(self, name: str) -> PinnedPlan | None:
+        return self.registry.recall(f"plan:{name}", PinnedPlan)
 
     def snapshot(self, task_id: str) -> Snapshot:
         return self.registry.recall(f"snapshot:{task_id}", Snapshot) or Snapshot(stale=True)

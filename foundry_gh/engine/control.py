@@ -133,6 +133,7 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
                 raise Refused(f"{task.id} cannot be merged now ({decision.gates}). {why}")
             mark_stale(engine, case)
             speak.merge(engine, case, Merge(case.pr.head), by)
+    runs.wake_those_waiting(engine, task.id)
     return engine.registry.task(task.id)
 
 

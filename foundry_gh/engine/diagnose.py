@@ -78,7 +78,7 @@ def _budgets(case: Case) -> dict[str, str]:
     history, settings, usd = case.history, case.settings, total_usd(case.history.budgeted)
     cap = "no limit" if settings.max_task_usd is None else f"${settings.max_task_usd:.2f}"
     return {
-        "attempts": f"{history.attempt} of {settings.max_retries}",
+        "attempts": f"{history.attempt} of {case.max_retries}",
         "fix cycles": f"{history.fixes_this_attempt} of {settings.max_review_fixes} in this attempt",
         "hours": f"{history.hours(case.awake):.2f} of {settings.max_task_hours:g}",
         "cost": f"{'unknown' if usd is None else f'${usd:.2f}'}, of {cap}",

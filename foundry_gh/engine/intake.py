@@ -1,6 +1,8 @@
 """Finding labelled issues, and taking each exactly once."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -16,16 +18,19 @@ from foundry_gh.engine.names import Project, find_project, known_projects
 from foundry_gh.engine.observe import observe_one
 from foundry_gh.github import reads
 
+BACKLOG = "specs/backlog"
+
 
 class Found(Struct, frozen=True):
     repo: str
-    issue: int
+    issue: int | None
     title: str
     status: str
-    """`new` if it would be taken, `queued` if it just was, `taken` if it has an open task, or `skipped`."""
+    """`new` if it would be taken, `queued` if it just was, `taken` if it has an open task, `skipped` or `backlog`."""
     reason: str
     task: str | None = None
     agent: str | None = None
+    file: str | None = None
 
 
 class Intake:
@@ -39,6 +44,14 @@ class Intake:
             raise FoundryError(f"No repo is given. Name one, or set KNOWN_PROJECTS in {engine.settings.local_file}.")
 
     def run(self) -> "Intake":
+        """Whatever goes wrong is one of `problems`, since tasks that are under way must still be tended."""
+        try:
+            self._list()
+        except FoundryError as error:
+            self.problems.append(error)
+        return self
+
+    def _list(self) -> None:
         engine = self.engine
         listings = reads.labelled_issues(engine.github, [project.name for project in self.projects])
         require_an_agent(engine.settings, engine.usable)
@@ -55,7 +68,30 @@ class Intake:
                     unread.append((project, entry))
         if unread:
             self._read(unread)
-        self.found.sort(key=lambda found: (found.repo, found.issue))
+        self.found.sort(key=lambda found: (found.repo, found.issue or 0))
+
+    def list_backlog(self) -> "Intake":
+        """Spec files are only listed. The operator sets the scope, so none is ever taken unasked."""
+        if self.problems and not self.found:
+            return self
+        repos = reads.repos(self.engine.github, [project.name for project in self.projects])
+        taken = {(task.repo, Path(task.spec_file).name): task for task in self.engine.registry.tasks(archived_too=True)}
+        for project in self.projects:
+            if isinstance(repo := repos.get(project.name), Repo):
+                local = [path.name for path in Path(project.checkout, BACKLOG).glob("*")] if project.checkout else []
+                for name in sorted({*repo.backlog, *local}):
+                    if name.lower().endswith((".md", ".txt")):
+                        task, path = taken.get((repo.name, name)), f"{BACKLOG}/{name}"
+                        reason = (
+                            f"Its task is {task.state}."
+                            if task
+                            else f"To start it: foundry spawn {repo.name} {shlex.quote(path)}"
+                        )
+                        self.found.append(
+                            Found(
+                                repo.name, None, one_line(name), "backlog", reason, task.id if task else None, file=path
+                            )
+                        )
         return self
 
     def _known(self, entry: reads.Listed) -> Found | None:
@@ -107,7 +143,7 @@ class Intake:
                 repo,
                 f"issue-{issue.number}",
                 way,
-                Snapshot(issue=issue),
+                Snapshot(issue=issue, stale=True),
                 issue.labelled.actor.login,
                 origin=Origin.LABEL,
                 title=issue.title,

@@ -18,8 +18,10 @@ from foundry_gh.engine.act import tend
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import Intake
-from foundry_gh.engine.observe import Sighting, observe
+from foundry_gh.engine.observe import Look, Sighting
+from foundry_gh.engine.order import turn
 from foundry_gh.engine.speak import show_status
+from foundry_gh.engine.watch import note_pass
 
 PATIENCE = 5
 """How long free slots are kept back for a repo that is still pushing, and so about to want reviews."""
@@ -38,8 +40,11 @@ class Step(Struct, frozen=True):
 class Pass:
     """What a pass decided for each task, and what got in its way."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, watched: Sequence[str] = (), busy_repos: set[str] | None = None) -> None:
+        """The daemon's passes also watch repos for labels, and leave a repo to the one that is still busy with it."""
+        self.engine, self._watched = engine, watched
+        self._busy_repos = set() if busy_repos is None else busy_repos
+        self.label_prints: dict[str, str] = {}
         self.decisions: dict[str, Decision] = {}
         self.problems: list[FoundryError] = []
 
@@ -55,6 +60,15 @@ class Pass:
             self.decisions[task_id] = decide(load_case(self.engine, task_id, sighting.snapshot if sighting else None))
         return self
 
+    def run_all(self) -> "Pass":
+        registry = self.engine.registry
+        tasks = [task for task in registry.tasks_to_tend() if task.repo_id not in self._busy_repos]
+        self.run(tasks)
+        # A task that has just ended may be what a queued one was waiting for.
+        if any(task.state.open and not self.decisions.get(task.id, task).state.open for task in tasks):
+            self.run([task for task in registry.tasks_to_tend() if not task.pr and task.state is not State.RUNNING])
+        return self
+
     def run(self, tasks: Sequence[Task]) -> "Pass":
         self.engine.may_have_news = True
         self._reap()
@@ -62,7 +76,11 @@ class Pass:
         tasks = [task for task in tasks if task.id in sightings]
 
         def tend_without_starting(task: Task) -> None:
-            self.decisions[task.id] = tend(self.engine, task.id, sightings[task.id], may_start=False)
+            self._busy_repos.add(task.repo_id)
+            try:
+                self.decisions[task.id] = tend(self.engine, task.id, sightings[task.id], may_start=False)
+            finally:
+                self._busy_repos.discard(task.repo_id)
 
         with ThreadPoolExecutor(MOST_REPOS_AT_ONCE) as pool:
             busy = self._repo_by_repo(pool, tasks, tend_without_starting)
@@ -84,7 +102,9 @@ class Pass:
     def _observe(self, tasks: Sequence[Task]) -> dict[str, Sighting | None]:
         seen: dict[str, Sighting | None] = {task.id: None for task in tasks if not task.state.open}
         with self._apart("the pass"):
-            for task_id, sighting in observe(self.engine, [task for task in tasks if task.state.open]).items():
+            look = Look(self.engine, [task for task in tasks if task.state.open], self._watched)
+            self.label_prints = look.label_prints
+            for task_id, sighting in look.sightings().items():
                 if isinstance(sighting, FoundryError):
                     self.problems.append(sighting)
                 else:
@@ -108,8 +128,8 @@ class Pass:
 
     def _give_out_slots(self, tasks: Sequence[Task]) -> None:
         wanted = [
-            (list(Purpose).index(decision.action.order.purpose), age, task.id)
-            for age, task in enumerate(tasks)
+            (list(Purpose).index(decision.action.order.purpose), turn(self.engine.registry.task(task.id)), task.id)
+            for task in tasks
             if (decision := self.decisions.get(task.id)) and isinstance(decision.action, Start)
         ]
         for _, _, task_id in sorted(wanted):
@@ -135,15 +155,17 @@ class Pass:
 
 
 def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False) -> Pass:
-    tasks = [task] if task else engine.registry.tasks_to_tend()
-    return Pass(engine).preview(tasks) if dry_run else Pass(engine).run(tasks)
+    if dry_run:
+        return Pass(engine).preview([task] if task else engine.registry.tasks_to_tend())
+    if not task:
+        tended = Pass(engine).run_all()
+        note_pass(engine, tended.problems)
+        return tended
+    tended = Pass(engine).run([task])
+    if task.state.open:
+        runs.wake_those_waiting(engine, task.id)
+    return tended
 
 
 def orchestrate(engine: Engine, repo: str | None, *, dry_run: bool = False) -> tuple[Intake, Pass]:
-    """Tasks that are under way are tended even when no new one can be taken."""
-    intake = Intake(engine, repo, take=not dry_run)
-    try:
-        intake.run()
-    except FoundryError as error:
-        intake.problems.append(error)
-    return intake, check(engine, dry_run=dry_run)
+    return Intake(engine, repo, take=not dry_run).run(), check(engine, dry_run=dry_run)

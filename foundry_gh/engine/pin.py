@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PinAgain
+from foundry_gh.core.order import priority
 from foundry_gh.core.routing import Route, route
 from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
@@ -40,6 +41,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         defaults |= {
             "issue": issue.number,
             "issue_id": issue.id,
+            "priority": priority(issue.labels),
             "labelled_at": issue.labelled.at if issue.labelled else 0,
         }
         if merged := engine.registry.task_for_issue(issue.id):
@@ -55,7 +57,8 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         pinned_at=now,
         **defaults | fields,
     )
-    engine.remember_repo(repo)
+    if engine.repo_named(repo.name) != repo:
+        engine.remember_repo(repo)
     engine.registry.add_task(task)
     engine.save_snapshot(task_id, snapshot)
     engine.log(task_id, "queued", f"Queued for {way.choice}: {way.why}.", by=by)
@@ -89,8 +92,9 @@ def renew(
             archived=False,
             reported=False,
         )
-        engine.save_snapshot(task.id, snapshot)
-        if instruction or earlier:
+        # A new spec may name other dependencies.
+        engine.save_snapshot(task.id, replace(snapshot, stale=True))
+        if instruction or any(run.order.purpose.writes for run in earlier):
             engine.tell(task.id, MessageKind.STEER, instruction or GO_ON)
         engine.log(
             task.id, "respawned", f"Started again, with {'a new' if spec != task.spec else 'the same'} spec.", by=by

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from foundry_gh.config import runner_environment
 from foundry_gh.core.run import Order, Outcome, Run, RunResult
 from foundry_gh.core.settings import Settings
+from foundry_gh.core.task import State
 from foundry_gh.engine import rests
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
@@ -39,16 +40,33 @@ def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
 
 
 def launch(settings: Settings, run_id: int, alive: IO[bytes]) -> None:
-    """Detached, so that it outlives a terminal, a cron line or an Actions job."""
-    with alive, (settings.run_dir(run_id) / "runner.log").open("ab") as log:
+    with alive:
+        _detach(settings, settings.run_dir(run_id) / "runner.log", [run_id, alive.fileno()], [alive.fileno()])
+
+
+def wake_those_waiting(engine: Engine, task_id: str) -> None:
+    """If this task has ended, others may have been waiting for its work, for its place, or for their turn."""
+    ended = not engine.registry.task(task_id).state.open
+    if ended and any(other.state is State.QUEUED or other.in_line for other in engine.registry.tasks_to_tend()):
+        launch_a_pass(engine.settings)
+
+
+def launch_a_pass(settings: Settings) -> None:
+    """For a command that should not wait while other tasks start."""
+    _detach(settings, settings.home / "pass.log", [], [])
+
+
+def _detach(settings: Settings, log_file: Path, arguments: list[int], descriptors: list[int]) -> None:
+    """So that it outlives a terminal, a cron line or an Actions job."""
+    with log_file.open("wb") as log:
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "foundry_gh.runner", str(run_id), str(alive.fileno())],
+            [sys.executable, "-P", "-m", "foundry_gh.runner", *map(str, arguments)],
             cwd=settings.home,
             env=runner_environment(settings),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            pass_fds=[alive.fileno()],
+            pass_fds=descriptors,
             start_new_session=True,
         )
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foundry_gh.core.errors import Refused
+from foundry_gh.core.plan import Plan
 from foundry_gh.core.routing import named_route
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Snapshot
 from foundry_gh.core.task import Origin, State, Task
@@ -14,6 +15,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import writable
 from foundry_gh.engine.names import find_project, short_slug
 from foundry_gh.engine.observe import observe_one
+from foundry_gh.engine.order import read_blockers
 from foundry_gh.engine.specs import read_file, read_given, read_place
 from foundry_gh.github import reads
 
@@ -28,6 +30,7 @@ def spawn(
     *,
     ref: str = "",
     topic: int | None = None,
+    design_first: bool = False,
 ) -> Task:
     project = find_project(engine, repo_name)
     named = named_route(agent, engine.settings, engine.usable) if agent else None
@@ -37,6 +40,7 @@ def spawn(
     spec = pin.whole_spec(given.words, issue)
     way = named or pin.route_for(engine, repo, given.title, spec, issue)
     name = short_slug(Path(given.file).stem if given.file else given.title)
+    (blockers,) = read_blockers(engine, [(repo.name, issue.id if issue else "", spec)])
     with registry.transaction():
         if issue:
             _check_issue(issue, registry.task_for_issue(issue.id))
@@ -49,7 +53,7 @@ def spawn(
             repo,
             f"issue-{issue.number}" if issue else name,
             way,
-            Snapshot(issue=issue),
+            Snapshot(issue=issue, blockers=blockers or (), stale=blockers is None),
             by,
             origin=Origin.SPAWN,
             title=given.title,
@@ -58,11 +62,26 @@ def spawn(
             spec_file=given.file,
             ref=one_line(ref),
             topic=topic,
+            design_first=design_first,
             checkout=project.checkout,
         )
     with operating(engine, task, look=False):
         pass
     return registry.task(task.id)
+
+
+def draft_plan(
+    engine: Engine, repo_name: str, text: str, agent: str | None, path: Path | None, by: str
+) -> tuple[Path, Plan]:
+    from foundry_gh.engine.plans import draft
+
+    named = named_route(agent, engine.settings, engine.usable) if agent else None
+    place = read_place(engine, find_project(engine, repo_name))
+    given = read_given(engine, place, text)
+    brief = pin.whole_spec(given.words, given.issue)
+    way = named or pin.route_for(engine, place.repo, given.title, brief, given.issue)
+    path = path or Path(f"{short_slug(given.title)}.plan.yml")
+    return path, draft(engine, place, given.title, brief, way, path, by)
 
 
 def _check_issue(issue: Issue, task: Task | None) -> None:
@@ -143,7 +162,11 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
             raise Refused(f"{task.id} is merged. Start new work with `foundry spawn`.")
         if snapshot.gone or (issue and not issue.open):
             raise Refused(f"{snapshot.gone or 'The issue'} of {task.id} is closed or gone. Reopen it, or spawn anew.")
-        words = read_file(Path(task.spec_file)) if task.spec_file and Path(task.spec_file).is_file() else task.own_words
+        words = (
+            read_file(Path(task.spec_file))
+            if Path(task.spec_file).is_absolute() and Path(task.spec_file).is_file()
+            else task.own_words
+        )
         vouched = (
             issue.labelled.at if issue and issue.labelled and is_maintainer(issue.labelled.actor) else task.pinned_at
         )

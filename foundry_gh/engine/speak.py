@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from foundry_gh.core import marks, wording
+from foundry_gh.core import acceptance, marks, wording
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
     AskForScreenshots,
@@ -13,6 +13,7 @@ from foundry_gh.core.decision import (
     PostReview,
     Rerun,
     ResolveThreads,
+    ShowAcceptance,
 )
 from foundry_gh.core.errors import Refused
 from foundry_gh.core.history import History, completed
@@ -30,7 +31,8 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     run = next((run for run in reversed(finished) if marks.published(run.id) in case.marks), finished[-1])
     assert run.result
     title = wording.pr_title(task, run.result)
-    body = wording.pr_body(task, run.order, run.result, _publish_screenshots(engine, case, run))
+    extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
+    body = wording.pr_body(task, run.order, run.result, extras)
     pr = writes.open_pull_request(engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body)
     with engine.registry.transaction():
         engine.registry.update_task(task.id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
@@ -78,6 +80,12 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
         writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
     engine.log(task.id, "posted", f"Posted run {run.id}'s answers.", key=marks.posted(run.id))
+
+
+def show_acceptance(engine: Engine, case: Case, action: ShowAcceptance) -> None:
+    body = acceptance.with_section(case.pr.body, acceptance.section(case))
+    writes.edit_pull_request(engine.github, case.task.repo, case.pr.number, body)
+    engine.log(case.task.id, "posted", "The PR shows the acceptance checks.", key=action.key)
 
 
 def ask_for_screenshots(engine: Engine, case: Case, action: AskForScreenshots) -> None:

@@ -63,7 +63,7 @@ def read_given(engine: Engine, place: Place | None, text: str, issue_number: int
     elif path := _find_file(text, place.project.checkout if place else ""):
         words, file = read_file(path), str(path.resolve())
     elif _LOOKS_LIKE_A_PATH.fullmatch(text):
-        words = cleaned(_read_from_repo(engine, place, text), text)
+        words, file = cleaned(_read_from_repo(engine, place, text), text), text
     else:
         words = cleaned(text, "The spec")
         if issue_number is None and (named := _NAMES_AN_ISSUE.search(text)):
@@ -89,9 +89,14 @@ def _read_from_repo(engine: Engine, place: Place | None, name: str) -> str:
 
 
 def read_file(path: Path) -> str:
+    return cleaned(read_text(path, limits.SPEC_CHARACTERS), str(path))
+
+
+def read_text(path: Path, most: int) -> str:
+    """One character more than `most` at most, so that the caller can see that there is too much."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return cleaned(file.read(limits.SPEC_CHARACTERS + 1), str(path))
+            return file.read(most + 1)
     except UnicodeDecodeError:
         raise FoundryError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

@@ -42,6 +42,7 @@ class Recommendation(Struct, frozen=True):
 
 
 def record_of(stories: Sequence[Story], runs: Sequence[Run]) -> Record:
+    stories = [story for story in stories if not story[0].errand]
     ended = [task for task, _ in stories if not task.state.open]
     hours = [(t.ended_at - t.created_at) / 3600 for t in ended if t.state is State.MERGED and t.ended_at is not None]
     return Record(

@@ -2,10 +2,12 @@
 
 import os
 import signal
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.locks import is_locked
@@ -32,6 +34,12 @@ def daemon_lock(settings: Settings) -> Path:
     return settings.home / "daemon.lock"
 
 
+def note_pass(engine: Engine, problems: Sequence[FoundryError]) -> None:
+    quota = engine.quota()
+    problem = engine.safe(str(problems[0])) if problems else ""
+    engine.registry.remember("last pass", LastPass(engine.clock.now(), problem, quota[:2] if quota else None))
+
+
 def watcher(engine: Engine) -> Watcher:
     daemon, last = is_locked(daemon_lock(engine.settings)), engine.registry.recall("last pass", LastPass)
     if not daemon and (not last or engine.clock.now() - last.at > UNWATCHED_AFTER):
@@ -45,5 +53,5 @@ def restart_daemon(engine: Engine) -> bool:
     """Has a running daemon start again as whatever `foundry` now is. Agents are not disturbed."""
     path = daemon_lock(engine.settings)
     if running := is_locked(path):
-        os.kill(int(path.read_text()), signal.SIGHUP)
+        os.kill(int(path.read_text()), signal.SIGUSR1)
     return running

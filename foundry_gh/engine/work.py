@@ -14,6 +14,7 @@ from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.logs import failing_part
 from foundry_gh.core.run import (
+    Brief,
     Message,
     MessageKind,
     Outcome,
@@ -30,7 +31,7 @@ from foundry_gh.core.run import (
 )
 from foundry_gh.core.snapshot import Check
 from foundry_gh.core.staffing import DAY, daily_budget_spent
-from foundry_gh.engine import rests, runs, transcript
+from foundry_gh.engine import goal, rests, runs, transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import branch_rules
@@ -65,9 +66,12 @@ class Line:
     def _check_budgets(self) -> None:
         engine, registry, task_id = self._engine, self._engine.registry, self._run.task
         self._budgets_checked = time.monotonic()
-        history = History(registry.runs(task_id), registry.task(task_id).budget_from)
+        task = registry.task(task_id)
+        history = History(registry.runs(task_id), task.budget_from)
         today = daily_budget_spent(engine.settings, registry.usd_since(engine.clock.now() - DAY))
-        self._over_budget = today or bool(history.spent_budget(engine.settings, engine.clock.awake()))
+        self._over_budget = today or bool(
+            history.spent_budget(engine.settings, engine.clock.awake()) or goal.spent_budget(engine, task)
+        )
 
     def emit(self, progress: Progress) -> None:
         engine, run_id = self._engine, self._run.id
@@ -120,6 +124,7 @@ def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         spec=task.spec,
         timeout=engine.settings.agent_timeout,
         signed_commits=order.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
+        brief=_brief(engine, case),
         # The later of two instructions holds, so one that is repeated keeps its last place.
         instructions=tuple(dict.fromkeys(message.text for message in reversed(told)))[::-1],
         logs=_logs(engine, case, run),
@@ -130,6 +135,20 @@ def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         activity=transcript.read(engine.settings, writers[-1].id, -ACTIVITY_BYTES)[0]
         if order.question and writers
         else "",
+    )
+
+
+def _brief(engine: Engine, case: Case) -> Brief:
+    task, design = case.task, case.history.design
+    committed = [run.result for run in case.history.writers if run.result and run.result.commit and completed(run)]
+    return Brief(
+        goal=goal.goal_of(engine, task),
+        decisions=goal.decisions_before(engine, task),
+        design=design.result.summary if design and design.result else "",
+        acceptance=replace(task.acceptance, criteria=() if task.errand else tuple(task.acceptance.prose(task.spec))),
+        tests=case.history.locked_tests,
+        test_edits=committed[-1].test_edits if committed else "",
+        since=goal.first_commit(engine, task),
     )
 
 

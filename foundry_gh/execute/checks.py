@@ -1,9 +1,11 @@
 """The repo's own commands: `setup` before the agent, then `verify` and the commit hooks after each of its turns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from foundry_gh.core.text import listed
+from foundry_gh.execute import acceptance
 from foundry_gh.execute.context import Context
 from foundry_gh.workspace.files import delete, is_direct
 from foundry_gh.workspace.worktree import Worktree
@@ -14,6 +16,9 @@ class Checks:
         self._context, self._tree, self._start = context, tree, start
         self._policy = context.spec.policy
         self._before_setup = self._after_setup = start
+        brief = context.spec.brief
+        own = (*brief.acceptance.run, *([brief.tests.command] if brief.tests else []))
+        self._commands = tuple(dict.fromkeys((*self._policy.verify, *own)))
 
     def set_up(self) -> str:
         """What failed, if anything did."""
@@ -28,30 +33,59 @@ class Checks:
         """What failed, or else the commit message as the hooks left it. Neither, if there is nothing to commit."""
         if unresolved := self._tree.unresolved():
             return f"Conflict markers remain in {listed(unresolved, most=50)}.", ""
-        edited = self._state()
-        only_setup_so_far = self._policy.setup and self._before_setup == self._start
-        if edited == self._start or (only_setup_so_far and not self._paths(self._after_setup, edited)):
+        acceptance.restore_deleted_tests(self._context, self._tree)
+        if self._untouched():
             return "", ""
         if failure := self._verify():
             return failure, ""
-        verified = self._state() if self._policy.verify else ""
+        verified = self._state() if self._commands else ""
         hooks = self._tree.run_hooks(message, self._with_git)
         if not hooks.passed:
             return hooks.output, ""
         # A formatter among the hooks may have rewritten what has just passed.
         if verified and self._paths(verified, self._state()) and (failure := self._verify()):
             return failure, ""
-        if made_by_setup := self._paths(self._before_setup, self._after_setup, only="A"):
-            self._delete(made_by_setup - self._paths(self._after_setup, self._state()))
+        self._clear_up_after_setup()
+        if self._context.spec.brief.acceptance.mechanical and (
+            unmet := list(acceptance.unmet(self._context, self._tree, self._state()))
+        ):
+            return "\n".join(unmet), ""
         return "", hooks.message
 
+    def see_tests_fail(self, command: str) -> str:
+        """What is wrong with the tests that were just written. This commit is never pushed, so no hook runs."""
+        if self._untouched():
+            return "No test was written."
+        if not command:
+            return "Your closing JSON gave no `test_command`."
+        self._context.note(f"Running `{command}`, which should fail.")
+        with self._leaving_nothing():
+            status, output = self._context.command(["/bin/sh", "-c", command], {})
+        if not (problem := acceptance.why_tests_do_not_count(status, output, command)):
+            self._clear_up_after_setup()
+        return problem
+
+    def _untouched(self) -> bool:
+        edited = self._state()
+        only_setup_so_far = self._policy.setup and self._before_setup == self._start
+        return edited == self._start or bool(only_setup_so_far and not self._paths(self._after_setup, edited))
+
+    def _clear_up_after_setup(self) -> None:
+        if made_by_setup := self._paths(self._before_setup, self._after_setup, only="A"):
+            self._delete(made_by_setup - self._paths(self._after_setup, self._state()))
+
     def _verify(self) -> str:
-        """Reports and caches that git does not ignore are no part of the change."""
-        if not self._policy.verify:
+        if not self._commands:
             return ""
+        with self._leaving_nothing():
+            return self._first_failure(self._commands, may_use_git=False)
+
+    @contextmanager
+    def _leaving_nothing(self) -> Iterator[None]:
+        """Reports and caches that git does not ignore are no part of the change."""
         before = self._state()
         try:
-            return self._first_failure(self._policy.verify, may_use_git=False)
+            yield
         finally:
             self._delete(self._paths(before, self._state(), only="A"))
 

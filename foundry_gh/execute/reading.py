@@ -1,6 +1,8 @@
-"""Reviews and questions. Each has a throw-away checkout and a fresh session, and changes nothing."""
+"""Reviews, questions, designs and plans. Each has a throw-away checkout and a fresh session, and changes nothing."""
 
 from functools import partial
+
+from msgspec.structs import replace
 
 from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
 from foundry_gh.core.verdict import ERROR, read_reply
@@ -13,13 +15,14 @@ _QUOTED_DIFF_CHARACTERS = 100_000
 
 
 def review(context: Context, tree: Worktree) -> RunResult:
-    spec = context.spec
     _, base, default = context.fetch()
+    # The review of a whole plan has no PR: it is of the base as it now stands.
+    spec = context.spec = replace(context.spec, order=replace(context.spec.order, head=context.spec.order.head or base))
     if context.clone.git.attempt("cat-file", "-e", spec.order.head).status:
         raise Ended(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.order.head[:7]}.")
     tree.prepare(None, spec.order.head)
     # Read before the agent starts, so that a diff past the limit costs nothing.
-    diff = _diff(context, base, "whole.diff")
+    diff = _diff(context, spec.brief.since or base, "whole.diff")
     seen_before = spec.reviewed not in ("", spec.order.head) and context.clone.is_ancestor(
         spec.reviewed, spec.order.head
     )
@@ -42,6 +45,14 @@ def ask(context: Context, tree: Worktree) -> RunResult:
     tree.prepare(None, snapshot or spec.carry or branch or base)
     answer = Agent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
     return RunResult(Outcome.DONE, summary=answer.strip())
+
+
+def design(context: Context, tree: Worktree) -> RunResult:
+    spec = context.spec
+    _, base, default = context.fetch()
+    tree.prepare(None, base)
+    reply = Agent(context).turn(lambda: render(str(spec.order.stage), spec=spec, guide=context.guide(default)))
+    return RunResult(Outcome.DONE if reply.strip() else Outcome.NO_CHANGE, summary=reply.strip())
 
 
 def _diff(context: Context, since: str, name: str) -> dict[str, str]:

@@ -21,6 +21,8 @@ class Report(Struct, frozen=True):
     title: str = ""
     summary: str = ""
     answers: tuple[Answer, ...] = ()
+    decisions: tuple[str, ...] = ()
+    test_command: str = ""
 
 
 def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
@@ -37,6 +39,8 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
         text.get("title") or earlier.title,
         text.get("summary") or earlier.summary or reply.strip()[-4000:],
         tuple(answers[finding.id] for finding in spec.order.findings if finding.id in answers),
+        tuple(map(str, decisions[:20])) if isinstance(decisions := given.get("decisions"), list) else earlier.decisions,
+        text.get("test_command") or earlier.test_command,
     )
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.change import Commit
 from foundry_gh.core.run import Outcome, Purpose, RunResult, Screenshots
+from foundry_gh.execute import acceptance
 from foundry_gh.execute.agent import Agent
 from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import Context, Ended
@@ -58,7 +59,8 @@ def write(context: Context, tree: Worktree) -> RunResult:
     for _ in range(1 + _REPAIRS):
         report = read_report(agent.turn(partial(prompt, failure)), spec, report)
         title = subject(report.title, spec, context.secrets)
-        failure, message = checks.run(title)
+        test_command = report.test_command or " && ".join(spec.policy.verify)
+        failure, message = (checks.see_tests_fail(test_command), title) if spec.order.stage else checks.run(title)
         if not failure:
             break
         context.note(failure)
@@ -76,6 +78,9 @@ def write(context: Context, tree: Worktree) -> RunResult:
         title=title,
         summary=with_template(report.summary, template) if commit else report.summary,
         answers=report.answers,
+        decisions=report.decisions,
+        tests=acceptance.lock(context, commit, test_command) if spec.order.stage else None,
+        test_edits=acceptance.edits_to_tests(context, commit),
         screenshots=_screenshots(context, tree),
     )
 

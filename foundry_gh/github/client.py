@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.text import one_line, redact
@@ -39,11 +39,20 @@ class Rejected(Refused):
         self.status = status
 
 
+class Quota(NamedTuple):
+    """GraphQL's points for this hour, which all of a user's tokens share."""
+
+    remaining: int
+    limit: int
+    reset: int
+
+
 class Client:
     def __init__(self, api_url: str, token: str, write_gap: float = 1.0, pace_file: Path | None = None) -> None:
         self.api_url = api_url.rstrip("/")
         self.permissions: dict[tuple[str, str], tuple[bool, float]] = {}
         """Kept by `people.People`: whether a login can write to a repo, and when that was learnt."""
+        self.quota: Quota | None = None
         self._token, self._write_gap, self._pace_file = token, write_gap, pace_file
         self._idle: SimpleQueue[Requester] = SimpleQueue()
         self._limited_until = {"REST": 0.0, "GraphQL": 0.0}
@@ -69,6 +78,8 @@ class Client:
         with self._paced() if document.startswith("mutation") else nullcontext():
             headers, answer = self._send("GraphQL", "POST", "", {}, {"query": document, "variables": variables})
         errors = answer.get("errors") or []
+        if all(f"x-ratelimit-{name}" in headers for name in Quota._fields):
+            self.quota = Quota(*(int(headers[f"x-ratelimit-{name}"]) for name in Quota._fields))
         if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
             raise self._limited("GraphQL", headers)
         if not answer.get("data"):

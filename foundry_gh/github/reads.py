@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from itertools import zip_longest
@@ -18,10 +19,13 @@ from foundry_gh.core.snapshot import LABEL, BranchRules, Issue, PullRequest, Rep
 from . import checks, shapes
 from .client import TIMEOUT, Client, Json, Rejected
 from .documents import document
+from .people import seconds
 from .querying import Part, by_id, by_name, in_batches, in_repo
 
 GONE = "gone"
 LONGEST_LOG_LINE = 64 * 1024
+LABELLED = "labelled:"
+SETTLE_SECONDS = 3
 
 
 class Listed(Struct, frozen=True):
@@ -31,16 +35,29 @@ class Listed(Struct, frozen=True):
 
 
 def fingerprints(
-    client: Client, *, prs: Iterable[str] = (), issues: Iterable[str] = (), repos: Iterable[str] = ()
+    client: Client,
+    *,
+    prs: Iterable[str] = (),
+    issues: Iterable[str] = (),
+    repos: Iterable[str] = (),
+    labelled: Iterable[str] = (),
 ) -> dict[str, str]:
-    """By node id, a hash that moves when there may be something new to read."""
+    """By node id, a hash that moves when there may be something new to read.
+
+    For a repo in `labelled`, the key is `LABELLED` and its id, and the hash is of its labelled issues.
+    """
+    prefixes = {"prs": "", "issues": "", "repos": "", "labelled": LABELLED}
 
     def ask(rows: Sequence[tuple[str | None, ...]]) -> dict[str, Callable[[], str]]:
-        ids = {kind: [id_ for row in rows if (id_ := row[n])] for n, kind in enumerate(("prs", "issues", "repos"))}
-        answer = client.graphql(document("Fingerprints"), ids)
-        return {id_: partial(_hash, Part(*answer, kind, n)) for kind in ids for n, id_ in enumerate(ids[kind])}
+        ids = {kind: [id_ for row in rows if (id_ := row[n])] for n, kind in enumerate(prefixes)}
+        answer = client.graphql(document("Fingerprints"), ids | {"label": LABEL})
+        return {
+            prefixes[kind] + id_: partial(_hash, Part(*answer, kind, n))
+            for kind in ids
+            for n, id_ in enumerate(ids[kind])
+        }
 
-    return in_batches(zip_longest(prs, issues, repos), 100, ask)
+    return in_batches(zip_longest(prs, issues, repos, labelled), 100, ask)
 
 
 def _hash(part: Part) -> str:
@@ -50,6 +67,9 @@ def _hash(part: Part) -> str:
     # GitHub promises no order for the counts.
     for counts in ((node.get("counts") or {}).get("contexts") or {}).values():
         (counts or []).sort(key=lambda count: count["state"])
+    # A second change within the same whole second would leave `updatedAt` as it is, so that is read once more.
+    stamp = node.get("updatedAt", ".")
+    node["unsettled"] = "." not in stamp and abs(time.time() - seconds(stamp)) < SETTLE_SECONDS
     return hashlib.sha256(json.dumps(node, sort_keys=True).encode()).hexdigest()[:24]
 
 

@@ -157,6 +157,7 @@ def repo(node: Json) -> Repo | FoundryError:
             for entry in entries
             if entry["name"].endswith((".yml", ".yaml"))
         ),
+        backlog=tuple(entry["name"] for entry in (node["backlog"] or {}).get("entries") or []),
         policy_text=policy["text"] if policy else "",
     )
 

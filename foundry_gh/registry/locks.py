@@ -1,6 +1,8 @@
 """File locks, which the operating system frees when their holder dies."""
 
 import fcntl
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +13,18 @@ def lock(path: Path) -> IO[bytes]:
     file = path.open("ab")
     fcntl.flock(file, fcntl.LOCK_EX)
     return file
+
+
+def try_lock(path: Path) -> IO[bytes] | None:
+    """None if it is held. Someone who is only asking holds it for an instant, so this tries more than once."""
+    file = path.open("ab")
+    for _ in range(5):
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file
+        time.sleep(0.02)
+    file.close()
+    return None
 
 
 def is_locked(path: Path) -> bool:

@@ -15,7 +15,8 @@ def create_the_four_records(db: Database) -> None:
     for statement in (
         f"""CREATE TABLE tasks (id TEXT PRIMARY KEY, body TEXT NOT NULL, {column("repo_id")}, {column("issue_id")},
             {column("pr")}, {column("base")}, {column("state")}, {column("in_line")}, {column("reported")},
-            {column("archived")})""",
+            {column("archived")}, {column("plan")})""",
+        "CREATE INDEX tasks_of_a_plan ON tasks (plan) WHERE plan != ''",
         "CREATE UNIQUE INDEX one_task_for_an_issue ON tasks (issue_id) WHERE issue_id != ''",
         "CREATE UNIQUE INDEX one_task_for_a_pr ON tasks (repo_id, pr) WHERE pr IS NOT NULL",
         "CREATE INDEX unarchived_tasks ON tasks (archived, repo_id, state, pr, base, in_line)",

@@ -112,6 +112,18 @@ class Registry:
     def task_for_pr(self, repo_id: str, number: int) -> Task | None:
         return next(iter(self._select(Task, "tasks", "repo_id = ? AND pr = ?", repo_id, number)), None)
 
+    def tasks_of_plan(self, plan: str) -> list[Task]:
+        return self._select(Task, "tasks", "plan = ? AND plan != '' ORDER BY rowid", plan)
+
+    def spent_by_plan(self, plan: str, awake: float) -> tuple[float, float]:
+        """Dollars and seconds."""
+        seconds = "coalesce(json_extract(runs.body, '$.ended_awake'), ?) - json_extract(runs.body, '$.started_awake')"
+        sql = (
+            f"SELECT total(usd), total({seconds}) FROM tasks JOIN runs ON task = tasks.id WHERE plan = ? AND plan != ''"
+        )
+        usd, spent = self._db.execute(sql, (awake, plan)).fetchone()
+        return usd, spent
+
     def add_task(self, task: Task) -> None:
         self._put("tasks", task.id, task)
 

@@ -73,7 +73,7 @@ def _adapt(address):
 
     def fork_runner(argv, *, cwd, env, stdout, stderr, pass_fds, **_):
         with busy(_story_folder()) as held:
-            Forked(address, argv[3], [argv[4], "4"], env, cwd, [stdout, stderr, held, *pass_fds])
+            Forked(address, argv[3], [argv[4], "4"] if pass_fds else [], env, cwd, [stdout, stderr, held, *pass_fds])
 
     clock.wall = lambda: time.time() + skipped()["wall"]
     clock.uptime = lambda: time.monotonic() + skipped()["awake"]

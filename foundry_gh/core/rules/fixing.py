@@ -81,7 +81,7 @@ def _cycle(case: Case, order: Order, what: str, *, stuck: bool) -> Decision:
             return _give_up(case, order, f"Fixes made no progress on {left}.")
         order = higher
     if history.fixes_this_attempt >= settings.max_review_fixes:
-        if order.attempt >= settings.max_retries:
+        if order.attempt >= case.max_retries:
             return _give_up(case, order, f"The fix cycles (MAX_REVIEW_FIXES, MAX_RETRIES) are spent, leaving {left}.")
         order = replace(order, attempt=order.attempt + 1)
     return start(case, order, f"{{agent}} is fixing {what}.")

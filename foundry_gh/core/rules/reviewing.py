@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from foundry_gh.core import marks
+from foundry_gh.core import acceptance, marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import GRACE, CiState
 from foundry_gh.core.decision import (
@@ -15,6 +15,7 @@ from foundry_gh.core.decision import (
     Note,
     PostAnswers,
     PostReview,
+    ShowAcceptance,
     Stop,
 )
 from foundry_gh.core.history import completed
@@ -73,6 +74,14 @@ def post_what_runs_said(case: Case) -> Decision | None:
         if run.order.purpose is Purpose.FIX and (run.order.findings or run.result.screenshots):
             return Decision(State.REVIEWING, "Posting the agent's answers.", PostAnswers(run.id))
     return None
+
+
+def show_acceptance(case: Case) -> Decision | None:
+    section = acceptance.section(case)
+    key = f"acceptance:{marks.digest(section, case.pr.head)}"
+    if section in case.pr.body.replace("\r\n", "\n") or key in case.marks:
+        return None
+    return Decision(State.REVIEWING, "Showing the acceptance checks on the PR.", ShowAcceptance(key))
 
 
 def flag_missing_screenshots(case: Case) -> Decision | None:

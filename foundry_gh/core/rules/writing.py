@@ -6,11 +6,12 @@ from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, OpenPr, Publish, TellOfPush
 from foundry_gh.core.history import completed, failed
-from foundry_gh.core.run import Order, Outcome, Purpose
+from foundry_gh.core.run import Order, Outcome, Purpose, Stage
 from foundry_gh.core.staffing import how_it_ended, ladder, on_rung, start
 from foundry_gh.core.task import State
 
 TRIES_ON_A_RUNG = 2
+TESTS_FIRST_LABEL = "tests-first"
 
 
 def next_order(case: Case, key: str = "") -> Order:
@@ -51,7 +52,7 @@ def let_the_agent_work(case: Case) -> Decision | None:
 
 def publish_finished_work(case: Case) -> Decision | None:
     run = case.history.last_writer
-    if not run or not run.result or run.outcome is not Outcome.DONE or run != case.unpublished:
+    if not run or not run.result or run.outcome is not Outcome.DONE or run != case.unpublished or run.order.stage:
         return None
     if marks.collided(run.id) in case.marks:
         order = next_order(case, f"collided:{run.id}")
@@ -71,19 +72,34 @@ def retry_a_failed_run(case: Case) -> Decision | None:
     if not run or completed(run):
         return None
     fresh = next_order(case, run.order.key)
-    order = replace(fresh, findings=run.order.findings, failures=run.order.failures, merge_base=run.order.merge_base)
+    order = replace(
+        fresh,
+        findings=run.order.findings,
+        failures=run.order.failures,
+        merge_base=run.order.merge_base,
+        stage=run.order.stage,
+    )
     if failed(run) and run in history.budgeted_writers:
-        if history.attempt >= case.settings.max_retries:
+        if history.attempt >= case.max_retries:
             return give_up(case, f"All {history.attempt} attempts (MAX_RETRIES) are spent. {how_it_ended(run)}")
         order = replace(order, attempt=history.attempt + 1)
         if history.failures_on_this_rung >= TRIES_ON_A_RUNG:
             order = climb(case, order) or order
     after = f"the last run ended as {run.outcome}"
-    return start(case, order, f"{{agent}} is on attempt {order.attempt} of {case.settings.max_retries}: {after}.")
+    return start(case, order, f"{{agent}} is on attempt {order.attempt} of {case.max_retries}: {after}.")
+
+
+def write_tests_first(case: Case) -> Decision | None:
+    labels = case.snapshot.issue.labels if case.snapshot.issue else ()
+    wanted = case.task.tests_first or case.settings.tests_first or TESTS_FIRST_LABEL in labels
+    if not wanted or case.task.pr or case.history.last_writer:
+        return None
+    return start(case, replace(next_order(case), stage=Stage.TESTS), "{agent} is writing tests that fail.")
 
 
 def build(case: Case) -> Decision | None:
-    if case.task.pr or (case.history.last_writer and not case.steered):
+    last = case.history.last_writer
+    if case.task.pr or (last and not last.order.stage and not case.steered):
         return None
     return start(case, next_order(case), "{agent} is building it.")
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from foundry_gh.demo.standin.projection import FieldError, Json, connection
@@ -74,8 +75,9 @@ def _repo(repo: Repo) -> Json:
             raise FieldError("NOT_FOUND", f"Could not resolve to an item with the number of {number}.")
         return _issue(item) if isinstance(item, Issue) else _pull(item)
 
-    def issues(labels: list[str], **page: Any) -> Any:
+    def issues(labels: list[str], orderBy: Json, **page: Any) -> Any:
         wanted = [i for i in repo.issues if i.state == "OPEN" and labels[0] in map(str.lower, i.labels)]
+        wanted.sort(key=attrgetter(orderBy["field"].lower()), reverse=orderBy["direction"] == "DESC")
         return connection(wanted, _issue)(**page)
 
     def pulls(headRefName: str, **page: Any) -> Any:
@@ -204,6 +206,8 @@ def _happening(happening: Happening) -> Json:
 def _issue(issue: Issue) -> Json:
     return _item(issue) | {
         "__typename": "Issue",
+        "stateReason": None if issue.state == "OPEN" else issue.state_reason,
+        "blockedBy": connection(issue.blocked_by, _issue),
         "labels": connection([{"name": label} for label in issue.labels]),
         "timelineItems": connection([each for each in issue.history if each.kind != "edited"], _happening),
         "userContentEdits": connection([each for each in issue.history if each.kind == "edited"], _happening),

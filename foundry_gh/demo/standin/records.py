@@ -102,6 +102,8 @@ class Item(Node):
 class Issue(Item):
     labels: list[str] = field(default_factory=list)
     history: list[Happening] = field(default_factory=list)
+    blocked_by: "list[Issue]" = field(default_factory=list)
+    state_reason: str = "COMPLETED"
 
     @property
     def url(self) -> str:

@@ -66,6 +66,7 @@ class GitHub:
         self.unreadable: list[object] = []
         """Records that come back as a null beside an error."""
         self.latency = 0.0
+        self.points_left = 5000
         self.before: Callable[[Request], object] = lambda request: None
         self.after: Callable[[Request], object] = lambda request: None
         """Called once a request has been carried out, before it is answered."""
@@ -129,7 +130,8 @@ class GitHub:
             raise Status(422, "Body is too long (maximum is 65536 characters)")
         if request.path.endswith("/graphql"):
             request.answer = projection.answer(graph.root(self), request.body["query"], request.body["variables"])
-            return {}
+            quota = {"remaining": self.points_left, "limit": 5000, "reset": int(self.now()) + 3600}
+            return {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}
         if (headers := self.account.serve(request)) is not None:
             return headers
         place = re.fullmatch(r"(?:/api/v3)?/repos/([^/]+/[^/]+)/(.*)", request.path)

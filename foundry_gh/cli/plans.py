@@ -1,0 +1,73 @@
+"""Commands for work that is bigger than one issue."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foundry_gh.cli.common import Agent, AsJson, RepoRef, open_engine, say, say_json, say_task, who
+
+Spec = Annotated[str, typer.Argument(help="An issue's number or URL, a file, or a sentence.", show_default=False)]
+
+
+def plan(
+    repo: RepoRef,
+    brief: Spec,
+    agent: Agent = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have an agent draft a plan for you to read. Example: foundry plan acme/shop "Add gift cards" """
+    from foundry_gh.engine import spawn
+
+    path, drafted = spawn.draft_plan(open_engine(), repo, brief, agent, output, who())
+    if as_json:
+        say_json({"file": str(path), "plan": drafted})
+        return
+    say(f"Goal: {drafted.goal}\n")
+    for number, stage in enumerate(drafted.stages(), 1):
+        for index, task in enumerate(stage):
+            after = f"  ← {', '.join(task.depends_on)}" if task.depends_on else ""
+            say(f"{'' if index else number:>3}  {task.id}{after}{f': {task.title}' if task.title else ''}")
+    say(f"\nNothing runs yet. Read {path}, then: foundry enqueue {repo} {path}")
+
+
+def enqueue(
+    repo: RepoRef,
+    file: Annotated[Path, typer.Argument(help="A plan, in YAML or JSON.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Queue a plan's tasks, or its changes. Example: foundry enqueue acme/shop gift-cards.plan.yml"""
+    from foundry_gh.engine import plans
+
+    done = plans.enqueue(open_engine(), repo, file, who())
+    if as_json:
+        say_json(done)
+        return
+    counts = f"{len(done.added)} added, {len(done.changed)} changed, {len(done.dropped)} dropped"
+    say("\n".join([f"{done.plan}: {counts}. See the order with: foundry queue", *done.remarks]))
+
+
+def queue(as_json: AsJson = False) -> None:
+    """Show the tasks that have not begun, in order, and what each waits for. Uses no network."""
+    from foundry_gh.engine import order, plans
+
+    engine = open_engine()
+    waiting, drift = order.queue(engine), plans.drift(engine)
+    if as_json:
+        say_json({"tasks": waiting, "drift": drift})
+        return
+    lines = [
+        f"{place:>3}  {task.id} (P{task.priority}, {task.agent}): "
+        + (f"waits for {', '.join(task.waits_for)}" if task.waits_for else task.reason)
+        for place, task in enumerate(waiting, 1)
+    ]
+    say("\n".join([*(lines or ["Nothing is waiting."]), *drift.values()]))
+
+
+def design(repo: RepoRef, spec: Spec, agent: Agent = None, as_json: AsJson = False) -> None:
+    """Have Gemini write a design, and an agent build from it, as one PR. Example: foundry design acme/shop 42"""
+    from foundry_gh.engine import spawn
+
+    engine = open_engine()
+    say_task(engine, spawn.spawn(engine, repo, spec, agent, None, who(), design_first=True).id, as_json)

@@ -1,0 +1,36 @@
+"""The part of a PR's description that shows each acceptance check with its result."""
+
+import re
+
+from foundry_gh.core.case import Case
+from foundry_gh.core.text import clip, inert, one_line
+from foundry_gh.core.trust import own_marker
+
+_BEGIN, _END = own_marker("acceptance"), own_marker("acceptance-end")
+_MOST_ITEMS = 60
+
+
+def section(case: Case) -> str:
+    """A run's work is pushed only once its mechanical checks pass, so for those the result is the commit."""
+    task, results = case.task, [run.result for run in case.history.writers if run.result and run.result.commit]
+    if not results:
+        return ""
+    last = results[-1]
+    judged = (
+        "✅ {}: accepted by the reviewers" if case.gates[1:3] == "RK" else "⏳ {}: not yet accepted by the reviewers"
+    )
+    lines = [f"✅ {one_line(check, 300)} (on {last.commit[:7]})" for check in task.acceptance.mechanical]
+    lines += [judged.replace("{}", one_line(criterion, 300)) for criterion in task.acceptance.prose(task.spec)]
+    if tests := case.history.locked_tests:
+        lines.append(f"✅ `{one_line(tests.command)}` failed before the change, and passes on {last.commit[:7]}")
+    text = "\n".join(f"- {line}" for line in lines[:_MOST_ITEMS])
+    if last.test_edits:
+        edits = "\n".join(f"    {line}" for line in clip(last.test_edits, 8000).splitlines())
+        text += f"\n\n**Tests that were written first were edited afterwards.** Check that none is weakened:\n\n{edits}"
+    return f"{_BEGIN}\n### Acceptance\n\n{inert(text)}\n{_END}" if text else ""
+
+
+def with_section(body: str, text: str) -> str:
+    """Whatever people have written round it stays."""
+    replaced, count = re.subn(f"{_BEGIN}.*?{_END}", lambda _: text, body, count=1, flags=re.DOTALL)
+    return replaced if count or not text else f"{body}\n\n{text}"

@@ -1,0 +1,90 @@
+"""Work bigger than one issue: a goal, its tasks, and what each must show to be done."""
+
+import re
+from collections.abc import Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec import Struct
+
+from foundry_gh.core.settings import Choice
+
+_UNTICKED = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) \[ \][ \t]+(\S.*)$", re.MULTILINE)
+
+
+class Acceptance(Struct, frozen=True, omit_defaults=True):
+    run: tuple[str, ...] = ()
+    exists: tuple[str, ...] = ()
+    matches: dict[str, str] = {}
+    """A regular expression for each path."""
+    touches: tuple[str, ...] = ()
+    """Patterns, as in .gitignore, outside which nothing may change."""
+    criteria: tuple[str, ...] = ()
+    """In prose, so the reviewers judge them."""
+
+    @property
+    def mechanical(self) -> list[str]:
+        return [
+            *(f"`{command}` passes" for command in self.run),
+            *(f"`{path}` exists" for path in self.exists),
+            *(f"`{path}` matches `{pattern}`" for path, pattern in self.matches.items()),
+            *([f"Nothing changes outside {', '.join(f'`{p}`' for p in self.touches)}"] if self.touches else []),
+        ]
+
+    def prose(self, spec: str) -> list[str]:
+        """With the open items of any checklist in the spec."""
+        return list(dict.fromkeys([*self.criteria, *(item.strip() for item in _UNTICKED.findall(spec))]))
+
+
+class PlannedTask(Struct, frozen=True):
+    id: str
+    instructions: str
+    title: str = ""
+    acceptance: Acceptance = Acceptance()
+    agent: Choice | None = None
+    depends_on: tuple[str, ...] = ()
+    retries: int | None = None
+    tests_first: bool = False
+
+
+class Budget(Struct, frozen=True):
+    """For all of a plan's tasks together."""
+
+    usd: float | None = None
+    hours: float | None = None
+
+
+class Plan(Struct, frozen=True):
+    goal: str
+    tasks: tuple[PlannedTask, ...]
+    name: str = ""
+    budget: Budget = Budget()
+
+    def stages(self) -> list[list[PlannedTask]]:
+        """Each stage depends only on earlier ones."""
+        order = TopologicalSorter({task.id: task.depends_on for task in self.tasks})
+        order.prepare()
+        place = {task.id: index for index, task in enumerate(self.tasks)}
+        stages = []
+        while ready := order.get_ready():
+            stages.append([self.tasks[index] for index in sorted(map(place.__getitem__, ready))])
+            order.done(*ready)
+        return stages
+
+
+class PinnedPlan(Struct, frozen=True):
+    """The version of a plan that was enqueued. Its tasks are ordinary tasks."""
+
+    name: str
+    goal: str
+    budget: Budget
+    file: str
+    digest: str
+
+
+def find_cycle(graph: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each name depends on the next, and the last is the first again."""
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return []

@@ -1,0 +1,59 @@
+"""A task's own checks: its acceptance criteria, and the tests that were written before the code."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from foundry_gh.core import limits
+from foundry_gh.core.risk import matching
+from foundry_gh.core.run import LockedTests
+from foundry_gh.core.text import clip, listed
+from foundry_gh.execute.context import Context
+from foundry_gh.workspace.files import is_direct, put, read_plain
+from foundry_gh.workspace.worktree import Worktree
+
+_NOT_RUN = (126, 127)
+
+
+def unmet(context: Context, tree: Worktree, work: str) -> Iterator[str]:
+    """All but the commands, which run with `verify`. No link is followed, so nothing outside the worktree is read."""
+    wanted = context.spec.brief.acceptance
+    for path in wanted.exists:
+        if not (is_direct(tree.path, path) and (tree.path / path).exists()):
+            yield f"{path} must exist, and does not."
+    for path, pattern in wanted.matches.items():
+        content = read_plain(tree.path, path, limits.FILE_BYTES)
+        if content is None or not re.search(pattern, content.decode(errors="replace"), re.MULTILINE):
+            yield f"{path} must match the regular expression {pattern}, and does not."
+    if wanted.touches:
+        paths = {path for change in context.clone.own_changes(work) for path in (change.path, change.old_path) if path}
+        if outside := sorted(paths - set(matching(sorted(paths), wanted.touches))):
+            yield f"Only {listed(wanted.touches, 20)} may change. Undo what you did to {listed(outside, 20)}."
+
+
+def why_tests_do_not_count(status: int, output: str, command: str) -> str:
+    if status in _NOT_RUN:
+        return f"`{command}` could not be run, so no test was seen to fail:\n{output}"
+    return "" if status else f"`{command}` passes before the change is made. Write tests that fail without it."
+
+
+def lock(context: Context, commit: str, command: str) -> LockedTests:
+    written = (change.path for change in context.clone.own_changes(commit) if change.status != "D")
+    return LockedTests(commit, tuple(written), command)
+
+
+def restore_deleted_tests(context: Context, tree: Worktree) -> None:
+    if tests := context.spec.brief.tests:
+        for path in tests.paths:
+            if is_direct(tree.path, Path(path).parent) and not (tree.path / path).is_file():
+                put(tree.path / path, context.clone.git("cat-file", "blob", f"{tests.commit}:{path}"))
+                context.note(f"Restored the locked test {path}.")
+
+
+def edits_to_tests(context: Context, commit: str) -> str:
+    if not (tests := context.spec.brief.tests) or not commit:
+        return ""
+    git = context.clone.git.using(GIT_LITERAL_PATHSPECS="1")
+    return clip(
+        git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", tests.commit, commit, "--", *tests.paths), 50_000
+    )
