@@ -1,0 +1,101 @@
+"""`foundry daemon`: timers round the engine, and the bot. It holds no state, so it can be stopped at any moment."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from datetime import datetime
+from queue import SimpleQueue
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from foundry_gh.core.errors import Refused
+from foundry_gh.core.settings import Settings
+from foundry_gh.engine.cleanup import Cleanup
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.deliver import deliver
+from foundry_gh.engine.vigil import Vigil
+from foundry_gh.engine.watch import daemon_lock
+from foundry_gh.registry.locks import try_lock
+
+TICKS_AT_ONCE = 8
+CLEANUP_HOUR = 3
+BOT_STOP_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(self) -> None:
+        logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+        logging.getLogger("foundry_gh").setLevel(logging.INFO)
+        # It warns of each tick that it skips, which a slow pass makes normal.
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        self._vigil = Vigil()
+        self._settings: Settings | None = None
+        self._bot: tuple[threading.Thread, threading.Event] | None = None
+        # By default a job that is a second late is dropped, as every job is after the laptop has slept.
+        self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None, "coalesce": True})
+
+    def run(self, *, web: bool) -> None:
+        settings = self._vigil.engine.settings
+        signals: SimpleQueue[int] = SimpleQueue()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                signal.signal(number, lambda number, _: signals.put(number))
+        if not (alone := try_lock(daemon_lock(settings))):
+            raise Refused("A daemon is already running. `foundry status` shows its last pass.")
+        with alone, ExitStack() as stack:
+            alone.truncate(0)
+            os.write(alone.fileno(), str(os.getpid()).encode())
+            if web:
+                from foundry_gh.web.server import serving
+
+                print(f"The dashboard: {stack.enter_context(serving(Engine))}", flush=True)
+            self._scheduler.add_job(self._each_second, "interval", seconds=1, next_run_time=datetime.now())
+            self._scheduler.add_job(lambda: deliver(self._vigil.engine), "interval", seconds=1)
+            self._scheduler.add_job(self._clean_up, "cron", hour=CLEANUP_HOUR)
+            self._scheduler.start()
+            received = signals.get()
+            self._scheduler.pause()
+            self._stop_bot()
+        log.info("%s Agents go on.", "Restarting." if received == signal.SIGUSR1 else "Stopped.")
+        if received == signal.SIGUSR1:
+            # The command by the name that it was started with, which an update has pointed at the new version.
+            command = sys.argv[:1] if os.access(sys.argv[0], os.X_OK) else [sys.executable, "-m", "foundry_gh"]
+            os.execve(command[0], [*command, *sys.argv[1:]], self._vigil.environ)
+        # A pass may be waiting on a slow remote. The next one finishes whatever it had begun.
+        os._exit(0)
+
+    def _each_second(self) -> None:
+        earlier, settings = self._settings, self._vigil.engine.settings
+        self._settings = settings
+        if not earlier or earlier.poll_seconds != settings.poll_seconds:
+            timing = {"seconds": settings.poll_seconds, "next_run_time": datetime.now(), "max_instances": TICKS_AT_ONCE}
+            self._scheduler.add_job(self._vigil.tick, "interval", id="tick", replace_existing=True, **timing)
+            log.info("Looking at GitHub every %g s.", settings.poll_seconds)
+        if not earlier or _bot_settings(earlier) != _bot_settings(settings):
+            self._stop_bot()
+            if settings.tg_listens:
+                from foundry_gh.bot.polling import listen
+
+                stop = threading.Event()
+                self._bot = threading.Thread(target=listen, args=[stop], daemon=True), stop
+                self._bot[0].start()
+
+    def _stop_bot(self) -> None:
+        if self._bot:
+            (thread, stop), self._bot = self._bot, None
+            stop.set()
+            thread.join(BOT_STOP_SECONDS)
+
+    def _clean_up(self) -> None:
+        done = Cleanup(self._vigil.engine, dry_run=False).run(None)
+        for line in (*done.steps, *done.problems):
+            log.info("%s", self._vigil.engine.safe(str(line)))
+
+
+def _bot_settings(settings: Settings) -> list[object]:
+    return [getattr(settings, name) for name in settings.__struct_fields__ if "tg_" in name]

@@ -1,0 +1,102 @@
+"""The daemon: what it does unasked, and what it lives through."""
+
+import time
+
+import psutil
+import pytest
+
+from tests.harness.agent import BUILD, FIX, until, write
+from tests.harness.reviewers import all_report
+
+
+@pytest.fixture
+def start_daemon(foundry):
+    foundry.env["POLL_SECONDS"] = "0.1"
+    started = []
+
+    def start():
+        started.append(daemon := foundry.start("daemon"))
+        until(lambda: "Looking at GitHub" in daemon.printed(1))
+        return daemon
+
+    yield start
+    for daemon in started:
+        if psutil.pid_exists(daemon.pid):
+            psutil.Process(daemon.pid).terminate()
+            assert "Traceback" not in daemon.wait().err
+
+
+def ticks(github, count):
+    """The names of the next requests."""
+    begin = len(github.requests)
+    until(lambda: len(github.requests) >= begin + count)
+    return [request.name for request in github.requests[begin : begin + count]]
+
+
+def test_it_takes_a_label_to_ready_and_idles_on_one_request_a_tick(foundry, github, ci_repo, agent, start_daemon):
+    assert "Nothing is watching" in foundry("status").out
+    start_daemon()
+    assert "already running" in foundry.run("daemon", code=4).err
+
+    issue = ci_repo.open_issue("Add tax")
+    pr = until(lambda: issue.pulls)[0]
+    first = pr.head
+    all_report(pr, claude="Wrong.")
+    foundry.run("orchestrate")
+    until(lambda: pr.head != first)
+    all_report(pr)
+    until(lambda: foundry.status().state == "ready")
+
+    assert len(agent.heard(FIX)) == 1 and "Nothing is watching" not in foundry.run("status").out
+    until(lambda: set(ticks(github, 5)) == {"query Fingerprints"})
+
+
+def test_stopping_it_leaves_agents_running(foundry, ci_repo, agent, start_daemon):
+    daemon = start_daemon()
+    with agent.pausing(BUILD, write("tax.py")) as arrived:
+        ci_repo.open_issue("Add tax")
+        arrived()
+        psutil.Process(daemon.pid).terminate()
+        assert "Agents go on" in daemon.wait().err
+    foundry.settle()
+    assert ci_repo.pulls[0].changed_files == ["tax.py"] and len(agent.heard()) == 1
+
+
+def test_it_lives_through_an_outage_a_night_asleep_and_changed_settings(foundry, github, ci_repo, clock, start_daemon):
+    del foundry.env["KNOWN_PROJECTS"]
+    daemon, settings = start_daemon(), foundry.home / "config.local.env"
+    issue = ci_repo.open_issue("Add tax")
+    settings.write_text("KNOWN_PROJECT=acme/shop\n")
+    until(lambda: "Did you mean KNOWN_PROJECTS" in daemon.printed(1))
+
+    github.fail(status=503)
+    settings.write_text("KNOWN_PROJECTS=acme/shop\n")
+    until(lambda: "HTTP 503" in foundry.run("status").out)
+    ticks(github, 5)
+    assert daemon.printed(1).count("HTTP 503") == 1
+    github.faults.clear()
+    pr = until(lambda: issue.pulls)[0]
+
+    until(lambda: "to review" in foundry.status().reason)
+    clock.advance(8 * 3600, asleep=True)
+    ticks(github, 8)
+    assert foundry.status().state == "reviewing" and not pr.reviews, "no deadline ran out in its sleep"
+
+
+def test_it_slows_down_before_the_rate_limit_is_used_up(foundry, github, ci_repo, clock, start_daemon):
+    def quiet():
+        before = len(github.requests)
+        time.sleep(1)
+        return len(github.requests) == before
+
+    daemon = start_daemon()
+    ticks(github, 3)
+    github.points_left = 100
+    until(lambda: "looks less often" in daemon.printed(1))
+    until(quiet)
+    issue = ci_repo.open_issue("Add tax")
+    assert quiet() and "looks less often" in foundry.run("status").out
+
+    github.points_left = 5000
+    clock.advance(3600)
+    until(lambda: issue.pulls)
