@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint tools test-agents bench constraints
+.PHONY: demo test lint tools test-agents test-install bench constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
 
 test: .venv/with-test
-	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract
+	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract --ignore=tests/install
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -23,6 +23,10 @@ test-agents: .venv/with-test tools
 	$(WITH_TOOLS):"$$PWD/.tools/node_modules/.bin":/usr/sbin:/sbin \
 	unshare --net $$([ "$$(id -u)" = 0 ] || echo --map-root-user) \
 	sh -c 'ip link set lo up && exec pytest tests/contract tests/agents'
+
+# Installs Foundry in every way that it can be installed, so it needs a package index.
+test-install: .venv/with-test tools
+	$(WITH_TOOLS) $(BIN)/pytest tests/install
 
 bench: .venv/with-test
 	$(WITH_TOOLS) $(BIN)/python -m benchmarks

@@ -74,8 +74,17 @@ remove_old_versions() {
   done
 }
 
+# Outside the version's folder, which agents can read: a URL may hold a password.
+remember_source() {
+  (umask 077 && printf '%s\n' "$1" > "$root/source")
+}
+
+is_data_folder() {
+  [ ! "$data" -ef "$HOME" ] && { [ -e "$data/registry.db" ] || [ -e "$data/config.local.env" ]; }
+}
+
 build() {
-  local python=$1 code=$2 source=$3 commit=$4 version
+  local python=$1 code=$2 commit=$3 version
   mkdir -p "$root/versions"
   version=$(mktemp -d "$root/versions/$(date +%Y%m%d)-XXXXXX")
   unfinished=$version
@@ -85,7 +94,6 @@ build() {
     fail "pip could not install Foundry, for the reason above. Nothing was changed."
   "$version/bin/foundry" --version || fail "The new version does not start. Nothing was changed."
   cp "$code/install.sh" "$version/install.sh"
-  printf '%s\n' "$source" > "$version/source"
   printf '%s\n' "$commit" > "$version/commit"
   [ ! -e "$root/current" ] || touch "$root/current/"
   unfinished=""
@@ -117,12 +125,13 @@ install() {
 
   commit=$(commit_of "$code")
   if [ -n "$commit" ] && [ "$commit" = "$(cat "$root/current/commit" 2> /dev/null)" ] && "$link" --version 2> /dev/null; then
-    printf '%s\n' "$source" > "$root/current/source"
+    remember_source "$source"
     echo "Foundry is up to date."
     return
   fi
   [ ! -e "$root/current" ] || next=""
-  build "$python" "$code" "$source" "$commit"
+  build "$python" "$code" "$commit"
+  remember_source "$source"
   mkdir -p "$(dirname "$link")"
   [ -L "$link" ] && [ -e "$link" ] || ln -sf "$root/current/bin/foundry" "$link"
   remove_old_versions
@@ -140,14 +149,14 @@ uninstall() {
   case "$(ps -A -ww -o args= 2> /dev/null || true)" in
     *"$root/versions/"*" foundry_gh.runner "*) fail "Agents are at work. Let them finish, or run \`foundry kill\` on their tasks." ;;
   esac
-  if [ -n "$purge" ] && [ -e "$data" ] && [ ! -e "$data/registry.db" ] && [ ! -e "$data/config.local.env" ]; then
+  if [ -n "$purge" ] && [ -e "$data" ] && ! is_data_folder; then
     fail "$data does not look like Foundry's data, so nothing was removed. Check FOUNDRY_HOME."
   fi
   if [ -e "$root/current" ]; then
     "$root/current/bin/foundry" service uninstall || echo "The service could not be removed, for the reason above." >&2
   fi
   [ "$(readlink "$link")" != "$root/current/bin/foundry" ] || rm "$link"
-  rm -rf "$root/current" "$root/versions"
+  rm -rf "$root/current" "$root/versions" "$root/source"
   rmdir "$root" 2> /dev/null || true
   if [ -n "$purge" ]; then
     rm -rf "$data"

@@ -12,8 +12,9 @@ from foundry_gh.core.settings import Settings
 from foundry_gh.sandbox.environment import CERTIFICATES
 
 _VERSION = Path(sys.prefix)
-_SOURCE = _VERSION / "source"
-"""Written by install.sh."""
+_ROOT = _VERSION.parent.parent
+_INSTALLER = _VERSION / "install.sh"
+"""There only if it installed this copy."""
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _CARRIED = (
     *("LANG", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "GNUPGHOME"),
@@ -42,8 +43,8 @@ def carried_variables(settings: Settings) -> dict[str, str]:
 
 def write_launcher(settings: Settings) -> Path:
     """A script that runs `foundry` as this shell would. It outlasts updates."""
-    current = _VERSION.parent.parent / "current/bin/foundry"
-    program = [str(current)] if _SOURCE.exists() else [sys.executable, "-P", "-m", "foundry_gh"]
+    current = _ROOT / "current/bin/foundry"
+    program = [str(current)] if _INSTALLER.exists() else [sys.executable, "-P", "-m", "foundry_gh"]
     lines = ["#!/bin/sh", "# Written by `foundry setup` and `foundry service install`, which replace any edits."]
     for name, value in carried_variables(settings).items():
         # A socket's address changes at each login, so the one that a service is given comes first.
@@ -55,15 +56,15 @@ def write_launcher(settings: Settings) -> Path:
 
 
 def update() -> None:
-    if not _SOURCE.exists():
+    if not _INSTALLER.exists():
         raise FoundryError(
             "This Foundry was not installed by install.sh. Let its agents finish, then upgrade it as you installed it."
         )
-    source = _SOURCE.read_text().removesuffix("\n")
+    source = (_ROOT / "source").read_text().removesuffix("\n")
     git = ["git", "-C", source]
     follows_a_remote = subprocess.run([*git, "rev-parse", "@{upstream}"], capture_output=True).returncode == 0
     is_checkout = follows_a_remote and Path(source, ".git").exists()
     if is_checkout and subprocess.run([*git, "pull", "--quiet", "--ff-only", "--no-rebase"]).returncode:
         raise FoundryError(f"git could not pull in {source}. Bring it up to date, then run its install.sh.")
-    if subprocess.run(["bash", _VERSION / "install.sh", source]).returncode:
+    if subprocess.run(["bash", _INSTALLER, source]).returncode:
         raise FoundryError("The update did not finish, for the reason above. Mend that, then try again.")

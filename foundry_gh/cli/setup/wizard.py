@@ -135,8 +135,7 @@ class Wizard:
         offered = {str(number): name for number, name in enumerate(others[:_REPOS_SHOWN], 1)}
         for number, name in offered.items():
             say(f"{number:>4}  {name}")
-        here = "." if Path(".git").exists() and not known else ""
-        answer = self.talk.text("Repos to add, with commas between: numbers, owner/repo or a checkout's path", here)
+        answer = self.talk.text("Repos to add, with commas between: numbers, owner/repo or a checkout's path")
         words = answer.split() if answer.replace(" ", "").isdigit() else map(str.strip, answer.split(","))
         return [offered.get(word, word) for word in words if word]
 
@@ -215,7 +214,7 @@ class Wizard:
         way = self.given.run
         if way is None and watcher(talk.engine).daemon and not manager.file.exists():
             way = Keeper.NONE  # Someone runs the daemon by hand, and a second one could not start.
-        while way not in list(Keeper):
+        while way is None:
             usual = Keeper.SERVICE if manager.is_available() else Keeper.CRON
             answer = talk.text("Keep Foundry running with: service, cron or none", usual.value).lower()
             way = next((keeper for keeper in Keeper if keeper == answer), None)
