@@ -1,7 +1,6 @@
 """Sending the event log's news to each channel."""
 
 import fcntl
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -11,7 +10,7 @@ from foundry_gh.core.marks import digest
 from foundry_gh.core.task import Event
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.deliver_news import body, caught_up, heading, news_in
-from foundry_gh.engine.deliver_outbox import TURN_SECONDS, Outbox
+from foundry_gh.engine.deliver_outbox import Outbox
 from foundry_gh.notify.errors import Misconfigured, TooFast, Undelivered
 
 SEEN = "delivery:seen"
@@ -23,7 +22,7 @@ EVENTS_AT_ONCE = 2000
 class Channel(Struct, frozen=True):
     name: str
     setup: str
-    send: Callable[[Engine, Outbox, float], None]
+    send: Callable[[Engine, Outbox], None]
     has_cards: bool = False
 
 
@@ -86,7 +85,7 @@ def _take_turn(engine: Engine, channel: Channel, outbox: Outbox, last: int) -> N
     outbox.save(engine)
     try:
         if outbox.waiting or outbox.cards:
-            channel.send(engine, outbox, time.monotonic() + TURN_SECONDS)
+            channel.send(engine, outbox)
             outbox.failures, outbox.problem = 0, ""
     except TooFast as limit:
         outbox.not_before = engine.clock.now() + limit.seconds
@@ -107,23 +106,23 @@ def _pause(engine: Engine, outbox: Outbox, failure: Exception) -> None:
         engine.log("", "undelivered", problem, notice=lasting)
 
 
-def _to_telegram(engine: Engine, outbox: Outbox, until: float) -> None:
+def _to_telegram(engine: Engine, outbox: Outbox) -> None:
     from foundry_gh.engine.deliver_telegram import send_all
 
-    send_all(engine, outbox, until)
+    send_all(engine, outbox)
 
 
-def _to_openclaw(engine: Engine, outbox: Outbox, until: float) -> None:
+def _to_openclaw(engine: Engine, outbox: Outbox) -> None:
     from foundry_gh.notify.openclaw import wake, wake_text
 
     def send(event: Event) -> None:
         text = wake_text(event, engine.registry.find_task(event.task))
         wake(engine.settings.openclaw_hook_url, engine.settings.openclaw_hook_token, text)
 
-    outbox.drain(engine, send, until)
+    outbox.drain(engine, send)
 
 
-def _to_service(url: str, engine: Engine, outbox: Outbox, until: float) -> None:
+def _to_service(url: str, engine: Engine, outbox: Outbox) -> None:
     from foundry_gh.notify import services
 
     def send(event: Event) -> None:
@@ -132,4 +131,4 @@ def _to_service(url: str, engine: Engine, outbox: Outbox, until: float) -> None:
         lines = [body(event, task), link, event.ref and f"Ref: {event.ref}"]
         services.send(url, heading(event), engine.safe("\n".join(filter(None, lines))))
 
-    outbox.drain(engine, send, until)
+    outbox.drain(engine, send)

@@ -107,4 +107,4 @@ def card(engine: Engine, task_id: str) -> str:
 
 def as_text(engine: Engine, text: str) -> str:
     """Telegram would make a title's @name a mention, and its /merge a command that one tap sends."""
-    return re.sub(r"(?<![\w/])(?:@(?=\w)|/(?=\w+\b(?!/)))", "\\g<0>\N{WORD JOINER}", engine.safe(text))
+    return re.sub(r"(?<!\w)@(?=\w)|(?<![\w/<>])/(?=\w+\b(?!/))", "\\g<0>\N{WORD JOINER}", engine.safe(text))

@@ -63,7 +63,7 @@ def heading(event: Event) -> str:
 def body(event: Event, task: Task | None) -> str:
     head = event.kind in list(State) and event.data["head"]
     commit = f"Commit {head[:7]}, gates {event.data['gates']}" if head else ""
-    return "\n".join(filter(None, [task and task.title, clip(event.text, 3500), commit]))
+    return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
 
 
 def still_asks(event: Event, task: Task) -> bool:

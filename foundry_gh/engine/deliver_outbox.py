@@ -30,8 +30,11 @@ class Outbox(Struct):
     def save(self, engine: Engine) -> None:
         engine.registry.remember(self.key, self)
 
-    def drain(self, engine: Engine, send: Callable[[Event], None], until: float) -> None:
+    def drain(self, engine: Engine, send: Callable[[Event], None]) -> float:
+        """Gives the moment at which the turn ends."""
+        until = time.monotonic() + TURN_SECONDS
         while self.waiting and time.monotonic() < until:
             send(self.waiting[0])
             del self.waiting[0]
             self.save(engine)
+        return until

@@ -17,23 +17,23 @@ from foundry_gh.notify.telegram import TOPIC_GONE, Telegram
 CARDS_A_MINUTE, NEWS_A_MINUTE = 13, 17
 
 
-def send_all(engine: Engine, outbox: Outbox, until: float) -> None:
+def send_all(engine: Engine, outbox: Outbox) -> None:
     with Telegram(engine.settings.tg_token, engine.settings.tg_api_url) as telegram:
         reporter = _Reporter(engine, outbox, telegram)
         try:
-            reporter.report(until)
+            reporter.report()
         except ChatMoved as moved:
             reporter.chat.move(moved.chat)
-            reporter.report(until)
+            reporter.report()
 
 
 class _Reporter:
     def __init__(self, engine: Engine, outbox: Outbox, telegram: Telegram) -> None:
         self.chat, self._engine, self._outbox, self._telegram = Chat(engine), engine, outbox, telegram
 
-    def report(self, until: float) -> None:
+    def report(self) -> None:
         outbox = self._outbox
-        outbox.drain(self._engine, self._tell, until)
+        until = outbox.drain(self._engine, self._tell)
         while outbox.cards and time.monotonic() < until:
             if wait := self._wait_for_room(CARDS_A_MINUTE):
                 outbox.cards_from = self._engine.clock.now() + wait
