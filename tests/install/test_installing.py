@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.harness.agent import BUILD, until, write
@@ -67,7 +68,14 @@ def test_an_update_from_a_checkout_leaves_a_running_agent_alone(foundry, origin,
     with agent.pausing(BUILD, write("tax.py")) as arrived:
         user(link, "orchestrate")
         arrived()
-        user(link, "update")
+        daemon = psutil.Popen([link, "daemon"], env=foundry.env, cwd=foundry.user_home)
+        try:
+            until((foundry.home / "daemon.lock").exists)
+            user(link, "update")
+            until(lambda: str(link.resolve().parent) in " ".join(daemon.cmdline()))
+        finally:
+            daemon.terminate()
+            daemon.wait()
         assert "99.0" in user(link, "--version") and first.exists()
         assert "Agents are at work" in user(checkout / "install.sh", "--uninstall", code=1)
     until(lambda: json.loads(user(link, "status", "--json"))[0]["state"] == "reviewing")
