@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from tests.agents.installed import Installed
 from tests.agents.model_server import ModelServer
 from tests.agents.real_agents import PROGRAMS, require_isolation, with_api_keys
 from tests.conversation.desk import Desk
@@ -25,3 +26,12 @@ def desk(agent, model, tmp_path):
     desk.environ |= with_api_keys(desk.home, model)
     subprocess.run(["git", "init", "-q", desk.cwd], check=True, env=desk.basics)
     return desk
+
+
+@pytest.fixture
+def foundry(agent, model, github, tmp_path):
+    """Only this agent is enabled, and it has an API key."""
+    foundry = Installed(tmp_path, github)
+    foundry.env |= with_api_keys(foundry.user_home, model) | {"ENABLED_BACKENDS": agent}
+    yield foundry
+    foundry.end_processes()

@@ -62,6 +62,9 @@ class ModelServer(ThreadingHTTPServer):
     def heard(self, words):
         return any(words in request.text for request in self.requests)
 
+    def last(self, words):
+        return [request for request in self.requests if words in request.text][-1]
+
     def server_close(self):
         self._closing.set()
         self.shutdown()

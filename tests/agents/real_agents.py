@@ -14,6 +14,10 @@ API_KEY = "dummy-api-key"
 _SIGN_IN_HOSTS = ("*.claude.com", "*.anthropic.com", "*.googleapis.com", "*.openai.com", "chatgpt.com")
 
 
+def only(*agents):
+    return pytest.mark.parametrize("agent", agents, indirect=True)
+
+
 def require_isolation(*agents):
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         pytest.fail("Real agents start only where loopback is the only network. Run `make test-agents`.", pytrace=False)

@@ -7,9 +7,9 @@ import pytest
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, Usage, Working
-from tests.agents.model_server import Fail, Hold, Run, Say, Write
-from tests.agents.real_agents import API_KEY, stand_in_for_sign_in_hosts, subscribe
-from tests.agents.wire_formats import INPUT_TOKENS, OUTPUT_TOKENS, RESETS_AT
+from tests.agents.model_server import Hold, Run, Say, Write
+from tests.agents.real_agents import API_KEY, only, stand_in_for_sign_in_hosts, subscribe
+from tests.agents.wire_formats import INPUT_TOKENS, OUTPUT_TOKENS
 from tests.conversation.desk import wait_until
 
 MODELS = {
@@ -17,10 +17,6 @@ MODELS = {
     "codex": ("gpt-scripted", "gpt-stronger"),
     "gemini": ("gemini-scripted", "gemini-stronger"),
 }
-
-
-def only(*agents):
-    return pytest.mark.parametrize("agent", agents, indirect=True)
 
 
 def test_an_agent_edits_files_unattended_and_reports_what_it_used(desk, model):
@@ -78,28 +74,6 @@ def test_a_steer_reaches_the_model_mid_turn_and_prompts_stay_text(desk, model):
     assert (turn.outcome, turn.text) == (Outcome.DONE, "Blue.")
     assert "/help Add a dark theme with @decorator" in model.requests[-1].text
     assert not model.heard("planted-content")
-
-
-@pytest.mark.parametrize(
-    ("how", "outcome"),
-    [
-        (401, Outcome.SIGNED_OUT),
-        ("usage limit", Outcome.USAGE_LIMIT),
-        (500, Outcome.OUTAGE),
-        ("overflow", Outcome.CONTEXT_FULL),
-    ],
-)
-def test_a_providers_failure_is_told_from_the_others(desk, model, how, outcome):
-    if how == "usage limit":
-        desk.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy-subscription"
-    model.on("", Fail(how))
-
-    turn = desk.say("Add a dark theme")
-
-    assert turn.outcome == outcome, turn.error
-    assert turn.error and not desk.last(Working)
-    if how == "usage limit" and desk.agent != "gemini":
-        assert turn.resets_at == pytest.approx(RESETS_AT, abs=61)
 
 
 @only("codex")
@@ -164,20 +138,6 @@ def test_an_api_key_is_saved_nowhere(desk, model):
     assert desk.say("Add a dark theme").outcome == Outcome.DONE
     assert model.requests[0].headers["authorization"] == f"Bearer {API_KEY}"
     assert not list(desk.folder.rglob("auth.json"))
-
-
-def test_a_subscription_is_used_instead_of_the_key_and_its_refresh_reaches_the_user(desk, model):
-    credentials = subscribe(desk.agent, desk.home, model, expired=True)
-    desk.basics |= stand_in_for_sign_in_hosts(model, desk.folder)
-    model.on("", Run("env > env.txt"), Say("Done."))
-
-    turn = desk.say("Add a dark theme")
-
-    assert turn.outcome == Outcome.DONE, turn.error
-    assert model.requests[-1].headers["authorization"] == "Bearer new-access"
-    assert API_KEY not in (desk.cwd / "env.txt").read_text()
-    # Google's refresh tokens do not rotate.
-    assert ("new-access" if desk.agent == "gemini" else "new-refresh") in credentials.read_text()
 
 
 @only("claude")
