@@ -43,7 +43,6 @@ class Issue(Struct, frozen=True, kw_only=True):
     open: bool
     title: str
     body: str
-    author: Actor
     labels: tuple[str, ...] = ()
     """In lower case."""
     labelled: Edit | None = None

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec.structs import replace
-
 from foundry_gh.core import decision as actions
+from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Action, Decision
@@ -15,7 +14,7 @@ from foundry_gh.core.task import Refusal, Task
 from foundry_gh.engine import runs
 from foundry_gh.engine.cases import load_case, record
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.observe import Sighting, observe_one
+from foundry_gh.engine.observe import Sighting, mark_stale, observe_one
 from foundry_gh.engine.speak import show_status
 
 MOST_STEPS = 30
@@ -23,7 +22,6 @@ MOST_STEPS = 30
 CHANGES_THE_PR = (
     actions.Publish,
     actions.OpenPr,
-    actions.PostAnswers,
     actions.ShowAcceptance,
     actions.ResolveThreads,
     actions.Rerun,
@@ -65,7 +63,8 @@ def _take_in(engine: Engine, task_id: str, sighting: Sighting) -> None:
 
 def current_case(engine: Engine, task_id: str, *, thorough: bool = False) -> Case:
     case = load_case(engine, task_id)
-    if not thorough and not (case.snapshot.stale and case.task.state.open):
+    # Once GitHub has said that it merged, there is nothing more to learn.
+    if not thorough and not (case.snapshot.stale and case.task.state.open and marks.merged() not in case.marks):
         return case
     engine.save_snapshot(task_id, observe_one(engine, case.task, thorough=thorough))
     return load_case(engine, task_id)
@@ -120,12 +119,6 @@ def _perform(engine: Engine, case: Case, action: Action) -> None:
     else:
         if case.task.refusal:
             engine.registry.update_task(task_id, refusal=None)
-
-
-def mark_stale(engine: Engine, case: Case) -> None:
-    """Before a write, so that a crash in the middle of it also makes the next pass look again."""
-    if case.snapshot.pr or not case.unpublished:
-        engine.save_snapshot(case.task.id, replace(case.snapshot, stale=True))
 
 
 def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:

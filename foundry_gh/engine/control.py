@@ -11,9 +11,10 @@ from foundry_gh.core.staffing import how_it_ended, start
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine import pin, rests, runs, speak
-from foundry_gh.engine.act import advance, current_case, mark_stale, operating
+from foundry_gh.engine.act import advance, current_case, operating
 from foundry_gh.engine.cases import load_case, record
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.observe import mark_stale
 from foundry_gh.engine.specs import cleaned
 
 SHORTEST_SHA = 7

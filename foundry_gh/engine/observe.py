@@ -1,18 +1,21 @@
 """Reading GitHub: one cheap fingerprint of everything, then details of what moved."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from foundry_gh.core import marks
+from foundry_gh.core.case import Case
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Blocker, BranchRules, Issue, PullRequest, Snapshot
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import order
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import reads
+from foundry_gh.github.client import Client
 
 T = TypeVar("T")
 RULES_LIFE = 300
@@ -20,6 +23,7 @@ RULES_LIFE = 300
 # So each pass also reads the few PRs that have gone longest unread, which costs one request.
 DETAIL_LIFE = 600
 OLD_DETAILS_A_PASS = 10
+_NOTHING = reads.Glance({}, {}, {}, {}, {})
 
 
 class Sighting(Struct, frozen=True):
@@ -39,6 +43,12 @@ def branch_rules(engine: Engine, repo_name: str, branch: str, *, fresh: bool = F
     return rules
 
 
+def mark_stale(engine: Engine, case: Case) -> None:
+    """Before a write, so that a crash in the middle of it also makes the next pass look again."""
+    if case.snapshot.pr or not case.unpublished:
+        engine.save_snapshot(case.task.id, replace(case.snapshot, stale=True))
+
+
 def observe_one(engine: Engine, task: Task, *, thorough: bool = False) -> Snapshot:
     sighting = Look(engine, [task], thorough=thorough).sightings()[task.id]
     if isinstance(sighting, FoundryError):
@@ -55,25 +65,37 @@ class Look:
         self._engine, self._tasks, self._thorough = engine, tasks, thorough
         self._now, self._before = engine.clock.now(), {task.id: engine.snapshot(task.id) for task in tasks}
         blockers = [b for task in tasks if order.may_be_blocked(task) for b in self._before[task.id].blockers if b.id]
-        self._prints: dict[str, str] = {}
-        if tasks or watched:
-            self._prints = reads.fingerprints(
-                engine.github,
-                prs=_distinct([*(task.pr_id for task in tasks), *(b.id for b in blockers if b.is_pr)]),
-                issues=_distinct([*(task.issue_id for task in tasks), *(b.id for b in blockers if not b.is_pr)]),
-                repos=_distinct([task.repo_id for task in tasks]),
-                labelled=watched,
-            )
-        self.label_prints = {node: self._prints.get(reads.LABELLED + node, "") for node in watched}
+        nodes = reads.Nodes(
+            prs=_distinct([*(task.pr_id for task in tasks), *(b.id for b in blockers if b.is_pr)]),
+            issues=_distinct([*(task.issue_id for task in tasks), *(b.id for b in blockers if not b.is_pr)]),
+            repos=_distinct([task.repo_id for task in tasks]),
+        )
+        for task in tasks:
+            issue = self._before[task.id].issue
+            if issue and issue.labelled and issue.labelled.at == task.labelled_at:
+                engine.github.labellings[issue.id] = issue.labelled
+        self._repos = {repo_id: engine.known_repo(repo_id) for repo_id in nodes.repos}
+        # What Foundry has itself changed, or never read, will have to be read whatever its fingerprint says.
+        whole = reads.Nodes(
+            prs=_distinct(
+                [t.pr_id for t in tasks if thorough or self._before[t.id].stale or not self._before[t.id].pr_print]
+            ),
+            issues=_distinct([t.issue_id for t in tasks if thorough or not self._before[t.id].issue_print]),
+            repos=[repo_id for repo_id, known in self._repos.items() if thorough or not known.fingerprint],
+        )
+        self._glance = (
+            reads.glance(engine.github, nodes, labelled=watched, whole=whole) if tasks or watched else _NOTHING
+        )
+        self._prints = self._glance.prints
+        self.label_prints = {node: self._glance.label_prints.get(node, "") for node in watched}
 
     def sightings(self) -> dict[str, Sighting | FoundryError]:
         """A task that could not be read whole gets its error instead."""
-        engine, tasks = self._engine, self._tasks
-        repo_errors = _refresh_repos(engine, {task.repo_id for task in tasks}, self._prints, self._thorough)
+        tasks, repo_errors = self._tasks, self._refresh_repos()
         moved_issues = [t.issue_id for t in tasks if self._moved(t.issue_id, self._before[t.id].issue_print)]
-        issues = _read(lambda ids: reads.issues(engine.github, ids), moved_issues)
+        issues = self._with_the_rest(self._glance.issues, reads.issues, moved_issues)
         moved_prs = self._moved_prs(issues)
-        prs = _read(lambda ids: reads.pull_requests(engine.github, ids), moved_prs + self._long_unread(moved_prs))
+        prs = self._with_the_rest(self._glance.prs, reads.pull_requests, moved_prs + self._long_unread(moved_prs))
         blockers = self._blockers()
         unknown = {*moved_issues, *moved_prs} - issues.keys() - prs.keys()
 
@@ -94,6 +116,32 @@ class Look:
             except FoundryError as error:
                 sightings[task.id] = error
         return sightings
+
+    def _with_the_rest(
+        self, read: dict[str, T], reader: Callable[[Client, list[str]], dict[str, T]], ids: list[str]
+    ) -> dict[str, T]:
+        """The tasks that did not move can still be tended when the details of the others are not to be had."""
+        with suppress(Unreachable):
+            if rest := [node for node in ids if node not in read]:
+                return read | reader(self._engine.github, rest)
+        return read
+
+    def _refresh_repos(self) -> dict[str, FoundryError]:
+        moved = [repo_id for repo_id, known in self._repos.items() if self._moved(repo_id, known.fingerprint)]
+        answers = self._with_the_rest(self._glance.repos, reads.repos_by_id, moved)
+        errors: dict[str, FoundryError] = {}
+        for repo_id, known in self._repos.items():
+            repo = answers.get(repo_id, None if repo_id in moved else known.repo)
+            # A token that has lost access sees the same as after a deletion, so this closes no task.
+            if self._prints.get(repo_id) == reads.GONE:
+                errors[repo_id] = FoundryError(f"{known.repo.name} is gone, or the token may no longer read it.")
+            elif repo is None or repo_id not in self._prints:
+                errors[repo_id] = Unreachable(f"GitHub's answer about {known.repo.name} was incomplete.")
+            elif isinstance(repo, FoundryError):
+                errors[repo_id] = repo
+            elif repo_id in moved:
+                self._engine.remember_repo(repo, self._prints[repo_id])
+        return errors
 
     def _moved(self, node: str, known_print: str) -> bool:
         return self._prints.get(node, reads.GONE) != reads.GONE and (
@@ -160,40 +208,3 @@ class Look:
 
 def _distinct(nodes: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, nodes)))
-
-
-def _read(read: Callable[[list[str]], dict[str, T]], ids: list[str]) -> dict[str, T]:
-    """The tasks that did not move can still be tended when the details of the others are not to be had."""
-    try:
-        return read(ids) if ids else {}
-    except Unreachable:
-        return {}
-
-
-def _refresh_repos(
-    engine: Engine, repo_ids: set[str], prints: Mapping[str, str], thorough: bool
-) -> dict[str, FoundryError]:
-    """A fingerprint cannot see the repo's settings, such as its merge methods."""
-    known = {repo_id: engine.known_repo(repo_id) for repo_id in repo_ids}
-    errors: dict[str, FoundryError] = {}
-    moved = {}
-    for repo_id, entry in known.items():
-        # A token that has lost access sees the same as after a deletion, so this closes no task.
-        if prints.get(repo_id) == reads.GONE:
-            errors[repo_id] = FoundryError(f"{entry.repo.name} is gone, or the token may no longer read it.")
-        elif repo_id not in prints:
-            errors[repo_id] = Unreachable(f"GitHub's answer about {entry.repo.name} was incomplete.")
-        elif thorough or prints[repo_id] != entry.fingerprint:
-            moved[entry.repo.name] = repo_id
-    answers = _read(lambda names: reads.repos(engine.github, names), list(moved))
-    for name, repo_id in moved.items():
-        repo = answers.get(name, Unreachable(f"GitHub's answer about {name} was incomplete."))
-        if isinstance(repo, FoundryError):
-            errors[repo_id] = repo
-        elif repo.id != repo_id:
-            errors[repo_id] = FoundryError(
-                f"{name} is now another repo. Run `foundry scan` with the old one's new name."
-            )
-        else:
-            engine.remember_repo(repo, prints[repo_id])
-    return errors

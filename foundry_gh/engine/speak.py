@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from foundry_gh.core import acceptance, marks, wording
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
@@ -20,9 +22,22 @@ from foundry_gh.core.history import History, completed
 from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
 from foundry_gh.core.run import Run
+from foundry_gh.core.snapshot import Snapshot
 from foundry_gh.core.trust import by_maintainer, own_marker
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.observe import mark_stale
 from foundry_gh.github import writes
+
+
+def _may_be_there(engine: Engine, task_id: str, marker: str, snapshot: Snapshot) -> bool:
+    """Whether a write must look first. What was never tried, and was not on GitHub at the last look, is not there."""
+    key, pr = f"tried:{task_id}:{marker}", snapshot.pr
+    if engine.registry.recall(key, bool):
+        return True
+    engine.registry.remember(key, True)
+    said = [*(snapshot.issue.comments if snapshot.issue else ()), *(pr.comments if pr else ())]
+    said += [review.comment for review in pr.reviews] if pr else []
+    return not (pr or snapshot.issue) or any(each.body.startswith(marker) for each in said)
 
 
 def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
@@ -54,7 +69,8 @@ def post_review(engine: Engine, case: Case, action: PostReview) -> None:
     if run.order.head in case.reviewed_heads:
         marker = own_marker(f"review {case.task.id} run={run.id}")
         body = wording.review(run.order, run.result.verdict)
-        writes.post_review(engine.github, case.task.repo, case.pr.number, run.order.head, marker, body)
+        look = _may_be_there(engine, case.task.id, marker, case.snapshot)
+        writes.post_review(engine.github, case.task.repo, case.pr.number, run.order.head, marker, body, look=look)
     engine.log(case.task.id, "posted", f"Run {run.id}'s review is dealt with.", key=marks.posted(run.id))
 
 
@@ -65,6 +81,8 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     replies = {reply.id: reply for reply in run.result.answers}
     threads = {thread.id for thread in pr.threads}
     ours = {thread.id for thread in own_threads(case) if not any(map(by_maintainer, thread.comments))}
+    if run.result.screenshots or any(finding.thread_id in threads for finding in run.order.findings):
+        mark_stale(engine, case)
     for finding in run.order.findings:
         if finding.thread_id in threads:
             reply = replies.get(finding.id)
@@ -74,9 +92,11 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
                 writes.resolve_thread(engine.github, finding.thread_id)
     # Reviewers in CI read this comment, so it also repeats what their threads were told.
     if findings := [f for f in run.order.findings if not (f.by_person and f.thread_id in threads)]:
-        writes.put_comment(
-            engine.github, task.repo, pr.number, marker, wording.answers(run.order, run.result, findings)
+        body, look = (
+            wording.answers(run.order, run.result, findings),
+            _may_be_there(engine, task.id, marker, case.snapshot),
         )
+        writes.put_comment(engine.github, task.repo, pr.number, marker, body, look=look)
     if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
         writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
     engine.log(task.id, "posted", f"Posted run {run.id}'s answers.", key=marks.posted(run.id))
@@ -136,12 +156,15 @@ def show_status(engine: Engine, task_id: str) -> None:
     task = engine.registry.task(task_id)
     if task.reported:
         return
-    comment_id = task.comment_id
-    if (number := task.issue or task.pr) and not engine.snapshot(task_id).gone:
+    comment_id, snapshot, marker = task.comment_id, engine.snapshot(task_id), own_marker("status")
+    if (number := task.issue or task.pr) and not snapshot.gone:
         choice = History(engine.registry.runs(task_id), task.budget_from).choice or task.choice
         body = wording.status(task, str(choice)).replace(f"{Path.home()}/", "~/")
+        look = _may_be_there(engine, task_id, marker, snapshot)
+        # The comment moves the issue's fingerprint. Knowing that, the next look reads the issue in the same request.
+        engine.save_snapshot(task_id, replace(snapshot, issue_print=""))
         try:
-            comment_id = writes.put_comment(engine.github, task.repo, number, own_marker("status"), body, comment_id)
+            comment_id = writes.put_comment(engine.github, task.repo, number, marker, body, comment_id, look=look)
         except Refused as refusal:
             engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
     engine.registry.update_task(task_id, comment_id=comment_id, reported=True)

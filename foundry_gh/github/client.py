@@ -12,6 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.snapshot import Edit
 from foundry_gh.core.text import one_line, redact
 
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ class Client:
         self.api_url = api_url.rstrip("/")
         self.permissions: dict[tuple[str, str], tuple[bool, float]] = {}
         """Kept by `people.People`: whether a login can write to a repo, and when that was learnt."""
+        self.labellings: dict[str, Edit] = {}
+        """By issue, a labelling that has been acted on, so that its author's access need not be asked again."""
         self.quota: Quota | None = None
         self._token, self._write_gap, self._pace_file = token, write_gap, pace_file
         self._idle: SimpleQueue[Requester] = SimpleQueue()

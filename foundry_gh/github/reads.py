@@ -24,7 +24,7 @@ from .querying import Part, by_id, by_name, in_batches, in_repo
 
 GONE = "gone"
 LONGEST_LOG_LINE = 64 * 1024
-LABELLED = "labelled:"
+MOST_ALONG = 10
 SETTLE_SECONDS = 3
 
 
@@ -34,30 +34,54 @@ class Listed(Struct, frozen=True):
     updated_at: str
 
 
-def fingerprints(
-    client: Client,
-    *,
-    prs: Iterable[str] = (),
-    issues: Iterable[str] = (),
-    repos: Iterable[str] = (),
-    labelled: Iterable[str] = (),
-) -> dict[str, str]:
-    """By node id, a hash that moves when there may be something new to read.
+class Nodes(Struct, frozen=True):
+    prs: Sequence[str] = ()
+    issues: Sequence[str] = ()
+    repos: Sequence[str] = ()
 
-    For a repo in `labelled`, the key is `LABELLED` and its id, and the hash is of its labelled issues.
-    """
-    prefixes = {"prs": "", "issues": "", "repos": "", "labelled": LABELLED}
 
-    def ask(rows: Sequence[tuple[str | None, ...]]) -> dict[str, Callable[[], str]]:
-        ids = {kind: [id_ for row in rows if (id_ := row[n])] for n, kind in enumerate(prefixes)}
+class Glance(Struct, frozen=True):
+    prints: dict[str, str]
+    """By node id, a hash that moves when there may be something new to read."""
+    label_prints: dict[str, str]
+    """By repo id, a hash of its labelled issues."""
+    prs: dict[str, PullRequest]
+    issues: dict[str, Issue]
+    repos: dict[str, Repo | FoundryError]
+
+
+def glance(client: Client, nodes: Nodes, *, labelled: Sequence[str] = (), whole: Nodes | None = None) -> Glance:
+    """One request for up to 100 of each kind. The first few of `whole`, known to need reading, come along in it."""
+    whole = whole or Nodes()
+    kinds: dict[str, tuple[Sequence[str], Callable[[Part], Any]]] = {
+        "prs": (nodes.prs, _hash),
+        "issues": (nodes.issues, _hash),
+        "repos": (nodes.repos, _hash),
+        "labelled": (labelled, _hash),
+        "wholePrs": (whole.prs[:MOST_ALONG], _pull_request_reader(client)),
+        "wholeIssues": (whole.issues[:MOST_ALONG], partial(shapes.issue, client)),
+        "wholeRepos": (whole.repos[:MOST_ALONG], _repo),
+    }
+
+    def ask(rows: Sequence[tuple[str | None, ...]]) -> dict[str, Callable[[], Any]]:
+        ids = {kind: [id_ for row in rows if (id_ := row[n])] for n, kind in enumerate(kinds)}
         answer = client.graphql(document("Fingerprints"), ids | {"label": LABEL})
         return {
-            prefixes[kind] + id_: partial(_hash, Part(*answer, kind, n))
+            f"{kind} {id_}": partial(kinds[kind][1], Part(*answer, kind, n))
             for kind in ids
             for n, id_ in enumerate(ids[kind])
         }
 
-    return in_batches(zip_longest(prs, issues, repos, labelled), 100, ask)
+    def ids_of(kind: str) -> Sequence[str]:
+        # One that is read whole shares a row, and so a request, with its fingerprint.
+        first = kinds.get(f"whole{kind.capitalize()}", ((), None))[0]
+        return list(dict.fromkeys([*first, *kinds[kind][0]]))
+
+    found = in_batches(zip_longest(*map(ids_of, kinds)), 100, ask)
+    prs, issues, repos, *rest = (
+        {id_: found[key] for id_ in ids_of(kind) if (key := f"{kind} {id_}") in found} for kind in kinds
+    )
+    return Glance(prs | issues | repos, *rest)
 
 
 def _hash(part: Part) -> str:
@@ -88,6 +112,15 @@ def issues(client: Client, ids: Iterable[str]) -> dict[str, Issue]:
 
 def repos(client: Client, names: Iterable[str]) -> dict[str, Repo | FoundryError]:
     return by_name(client, "Repos", names, 20, shapes.repo)
+
+
+def repos_by_id(client: Client, ids: Iterable[str]) -> dict[str, Repo | FoundryError]:
+    """Whatever they are called now."""
+    return by_id(client, "ReposById", ids, 20, _repo)
+
+
+def _repo(part: Part) -> Repo | FoundryError:
+    return shapes.repo(part.whole())
 
 
 def labelled_issues(client: Client, names: Iterable[str]) -> dict[str, list[Listed] | FoundryError]:

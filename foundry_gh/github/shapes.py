@@ -30,14 +30,17 @@ ROLLUP = "statusCheckRollup"
 def issue(client: Client, part: Part) -> Issue:
     node = with_all_pages(client, part.whole())
     people = People(client, node["repository"])
-    author = people.author(node)
     comments = tuple(map(people.comment, node["comments"]["nodes"]))
     events = node["timelineItems"]["nodes"]
     labellings = [event for event in events if "label" in event and event["label"]["name"].lower() == LABEL]
     changes = [event for event in events if "label" not in event] + (node["userContentEdits"] or {}).get("nodes", [])
 
     def edit(event: Json) -> Edit:
-        return Edit(people.actor(event["actor"]), seconds(event["at"]))
+        at, known = seconds(event["at"]), client.labellings.get(node["id"])
+        same = (
+            known and known.at == at and known.actor.login == (event["actor"] or {}).get("login") and "label" in event
+        )
+        return known if known and same else Edit(people.actor(event["actor"]), at)
 
     return Issue(
         id=node["id"],
@@ -46,7 +49,6 @@ def issue(client: Client, part: Part) -> Issue:
         open=node["state"] == "OPEN",
         title=node["title"],
         body=node["body"],
-        author=author,
         labels=tuple(label["name"].lower() for label in node["labels"]["nodes"]),
         labelled=edit(labellings[-1]) if labellings else None,
         edits=tuple(sorted(map(edit, changes), key=lambda change: change.at)),

@@ -36,7 +36,14 @@ def edit_pull_request(client: Client, repo_name: str, number: int, body: str) ->
 
 
 def put_comment(
-    client: Client, repo_name: str, number: int, marker: str, body: str, comment_id: int | None = None
+    client: Client,
+    repo_name: str,
+    number: int,
+    marker: str,
+    body: str,
+    comment_id: int | None = None,
+    *,
+    look: bool = True,
 ) -> int:
     """Keeps one comment whose first line is `marker`, and returns its id."""
     request = {"body": _fitted(f"{marker}\n{body}")}
@@ -47,6 +54,12 @@ def put_comment(
         except Rejected as error:
             if error.status != 404:
                 raise
+    if look and (found := _edit_ours(client, repo_name, number, marker, request)):
+        return found
+    return int(client.rest("POST", f"/repos/{repo_name}/issues/{number}/comments", request)["id"])
+
+
+def _edit_ours(client: Client, repo_name: str, number: int, marker: str, request: Json) -> int | None:
     part = in_repo(client, "Comments", repo_name, "issueOrPullRequest", number=number)
     if part.gone:
         raise Refused(f"{repo_name}#{number} no longer exists, so it cannot be commented on.")
@@ -55,11 +68,17 @@ def put_comment(
         if ours[0]["body"] != request["body"]:
             client.rest("PATCH", f"/repos/{repo_name}/issues/comments/{comment_id}", request)
         return comment_id
-    return int(client.rest("POST", f"/repos/{repo_name}/issues/{number}/comments", request)["id"])
+    return None
 
 
-def post_review(client: Client, repo_name: str, number: int, commit: str, marker: str, body: str) -> None:
-    ours = _ours(client, in_repo(client, "Reviews", repo_name, "pullRequest", number=number), "reviews", marker)
+def post_review(
+    client: Client, repo_name: str, number: int, commit: str, marker: str, body: str, *, look: bool = True
+) -> None:
+    ours = (
+        _ours(client, in_repo(client, "Reviews", repo_name, "pullRequest", number=number), "reviews", marker)
+        if look
+        else []
+    )
     # A review loses its commit when history is rewritten.
     if not any(review["commit"] in (None, {"oid": commit}) for review in ours):
         request = {"commit_id": commit, "event": "COMMENT", "body": _fitted(f"{marker}\n{body}")}

@@ -3,17 +3,24 @@
 import os
 import sys
 
+from foundry_gh.core.verdict import ERROR
 from foundry_gh.engine.context import Engine
 
 
-def run(run_id: int, alive: int) -> None:
+def run(run_id: int, alive: int) -> bool:
+    """Whether a pass is due afterwards."""
     from foundry_gh.engine.work import work
 
     os.set_inheritable(alive, False)
     try:
-        work(Engine(), run_id)
+        work(engine := Engine(), run_id)
     finally:
         os.close(alive)
+    # The last reviewer of a round makes the pass for all, unless some task may have been waiting for this slot.
+    ended, live = engine.registry.run(run_id), engine.registry.live_runs()
+    judged = ended.result and ended.result.verdict and ended.result.verdict.verdict != ERROR
+    round_goes_on = any(other.task == ended.task and other.order.reviewer for other in live)
+    return not (judged and round_goes_on and len(live) + 1 < engine.settings.max_concurrent)
 
 
 def make_a_pass() -> None:
@@ -28,8 +35,9 @@ def make_a_pass() -> None:
 
 
 if __name__ == "__main__":
+    due = True
     try:
-        if sys.argv[1:]:
-            run(*map(int, sys.argv[1:]))
+        due = not sys.argv[1:] or run(*map(int, sys.argv[1:]))
     finally:
-        make_a_pass()
+        if due:
+            make_a_pass()

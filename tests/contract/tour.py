@@ -1,7 +1,7 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
 from foundry_gh.demo.standin.repo import Rules
-from foundry_gh.github import reads, writes
+from foundry_gh.github import blockers, reads, writes
 from foundry_gh.github.client import Client
 
 MARKER = "<!-- foundry -->"
@@ -17,7 +17,7 @@ def tour(github):
     shop = github.add_repo("acme/shop", files)
     shop.secrets = ["OPENAI_API_KEY"]
     name = shop.name
-    issue, *_ = [shop.open_issue(f"Bug {n}") for n in range(101)]
+    issue, *_ = [shop.open_issue(f"Bug {n}") for n in range(102)]
     head = shop.commit({"app.py": "TOTAL = 2\n"}, branch="work")
     for _ in range(2):
         writes.open_pull_request(client, name, branch="work", base="main", title="Count two", body="Fixes #1")
@@ -40,11 +40,18 @@ def tour(github):
     pr.eject("e2e")
 
     reads.repos(client, [name, "acme/none"])
+    reads.repos_by_id(client, [node(shop)])
+    issue.blocked_by = shop.issues[1:3]
+    shop.issues[2].close()
+    blockers.blocked_by(client, [node(issue)])
+    for number in (2, pr.number):
+        blockers.numbered(client, name, number)
     reads.labelled_issues(client, [name])
     reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)
     for shop.checks_readable in (False, True):
-        reads.fingerprints(client, prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
+        nodes = reads.Nodes(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
+        reads.glance(client, nodes, labelled=[node(shop)], whole=nodes)
         reads.pull_requests(client, [node(pr)])
     shop.rules = Rules(required_checks=["lint"], approvals=1, signed_commits=True)
     reads.branch_rules(client, name, "main")

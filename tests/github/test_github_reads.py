@@ -23,8 +23,8 @@ def results(checks):
 @pytest.mark.parametrize("checks_readable", [True, False])
 def test_a_fingerprint_moves_with_each_thing_that_matters_and_not_otherwise(client, shop, pr, checks_readable):
     shop.checks_readable = checks_readable
-    seen = [reads.fingerprints(client, prs=[node(pr)])[node(pr)]]
-    assert reads.fingerprints(client, prs=[node(pr)]) == {node(pr): seen[0]}
+    seen = [reads.glance(client, reads.Nodes(prs=[node(pr)])).prints[node(pr)]]
+    assert reads.glance(client, reads.Nodes(prs=[node(pr)])).prints == {node(pr): seen[0]}
     for change in (
         lambda: pr.check("test", "in_progress"),
         lambda: pr.check("test", "success"),
@@ -39,14 +39,16 @@ def test_a_fingerprint_moves_with_each_thing_that_matters_and_not_otherwise(clie
         pr.close,
     ):
         change()
-        seen.append(reads.fingerprints(client, prs=[node(pr)])[node(pr)])
+        seen.append(reads.glance(client, reads.Nodes(prs=[node(pr)])).prints[node(pr)])
     assert len(set(seen)) == len(seen)
 
 
 def test_a_hundred_issues_a_pr_and_a_repo_take_one_request_and_a_deleted_one_is_gone(github, client, shop, pr):
     issues = [shop.open_issue(f"Bug {n}") for n in range(100)]
     del github.records[issues[7].id]
-    prints = reads.fingerprints(client, prs=[node(pr)], issues=[node(issue) for issue in issues], repos=[node(shop)])
+    prints = reads.glance(
+        client, reads.Nodes(prs=[node(pr)], issues=[node(issue) for issue in issues], repos=[node(shop)])
+    ).prints
     assert (len(prints), len(github.requests)) == (102, 1)
     assert [key for key in prints if prints[key] == reads.GONE] == [node(issues[7])]
 
@@ -59,7 +61,7 @@ def test_a_pr_whose_checks_did_not_come_is_left_out_and_the_others_are_kept(gith
     other = shop.open_pull(pr.branch, "Another", by=OWNER)
     github.oddity = withhold_first_checks
     assert list(reads.pull_requests(client, [node(pr), node(other)])) == [node(other)]
-    assert list(reads.fingerprints(client, prs=[node(pr), node(other)])) == [node(other)]
+    assert list(reads.glance(client, reads.Nodes(prs=[node(pr), node(other)])).prints) == [node(other)]
     with pytest.raises(Unreachable, match="incomplete"):
         read(client, pr)
 
@@ -68,7 +70,7 @@ def test_a_batch_that_times_out_is_halved_and_an_outage_fails_after_a_few_reques
     def time_out_on_the_first(request):
         request.status = 502 if ids[0] in request.body["variables"]["ids"] else 200
 
-    ids = [node(shop.open_issue(f"Bug {n}", by=OWNER, labelled_by=OWNER)) for n in range(120)]
+    ids = [node(shop.open_issue(f"Bug {n}", labelled_by="")) for n in range(120)]
     github.oddity = time_out_on_the_first
     assert set(reads.issues(client, ids)) == set(ids[1:])
 
@@ -124,7 +126,7 @@ def test_an_issue_shows_who_labelled_it_and_everyone_who_edited_it(client, shop)
 
 
 def test_an_issue_is_unknown_while_a_permission_is_and_permissions_are_remembered(github, client, shop):
-    ids = [node(shop.open_issue("Bug", by=login, labelled_by="")) for login in ("maria", OWNER)]
+    ids = [node(shop.open_issue("Bug", labelled_by=login)) for login in ("maria", "")]
     github.fail("permission", 500, times=1)
     assert list(reads.issues(client, ids)) == ids[1:]
     assert list(reads.issues(client, ids)) == ids
