@@ -14,7 +14,7 @@ from foundry_gh.engine import control, spawn
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.deliver_chat import Chat, Shown, as_text, card, on_offer
 from foundry_gh.engine.names import find_task, known_projects
-from foundry_gh.engine.specs import _find_file
+from foundry_gh.engine.specs import find_file
 
 STALE_SECONDS = 600
 HELP = """In a task's topic, or in a reply to a message about it, leave TASK out.
@@ -151,6 +151,6 @@ def _spawn(engine: Engine, request: Request) -> Task:
     if len(found) != 1 or not spec:
         names = ", ".join(project.name for project in known) or "none so far"
         raise FoundryError(f"Give one of KNOWN_PROJECTS ({names}), then an issue's number or a sentence.")
-    if _find_file(spec.strip(), found[0].checkout):
+    if find_file(spec.strip(), found[0].checkout):
         raise Refused("Files on Foundry's machine are not read from Telegram. Give an issue's number or a sentence.")
     return spawn.spawn(engine, found[0].name, spec, None, None, request.by)

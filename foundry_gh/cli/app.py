@@ -27,12 +27,20 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.halt,
         control.resume,
     ],
-    "Set up and keep up": [upkeep.demo, upkeep.daemon, *install.COMMANDS, *web.COMMANDS, upkeep.cleanup],
+    "Set up and keep up": [
+        upkeep.demo,
+        install.setup,
+        upkeep.daemon,
+        web.web,
+        install.config,
+        upkeep.cleanup,
+        install.update,
+    ],
 }
 for group, commands in GROUPS.items():
     for command in commands:
         app.command(rich_help_panel=group)(command)
-for name, subcommands in {"ci": upkeep.ci, **install.GROUPS}.items():
+for name, subcommands in {"ci": upkeep.ci, "service": install.service, "runner": install.runner}.items():
     app.add_typer(subcommands, name=name, rich_help_panel="Set up and keep up")
 
 

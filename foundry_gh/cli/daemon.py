@@ -53,7 +53,9 @@ class Daemon:
             if web:
                 from foundry_gh.web.server import serving
 
-                print(f"The dashboard: {stack.enter_context(serving(Engine))}", flush=True)
+                link = stack.enter_context(serving(Engine))
+                # A service's log is no place for a link that can merge.
+                print(f"The dashboard: {link if sys.stdout.isatty() else f'see {settings.home}/web-link'}", flush=True)
             self._scheduler.add_job(self._each_second, "interval", seconds=1, next_run_time=datetime.now())
             self._scheduler.add_job(lambda: deliver(self._vigil.engine), "interval", seconds=1)
             self._scheduler.add_job(self._clean_up, "cron", hour=CLEANUP_HOUR)

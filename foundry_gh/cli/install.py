@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated
 
@@ -74,7 +73,7 @@ def config(as_json: AsJson = False) -> None:
         return
     folder = f"{settings.home}/"
     print_table(("SETTING", "VALUE", "FROM"), [(*row[:2], row[2].removeprefix(folder)) for row in rows])
-    say(f"\nChange them in {settings.local_file}, then run `foundry service restart`.")
+    say(f"\nChange them in {settings.local_file}. A running daemon takes them up by itself.")
 
 
 def update() -> None:
@@ -114,7 +113,7 @@ def uninstall() -> None:
 
 @service.command()
 def restart() -> None:
-    """Have the daemon take up changed settings. Running agents are not disturbed."""
+    """Start the daemon again, as whatever `foundry` now is. Running agents are not disturbed."""
     from foundry_gh.engine.watch import restart_daemon
 
     say("The daemon is starting again." if restart_daemon(open_engine()) else "No daemon is running.")
@@ -148,7 +147,3 @@ def install_runner(
     say("The runner is registered. To keep it running:")
     say(f"  cd {shlex.quote(str(folder))} && {sudo}./svc.sh install && {sudo}./svc.sh start")
     say("Then `foundry ci install REPO --gate` adds the workflow that uses it.")
-
-
-COMMANDS: list[Callable[..., None]] = [setup, config, update]
-GROUPS: dict[str, typer.Typer] = {"service": service, "runner": runner}

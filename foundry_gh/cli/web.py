@@ -2,7 +2,6 @@
 
 import signal
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -25,6 +24,3 @@ def web(
     with suppress(KeyboardInterrupt), serving(Engine, port) as link:
         say(f"The dashboard is at {link}\nWhoever has the link can steer and merge. Ctrl-C stops it.")
         threading.Event().wait()
-
-
-COMMANDS: list[Callable[..., None]] = [web]

@@ -89,7 +89,10 @@ def _held_diff(engine: Engine, case: Case) -> str | None:
     run = case.unpublished
     if not run or not run.result or not decide(case).approval.endswith(run.result.commit):
         return None
+    from foundry_gh.workspace.clone import Clone
+
     try:
-        return engine.safe(clip(engine.clone_of(case.task).diff(run.result.start, run.result.commit), DIFF_CHARACTERS))
+        clone = Clone(engine.settings.clone_dir(case.repo.key), case.repo.clone_url, token="")
+        return engine.safe(clip(clone.diff(run.result.start, run.result.commit), DIFF_CHARACTERS))
     except FoundryError as error:
         return f"{error} The files are in {engine.settings.worktree_dir(case.task.id)}."

@@ -1,6 +1,7 @@
 """Tasks that the operator starts by hand."""
 
 from pathlib import Path
+from typing import Any
 
 from foundry_gh.core.errors import Refused
 from foundry_gh.core.plan import Plan
@@ -172,6 +173,7 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
         )
         doubt = issue and edited_by_outsider(issue, vouched)
         spec = task.spec if doubt else pin.whole_spec(words, issue)
-        choice = {"choice": way.choice, "pinned_agent": True} if way else {}
-        pin.renew(engine, task, snapshot, spec, by, instruction, own_words=words, **choice)
+        changes: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way else {}
+        changes |= {"title": one_line(issue.title, 250)} if issue and not doubt and not words else {}
+        pin.renew(engine, task, snapshot, spec, by, instruction, own_words=words, **changes)
     return f"The earlier spec is kept: {doubt}" if doubt else ""

@@ -60,7 +60,7 @@ def read_given(engine: Engine, place: Place | None, text: str, issue_number: int
         if not place:
             raise FoundryError(f"Which repo is issue #{number} in? Name it with --repo.")
         issue_number = number
-    elif path := _find_file(text, place.project.checkout if place else ""):
+    elif path := find_file(text, place.project.checkout if place else ""):
         words, file = read_file(path), str(path.resolve())
     elif _LOOKS_LIKE_A_PATH.fullmatch(text):
         words, file = cleaned(_read_from_repo(engine, place, text), text), text
@@ -72,7 +72,7 @@ def read_given(engine: Engine, place: Place | None, text: str, issue_number: int
     return Given(words, file, linked or None)
 
 
-def _find_file(text: str, checkout: str) -> Path | None:
+def find_file(text: str, checkout: str) -> Path | None:
     # These are `os.path`'s because `Path`'s raise on a long sentence, or on one that begins "~nobody".
     name = os.path.expanduser(text)  # noqa: PTH111
     return next((path for path in (Path(name), Path(checkout, name)) if os.path.isfile(path)), None)  # noqa: PTH113
