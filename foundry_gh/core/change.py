@@ -13,8 +13,8 @@ class FileChange(Struct, frozen=True):
     plain: bool = True
     """An ordinary file: not executable, a symbolic link or a submodule."""
     removed_lines: int = 0
-    added_text: str = ""
-    """The start of what was added, enough to see a test being skipped."""
+    added_text: str | None = ""
+    """None if the diff reached its size limit before the end of this file."""
 
 
 class Commit(Struct, frozen=True):

@@ -107,4 +107,5 @@ def matching(paths: Sequence[str], patterns: Sequence[str]) -> list[str]:
 def _weakens_a_test(change: FileChange) -> bool:
     if not any(_TEST.search(path) for path in (change.path, change.old_path)):
         return False
-    return change.status not in "AM" or change.removed_lines > 0 or bool(_SKIP.search(change.added_text))
+    added = change.added_text
+    return change.status not in "AM" or change.removed_lines > 0 or added is None or bool(_SKIP.search(added))

@@ -12,7 +12,6 @@ from foundry_gh.workspace.command import Git
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 SUBMODULE_MODE = "160000"
-_ADDED_CHARACTERS = 20_000
 _DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
 _RAW = re.compile(r":\d+ (\d+) \w+ (\w+) (?:R\d+\0([^\0]*)|(\w))\0([^\0]*)\0")
 _REMOVED = re.compile(r"[\d-]+\t([\d-]+)\t(?:\0[^\0]*\0)?[^\0]*\0")
@@ -38,7 +37,9 @@ def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
         return []
     removed = _REMOVED.findall(listing, rows[-1].end())
     sizes = git("cat-file", "--batch-check=%(objectsize)", stdin="".join(f"{row[2]}\n" for row in rows)).splitlines()
-    added = itertools.chain(_additions(patch(git, old, new, "-U0", whole=False)), itertools.repeat([]))
+    text = patch(git, old, new, "-U0", whole=False)
+    read = ["\n".join(line for _, line in lines) for lines in _additions(text)]
+    added = itertools.chain(read[:-1] if len(text.encode()) > limits.DIFF_BYTES else read, itertools.repeat(None))
     return [
         FileChange(
             path=_shown(row[5]),
@@ -47,9 +48,9 @@ def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
             size=int(size) if size.isdigit() else 0,
             plain=row[1] in ("100644", "000000"),
             removed_lines=int(count) if count.isdigit() else 0,
-            added_text="\n".join(text for _, text in lines)[:_ADDED_CHARACTERS],
+            added_text=added_text,
         )
-        for row, count, size, lines in zip(rows, removed, sizes, added, strict=False)
+        for row, count, size, added_text in zip(rows, removed, sizes, added, strict=False)
     ]
 
 

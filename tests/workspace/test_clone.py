@@ -77,7 +77,7 @@ def test_changes_are_counted_from_the_merge_base(project, monkeypatch):
     assert project.clone.diff(main, head, ["run"]).count("diff --git") == 1
     assert project.clone.read(head, "gone") is None
     monkeypatch.setattr(limits, "DIFF_BYTES", 50)
-    assert len(project.clone.changes(main, head)) == 5
+    assert [change.added_text for change in project.clone.changes(main, head)] == [None] * 5
     with pytest.raises(FoundryError, match="too large"):
         project.clone.diff(main, head)
 
