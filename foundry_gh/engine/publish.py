@@ -95,7 +95,9 @@ def _reasons_to_hold(engine: Engine, case: Case, clone: "Clone", result: RunResu
 def merge_base(engine: Engine, case: Case, action: MergeBase) -> None:
     task, base, clone = case.task, case.pr.base, engine.clone_of(case.task)
     tips = clone.fetch(task.branch, base)
-    if tips.get(task.branch) != action.head or base not in tips or clone.is_ancestor(tips[base], action.head):
+    # A red base that was set back has nothing to merge, but it still takes a new commit for CI to test against it.
+    not_behind = case.behind and base in tips and clone.is_ancestor(tips[base], action.head)
+    if tips.get(task.branch) != action.head or base not in tips or not_behind:
         raise Unreachable(f"GitHub's view of {task.branch} lags behind git's. The next pass looks again.")
     merged = clone.merge(action.head, tips[base], f"Merge {base} into {task.branch}", case.policy.commit)
     if merged is None:
