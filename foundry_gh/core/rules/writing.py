@@ -105,4 +105,6 @@ def build(case: Case) -> Decision | None:
 
 
 def open_the_pr(case: Case) -> Decision | None:
-    return None if case.task.pr else Decision(State.RUNNING, "Opening the PR.", OpenPr())
+    if not case.task.pr:
+        return Decision(State.RUNNING, "Opening the PR.", OpenPr())
+    return None if case.snapshot.pr else Decision(State.REVIEWING, f"Waiting for GitHub to show PR #{case.task.pr}.")
