@@ -3,7 +3,7 @@
 import hashlib
 from typing import Literal
 
-PUSHED, QUEUED = "pushed:", "queued:"
+OPENED, PUSHED, QUEUED = "opened:", "pushed:", "queued:"
 
 
 def digest(*parts: object) -> str:
@@ -27,6 +27,10 @@ def pushed(commit: str) -> str:
 
 def published(run_id: int) -> str:
     return f"published:{run_id}"
+
+
+def opened(earlier_prs: int) -> str:
+    return f"{OPENED}{earlier_prs}"
 
 
 def held(run_id: int) -> str:

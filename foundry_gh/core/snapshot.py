@@ -78,7 +78,7 @@ class Check(Struct, frozen=True):
     name: str
     status: CheckStatus
     id: int = 0
-    """A check run's id, which for Actions is also the job's. A commit status has none."""
+    """A check run's id, which for Actions is also the job's. A commit status or a whole workflow has none."""
     run_id: int = 0
     workflow: str = ""
     url: str = ""
@@ -198,6 +198,12 @@ class Snapshot(Struct, frozen=True):
     """What GitHub says no longer exists, if anything."""
     stale: bool = False
     """Foundry has written to GitHub since, so nothing may be decided from this."""
+
+    @property
+    def between_jobs(self) -> bool:
+        """A workflow goes on with no job running. If it then just ends, no fingerprint moves."""
+        checks = self.pr.checks if self.pr else ()
+        return any(check.status is CheckStatus.RUNNING and check.run_id and not check.id for check in checks)
 
     @property
     def prints(self) -> tuple[str, ...]:

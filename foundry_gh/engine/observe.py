@@ -152,6 +152,7 @@ class Look:
         # A merge closes the issue too. Seen alone, that would pass for the work being called off.
         closed = {node for node, issue in issues.items() if not issue.open}
         doubted = {task.id for task in self._tasks if self._before[task.id].stale or task.issue_id in closed}
+        doubted |= {task.id for task in self._tasks if self._before[task.id].between_jobs}
         return [
             t.pr_id for t in self._tasks if self._moved(t.pr_id, "" if t.id in doubted else self._before[t.id].pr_print)
         ]

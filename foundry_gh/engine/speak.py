@@ -48,10 +48,14 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     title = wording.pr_title(task, run.result)
     extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
     body = wording.pr_body(task, run.order, run.result, extras)
-    pr = writes.open_pull_request(engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body)
+    nth = marks.opened(sum(key.startswith(marks.OPENED) for key in case.marks))
+    marker = own_marker(f"pr {marks.digest(task.created_at, nth)}")
+    pr = writes.open_pull_request(
+        engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body, marker=marker
+    )
     with engine.registry.transaction():
         engine.registry.update_task(task.id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
-        engine.log(task.id, "pr opened", f"Opened {pr.url}", notice=True)
+        engine.log(task.id, "pr opened", f"Opened {pr.url}", key=nth, notice=True)
 
 
 def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:

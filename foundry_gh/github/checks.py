@@ -34,6 +34,7 @@ def from_rollup(rollup: Json | None, commit: str) -> tuple[Check, ...]:
         return ()
     nodes = [node for node in rollup["contexts"]["nodes"] if node]
     newest: dict[tuple[str, ...], Check] = {}
+    unfinished: dict[tuple[str, str], Check | None] = {}
     for node in sorted(nodes, key=lambda node: (node.get("databaseId") or 0, node.get("createdAt", ""))):
         if "context" in node:
             newest[(node["context"].lower(),)] = Check(
@@ -50,7 +51,12 @@ def from_rollup(rollup: Json | None, commit: str) -> tuple[Check, ...]:
             url=node["detailsUrl"] or "",
             summary="\n".join(filter(None, [node["title"], node["summary"]])),
         )
-    return tuple(newest.values())
+        going_on = run["databaseId"] and node["checkSuite"]["status"] != "COMPLETED"
+        whole = Check(run["workflow"]["name"], CheckStatus.RUNNING, 0, run["databaseId"], run["workflow"]["name"])
+        unfinished[whole.workflow, run["event"]] = whole if going_on else None
+    # A job with `needs:` is not listed until a moment after the one before it has ended.
+    busy = {check.run_id for check in newest.values() if check.status is CheckStatus.RUNNING}
+    return (*newest.values(), *(whole for whole in unfinished.values() if whole and whole.run_id not in busy))
 
 
 def from_actions(client: Client, repo_name: str, commit: str) -> tuple[Check, ...]:
@@ -70,6 +76,6 @@ def _jobs(client: Client, repo_name: str, run: Json) -> Iterator[Check]:
     jobs = list(client.pages(f"/repos/{repo_name}/actions/runs/{run['id']}/jobs", "jobs"))
     for job in jobs:
         yield Check(job["name"], _outcome(job), job["id"], run["id"], workflow, job["html_url"] or "")
-    # A run that is queued, or awaits approval, has no jobs yet.
-    if not jobs:
+    # A run that is queued, or awaits approval, has no jobs yet. One that is between two jobs has none running.
+    if not jobs or (_outcome(run) is CheckStatus.RUNNING and CheckStatus.RUNNING not in map(_outcome, jobs)):
         yield Check(workflow, _outcome(run), 0, run["id"], workflow, run["html_url"])

@@ -81,7 +81,7 @@ def _repo(repo: Repo) -> Json:
         return connection(wanted, _issue)(**page)
 
     def pulls(headRefName: str, **page: Any) -> Any:
-        return connection([p for p in repo.pulls if p.state == "OPEN" and p.branch == headRefName], _pull)(**page)
+        return connection([p for p in repo.pulls if p.branch == headRefName], _pull)(**page)
 
     return {
         "__typename": "Repository",
@@ -155,6 +155,7 @@ def _check(check: Check) -> Json:
     if not check.workflow:
         status = {"context": check.name, "state": result, "description": check.log, "targetUrl": url}
         return {"__typename": "StatusContext", "createdAt": stamp(check.created_at), **status}
+    going_on = check.result in UNFINISHED or check.run_id in check.repo.between_jobs
     run = {"databaseId": check.run_id, "event": "pull_request", "workflow": {"name": check.workflow}}
     return {
         "__typename": "CheckRun",
@@ -165,7 +166,7 @@ def _check(check: Check) -> Json:
         "title": None,
         "summary": None,
         "detailsUrl": url,
-        "checkSuite": {"workflowRun": run},
+        "checkSuite": {"status": "IN_PROGRESS" if going_on else "COMPLETED", "workflowRun": run},
     }
 
 

@@ -46,6 +46,8 @@ class Repo:
         self.issues: list[Issue] = []
         self.pulls: list[Pull] = []
         self.checks: dict[str, list[Check]] = {}
+        self.between_jobs: set[int] = set()
+        """The workflow runs that go on, though each job that they list has ended."""
         self.reruns: list[int] = []
         self.on_rerun: Callable[[Check], object] = lambda check: None
         self._trials: dict[tuple[str, str], tuple[str, bool]] = {}

@@ -185,6 +185,7 @@ def workflow_runs(call: Call) -> list[Json]:
     runs = {check.run_id: check for check in call.repo.newest_checks(call.query["head_sha"]) if check.workflow}
     return [
         {"id": run_id, "workflow_id": run_id, "name": check.workflow, "event": "pull_request", **_progress(check)}
+        | ({"status": "in_progress", "conclusion": None} if run_id in call.repo.between_jobs else {})
         for run_id, check in runs.items()
     ]
 
