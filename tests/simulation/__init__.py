@@ -1,0 +1,1 @@
+"""Random histories, played through the real engine and registry against models of all that lies outside them."""

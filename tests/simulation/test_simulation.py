@@ -1,0 +1,53 @@
+import pytest
+
+from foundry_gh.core.errors import Refused
+from foundry_gh.engine import control
+from tests.simulation import steps
+from tests.simulation.history import History
+from tests.simulation.machine import simulate
+from tests.simulation.wiring import wired
+
+
+def test_random_histories_keep_every_promise_and_get_somewhere():
+    counts = simulate(200, first_seed=0)
+    for what in ("a crash", "a fix", "a dependency", "ready amid faults", "merged amid faults", "attention at the end"):
+        assert counts[what] >= 3, counts
+
+
+@pytest.fixture
+def h():
+    """A history whose first build is under way. It must end well too."""
+    with wired() as wiring:
+        history = History(wiring)
+        steps.open_issue(history, 0)
+        history.look()
+        yield history
+        history.settle()
+
+
+def lose_the_reply_to_opening_the_pr(h):
+    h.luck.due["lost reply"] = 1
+    h.go_on()
+    (pull,) = h.open_pulls()
+    assert not h.registry.tasks()[0].pr
+    return pull
+
+
+def test_a_pr_that_is_closed_before_foundry_hears_that_it_opened_is_not_replaced_unasked(h):
+    pull = lose_the_reply_to_opening_the_pr(h)
+    steps.person_ends_the_pr(h, 1)
+    h.go_on()
+    assert f"PR #{pull.number} was closed" in h.registry.tasks()[0].reason
+    steps.respawn(h, 0)
+    h.go_on()
+    assert len(h.open_pulls()) == 1
+
+
+def test_approving_just_after_the_pr_opened_and_github_went_away_is_refused_in_words(h):
+    lose_the_reply_to_opening_the_pr(h)
+    h.luck.due["5xx"] = 4
+    h.look()
+    (task,) = h.registry.tasks()
+    assert task.pr and h.problems
+    with pytest.raises(Refused, match="waiting for no approval"):
+        control.approve(h.engine, task, None, "maria")

@@ -1,0 +1,158 @@
+"""What really happened, and the promises that are held against it. Nothing here asks Foundry's rules."""
+
+import re
+from collections import Counter, defaultdict
+
+import msgspec
+
+from foundry_gh.core.run import Outcome, Purpose
+from foundry_gh.core.snapshot import CheckStatus, PrState
+from tests.simulation.git import BASE, DOCS
+from tests.simulation.github import JOBS, OWNER, issue_of
+
+ON_THE_BASE = ("github", "maria")
+FAILURES = (Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.CHECKS_FAILED, Outcome.CONTEXT_FULL)
+
+
+class Truth:
+    def __init__(self, settings, luck, git, github):
+        self.settings, self.luck, self.git, self.github = settings, luck, git, github
+        self.verdicts, self.once_green, self.accepted = [], set(), set()
+        self.work, self.steers = defaultdict(set), defaultdict(set)
+        """By task, the edits that agents made, and the steers that no finished run has yet been given."""
+        self.dropped_by_people, self.strangers_words = set(), set()
+        self.depends, self.built = defaultdict(set), set()
+        self.renewals, self.failures, self.fixes, self.usd, self.seconds = (Counter() for _ in range(5))
+        self.merging_by_hand = self.halted = False
+        self.reached = set()
+        github.before_a_merge = self.merging
+
+    def launched(self, runner, live):
+        settings, number = self.settings, issue_of(runner.task)
+        writers = [other for other in live if other.task == runner.task and other.order.purpose.writes]
+        assert len(writers) <= 1, "two agents write for one task"
+        assert len(live) <= settings.max_concurrent, "more agents than MAX_CONCURRENT"
+        assert not self.halted, "an agent started during a halt"
+        # A person who starts a task again grants it its budgets again, and the runs under way may overshoot each.
+        again = self.renewals[number]
+        spare = again * settings.max_concurrent
+        assert self.usd[number] < settings.max_task_usd * (1 + again) + spare, "MAX_TASK_USD is exceeded"
+        most = settings.max_task_hours * 3600 * (1 + again) + spare * settings.agent_timeout
+        assert self.seconds[number] < most, "MAX_TASK_HOURS is exceeded"
+        if runner.order.purpose.writes:
+            attempts = settings.max_retries * (1 + again)
+            assert self.failures[number] < attempts, "MAX_RETRIES is exceeded"
+            asked = runner.order.findings or runner.order.failures
+            assert not asked or self.fixes[number] < attempts * settings.max_review_fixes, "too many fix cycles"
+        if runner.order.purpose is Purpose.BUILD and number not in self.built:
+            self.built.add(number)
+            assert all(map(self.github.is_merged, self.depends[number])), "it began before its dependency merged"
+            self.reached |= {"a dependency"} if self.depends[number] else set()
+
+    def prompted(self, runner):
+        if self.strangers_words:
+            words = set(re.findall(r"STRANGER\d+", msgspec.json.encode(runner.spec).decode()))
+            assert not words & self.strangers_words, "a stranger's text is in a prompt"
+
+    def ended(self, runner, result):
+        number, order = issue_of(runner.task), runner.order
+        if order.reviewer:
+            self.verdicts.append((order.head, order.reviewer, "local", result.verdict and result.verdict.verdict))
+        elif result.outcome in FAILURES:
+            self.failures[number] += 1
+        elif result.outcome in (Outcome.DONE, Outcome.NO_CHANGE):
+            self.steers[runner.task] -= runner.heard
+            self.fixes[number] += bool(order.findings or order.failures)
+            self.reached |= {"a fix"} if order.purpose is Purpose.FIX else set()
+
+    def gone(self, runner):
+        if runner.spec:
+            self.seconds[issue_of(runner.task)] += min(self.luck.awake - runner.began, self.settings.agent_timeout)
+        if runner.order.reviewer:
+            self.verdicts.append((runner.order.head, runner.order.reviewer, "local", None))
+
+    def is_green(self, sha):
+        return [check.status for check in self.github.checks[sha].values()] == [CheckStatus.PASSED] * len(JOBS)
+
+    def gates_passed(self, sha, *, still):
+        """Where GitHub lagged or somebody raced Foundry, all that can be asked is that they once did."""
+        assert self.is_green(sha) or (not still and sha in self.once_green) or ("untested", sha) in self.accepted, (
+            "CI did not pass on that commit"
+        )
+        same = [sha]
+        while (node := self.git.graph[same[-1]]).by == "foundry" and self.git.graph[node.parents[1]].by in ON_THE_BASE:
+            same.append(node.parents[0])
+        said = [(by, where, word) for commit, by, where, word in self.verdicts if commit in same]
+        for name in ("claude", "codex"):
+            words = [(where, word) for by, where, word in said if by == name and word in ("approve", "changes")]
+            standing = dict(words).values() if still else [word for _, word in words]
+            overruled = words and any(("findings", commit) in self.accepted for commit in same)
+            assert "approve" in standing or overruled, f"{name} did not approve that commit"
+        overdue = self.luck.awake - self.git.graph[same[-1]].at > self.settings.advisory_timeout
+        assert overdue or any(by == "gemini" for by, _, _ in said), "gemini was not waited for"
+
+    def holds_everything(self, task_id, sha):
+        lost = self.work[task_id] - self.git.edits(sha) - self.dropped_by_people
+        assert not lost, f"the agent's edits {lost} are lost"
+        assert not self.steers[task_id], f"the steers {self.steers[task_id]} are lost"
+
+    def merging(self, pull):
+        assert not self.halted, "a merge during a halt"
+        self.gates_passed(pull.head, still=not self.luck.disturbed)
+        self.holds_everything(pull.branch.removeprefix("foundry/"), pull.head)
+        if not self.merging_by_hand:
+            paths = {path for path, _ in self.git.edits(pull.head) - self.git.edits(self.git.tips[BASE])}
+            assert self.settings.auto_merge_low_risk and paths <= {DOCS}, "Foundry merged a risky change unasked"
+        self.reached.add("merged")
+
+    def after_a_step(self, tasks, *, up_to_date):
+        """`up_to_date` says that a whole pass has just seen everything as it is."""
+        github = self.github
+        open_tasks = Counter(task.issue for task in tasks if task.state.open)
+        assert max(open_tasks.values(), default=0) <= 1, "two tasks for one issue"
+        for task in tasks:
+            pulls = [pull for pull in github.pulls.values() if pull.branch == task.branch]
+            assert sum(pull.state is not PrState.CLOSED for pull in pulls) <= 1, "two PRs for one task"
+            assert len(pulls) <= 1 + self.renewals[task.issue], "a closed PR was replaced unasked"
+            assert len(self.status_comments(task)) <= 1, "two status comments"
+            if task.state == "merged":
+                assert github.pulls[task.pr].state is PrState.MERGED, "it is said to be merged, and is not"
+            if task.state == "ready":
+                self.reached.add("ready")
+                self.gates_passed(task.head, still=up_to_date)
+            if task.state == "ready" and up_to_date:
+                pull = github.pulls[task.pr]
+                assert task.head == github.head(pull) and not github.obstacle(pull), "it is ready, and cannot merge"
+                self.holds_everything(task.id, task.head)
+
+    def status_comments(self, task):
+        ours = (comment.body for comment in self.github.comments[task.issue] if comment.author == OWNER)
+        return [body for body in ours if "**Foundry: " in body]
+
+    def at_rest(self, task):
+        waits = {*self.depends[task.issue], *self.github.links[task.issue]}
+        blocked = task.state == "queued" and "to be merged" in task.reason
+        return task.state in ("ready", "merged", "closed", "attention") or (
+            blocked and any(self.github.issues[number].open for number in waits)
+        )
+
+    def at_the_end(self, registry, problems):
+        assert not problems, f"with no fault left, a pass still says: {problems[0]}"
+        assert not registry.live_runs(), "a run never ended"
+        tasks, events = registry.tasks(), registry.events(None, after=0, most=100_000)
+        for task in tasks:
+            assert self.at_rest(task) and task.reason, f"{task.id} is stuck in {task.state}: {task.reason}"
+            notices = [
+                event.text for event in events if event.notice and (event.task, event.kind) == (task.id, task.state)
+            ]
+            assert task.state not in ("ready", "merged") or notices, f"nobody was told that it is {task.state}"
+            assert task.state != "attention" or task.reason in notices, f"nobody was told: {task.reason}"
+            if task.issue_id:
+                assert f"Foundry: {task.state}" in self.status_comments(task)[0], "the status comment is out of date"
+            kept = [run.result.commit for run in registry.runs(task.id) if run.result.commit]
+            assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
+        for issue in self.github.issues.values():
+            by_stranger = any(word in issue.body for word in self.strangers_words)
+            edited = any(not edit.actor.can_write and edit.at > issue.labelled.at for edit in issue.edits)
+            if issue.open and issue.labels and issue.labelled.actor.can_write and not (by_stranger or edited):
+                assert any(task.issue == issue.number for task in tasks), "a labelled issue was never taken"
