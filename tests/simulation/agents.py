@@ -36,7 +36,7 @@ class Runner:
 class Agents:
     def __init__(self, engine, luck, git, truth, usual_path):
         self.engine, self.luck, self.git, self.truth, self.usual_path = engine, luck, git, truth, usual_path
-        self.live, self.worktrees = {}, {}
+        self.live, self.worktrees, self.beginning = {}, {}, False
 
     def launch(self, settings, log_file, arguments, descriptors):
         self.luck.before_an_effect()
@@ -48,11 +48,13 @@ class Agents:
 
     def begin(self, runner):
         if not runner.spec:
+            self.beginning = True
             try:
                 work.work(self.engine, runner.id)
             except AtWork:
                 return
             finally:
+                self.beginning = False
                 if not runner.spec:
                     self.die(runner)
 

@@ -311,7 +311,8 @@ def race(h, n):
 
     def meanwhile():
         pick((person_pushes, base_moves, red_check, person_ends_the_pr, person_pushes), n)(h, n, wait=False)
-        if n % 2 and not h.wiring.holds_a_lock():
+        # A pass may wait for a lock or for a run to stop, and here nothing else could go on meanwhile.
+        if n % 2 and not (h.wiring.holds_a_lock() or h.agents.beginning):
             h.make_a_pass()
 
     h.luck.meanwhile, h.luck.due["meanwhile"] = meanwhile, n
