@@ -1,0 +1,131 @@
+"""The daemon with 10 repos and 50 open PRs: how soon it acts, what it spends, and what it keeps."""
+
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+from unittest import mock
+
+import graphql
+import psutil
+
+from benchmarks.world import world
+from foundry_gh.engine import clock
+from foundry_gh.engine.vigil import Vigil
+from tests.harness.agent import BUILD, FIX, until
+from tests.harness.reviewers import all_report
+
+PASSES = 10_000
+
+
+def points(request):
+    """By GitHub's published formula: each connection counts once for each parent that it could have."""
+    if "query" not in request.body:
+        return 1
+    operation, *fragments = graphql.parse(request.body["query"]).definitions
+    named = {fragment.name.value: fragment for fragment in fragments}
+
+    def fetches(node, parents):
+        node = named[node.name.value] if isinstance(node, graphql.FragmentSpreadNode) else node
+        arguments = getattr(node, "arguments", None) or ()
+        given = {a.name.value: graphql.value_from_ast_untyped(a.value, request.body["variables"]) for a in arguments}
+        size = given.get("first") or given.get("last")
+        children = node.selection_set.selections if node.selection_set else ()
+        many = len(given["ids"]) if "ids" in given else size or 1
+        return (parents if size else 0) + sum(fetches(child, parents * many) for child in children)
+
+    return max(round(fetches(operation, 1) / 100), 1)
+
+
+def _idle_hour(here):
+    """Two hours of real ticks, with the clock moved on between them. The second hour is counted."""
+    skipped = [0]
+    with (
+        mock.patch.dict(
+            os.environ, here.env | {"CI_TIMEOUT": "1e9", "REVIEW_TIMEOUT": "1e9", "ADVISORY_TIMEOUT": "1e9"}
+        ),
+        mock.patch.object(clock, "wall", lambda: time.time() + skipped[0]),
+        mock.patch.object(clock, "uptime", lambda: time.monotonic() + skipped[0]),
+    ):
+        vigil, began = Vigil(), time.monotonic()
+        poll = vigil.engine.settings.poll_seconds
+        for tick in range(int(7200 / poll)):
+            if tick * poll == 3600:
+                here.github.requests.clear()
+            skipped[0] = tick * poll - (time.monotonic() - began)
+            vigil.tick()
+    return len(here.github.requests), sum(map(points, here.github.requests))
+
+
+@contextmanager
+def _daemon(here):
+    process = here.start("daemon", stderr=subprocess.DEVNULL)
+    try:
+        yield psutil.Process(process.pid)
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def _worst_reaction(here, change, acted):
+    """The change is made just after a tick has looked."""
+    here.settle()
+    time.sleep(1)
+    seen = len(here.github.requests)
+    until(lambda: len(here.github.requests) > seen)
+    began = time.perf_counter()
+    change()
+    until(acted)
+    return time.perf_counter() - began
+
+
+def _memory(here):
+    here.env |= {"POLL_SECONDS": "0.05", "CI_TIMEOUT": "1e9", "REVIEW_TIMEOUT": "1e9", "ADVISORY_TIMEOUT": "1e9"}
+    sizes, passes = [], 0
+    with _daemon(here) as daemon:
+        while passes < PASSES:
+            time.sleep(1)
+            with here.github.lock:
+                passes += sum(request.name == "query Fingerprints" for request in here.github.requests)
+                here.github.requests.clear()
+            sizes.append(daemon.memory_info().rss / 1e6)
+    return sizes[len(sizes) // 5], sizes[-1], max(sizes)
+
+
+def measure():
+    with world() as here:
+        here.add_waiting_prs(50)
+        repos, agent = here.github.repos, here.agent
+        with _daemon(here):
+            time.sleep(5)
+            for what, change, acted in (
+                ("a label, to the agent's prompt", lambda: repos[0].open_issue("Add tax"), lambda: agent.heard(BUILD)),
+                (
+                    "a red check, to its re-run",
+                    lambda: repos[1].pulls[0].check("test", "failure"),
+                    lambda: repos[1].reruns,
+                ),
+                (
+                    "a review, to the fix's prompt",
+                    lambda: all_report(repos[2].pulls[0], claude="No."),
+                    lambda: agent.heard(FIX),
+                ),
+            ):
+                seconds = _worst_reaction(here, change, acted)
+                yield f"{what}, at worst (15 s)", f"{seconds:.1f} s", seconds <= 15
+    for measurement in (_idle_hour, _memory):
+        with world() as here:
+            here.add_waiting_prs(50)
+            here.github.latency = 0
+            figures = measurement(here)
+        if measurement is _idle_hour:
+            yield "requests in an idle hour (450)", figures[0], figures[0] <= 450
+            yield "rate-limit points in an idle hour (600)", figures[1], figures[1] <= 600
+        else:
+            early, last, peak = figures
+            figure = f"{early:.0f} MB after a fifth of them, {last:.0f} MB at the end, {peak:.0f} MB at most"
+            yield (
+                f"memory over {PASSES:,} passes (150 MB, and within 10% of flat)",
+                figure,
+                peak < 150 and last <= 1.1 * early,
+            )
