@@ -11,7 +11,7 @@ from foundry_gh.core import snapshot as shown
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.snapshot import Actor, Blocker, BranchRules, Check, CheckStatus, Comment, PrState, Workflow
 from foundry_gh.github.client import Rejected
-from foundry_gh.github.reads import Listed
+from foundry_gh.github.reads import Glance, Listed
 from tests.simulation.git import BASE
 
 NAME = "acme/shop"
@@ -39,7 +39,7 @@ class GitHub:
         self.comments, self.checks = defaultdict(list), defaultdict(dict)
         self.rules, self.reviews_in_ci = BranchRules(up_to_date=up_to_date), reviews_in_ci
         self.frozen, self.computing = {}, False
-        self.before_a_merge = None
+        self.before_a_merge, self.labellings = None, {}
         workflows = [Workflow(f"{job}.yml", name, True) for job, name in JOBS.items()]
         workflows += [Workflow(file, f"Foundry {by}", True) for by, file in REVIEW_WORKFLOWS.items() if reviews_in_ci]
         self.repo = shown.Repo(
@@ -140,9 +140,15 @@ class GitHub:
         states = [tuple(sorted(check.status for check in checks)) for checks in (view.checks, view.base_checks)]
         return str(hash(replace(view, checks=states[0], base_checks=states[1])))
 
-    def fingerprints(self, prs=(), issues=(), repos=(), labelled=()):
-        prints = {node: self._print(node) for node in (*prs, *issues)}
-        return self.luck.read(prints | dict.fromkeys(repos, self.git.tips[BASE]))
+    def glance(self, nodes, labelled, whole):
+        parts = {("prints", node): self._print(node) for node in (*nodes.prs, *nodes.issues)}
+        parts |= {("prints", node): self.git.tips[BASE] for node in nodes.repos}
+        parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(whole, kind)}
+        parts |= {("repos", node): self.repo for node in whole.repos}
+        glance = Glance({}, {}, {}, {}, {})
+        for (kind, node), part in self.luck.read(parts).items():
+            getattr(glance, kind)[node] = part
+        return glance
 
     def details(self, ids):
         return self.luck.read({node: self._view(node) for node in ids})

@@ -66,9 +66,10 @@ class Wiring:
             return lambda *arguments: getattr(self.history.agents, name)(*arguments)
 
         time = SimpleNamespace(monotonic=lambda: self.history.luck.awake, sleep=lambda _: self.history.let_runs_stop())
-        for name in ("fingerprints", "repos", "labelled_issues", "branch_rules", "job_log"):
+        for name in ("glance", "repos", "labelled_issues", "branch_rules", "job_log"):
             yield reads, name, github(name)
         yield from [
+            (reads, "repos_by_id", github("repos")),
             (reads, "issues", github("details")),
             (reads, "pull_requests", github("details")),
             (blockers, "blocked_by", github("blocked_by")),
