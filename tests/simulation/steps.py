@@ -56,7 +56,7 @@ def _open(h, body, by=MARIA):
         return None
     number = h.github.number()
     fields = {"title": "Add tax", "body": body, "labels": (LABEL,), "labelled": Edit(by, h.luck.tick())}
-    h.github.issues[number] = Issue(id=str(number), number=number, url="", open=True, author=by, **fields)
+    h.github.issues[number] = Issue(id=str(number), number=number, url="", open=True, **fields)
     return number
 
 
