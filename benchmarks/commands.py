@@ -33,7 +33,8 @@ def _against_the_floor(here, arguments):
 
 def _plan(here, name, tasks):
     steps = "".join(
-        f"  - id: step-{n}\n    instructions: Build part {n} of the shop.\n    depends_on: [{f'step-{(n - 1) // 2}' if n else ''}]\n"
+        f"  - id: step-{n}\n    instructions: Build part {n} of the shop.\n"
+        f"    depends_on: [{f'step-{(n - 1) // 2}' if n else ''}]\n"
         for n in range(tasks)
     )
     (here.folder / f"{name}.yml").write_text(f"goal: Build the shop.\ntasks:\n{steps}")

@@ -39,7 +39,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
 }
 for group, commands in GROUPS.items():
     for command in commands:
-        app.command(rich_help_panel=group)(command)
+        app.command(rich_help_panel=group, short_help=(command.__doc__ or "").partition(" Example:")[0])(command)
 for name, subcommands in {"ci": upkeep.ci, "service": install.service, "runner": install.runner}.items():
     app.add_typer(subcommands, name=name, rich_help_panel="Set up and keep up")
 
