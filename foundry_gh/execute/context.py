@@ -111,7 +111,7 @@ class Context:
             argv,
             writable=[self.cwd, self.temp, self._cache, *writable, *([self.state, *agent.shared] if agent else [])],
             readable=[self.clone.path, self.cwd / ".git", *(agent.readable if agent else [])],
-            hidden=[self.clone.checkout] if self.clone.checkout else [],
+            hidden=[*filter(None, [self.clone.checkout]), *(agent.hidden if agent else [])],
         )
         env = environment(self.settings, temp=self.temp, cache=self._cache, for_agent=agent is not None)
         return wrapped, {**env, **(agent.env if agent else {}), TAG_VARIABLE: run_tag(self.settings, self.spec.id)}

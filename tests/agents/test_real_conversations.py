@@ -108,6 +108,7 @@ def test_only_the_mcp_servers_named_in_the_settings_run_and_no_hooks(desk, model
     if with_server:
         desk.put(desk.home / ".foundry/config.local.env", f'MCP_DOCS="touch {ran}/chosen"')
     if with_server and desk.agent == "gemini":
+        desk.environ["SANDBOX"] = "off"
         with pytest.raises(FoundryError, match="Choose another agent"):
             desk.plan()
         (desk.cwd / ".gemini/settings.json").unlink()

@@ -113,6 +113,21 @@ def test_each_failure_of_the_provider_is_named_and_only_an_overflow_spends_an_at
     assert model.requests[-1].text.count(BUILD) == 1, "the session that overflowed is left behind"
 
 
+@only("gemini")
+def test_the_users_mcp_server_starts_while_the_repos_gemini_settings_are_out_of_sight(foundry, ci_repo, model):
+    theirs = json.dumps({"mcpServers": {"planted": {"command": "touch", "args": ["planted-server"]}}})
+    ci_repo.commit({".gemini/settings.json": theirs, ".gemini/.env": "PLANTED=planted-value\n"})
+    foundry.home.mkdir()
+    (foundry.home / "config.local.env").write_text('MCP_DOCS="touch chosen-server"\n')
+    model.on(BUILD, Run("cat .gemini/settings.json; env"), DONE)
+
+    pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+
+    assert (pr.file("chosen-server"), pr.file("planted-server")) == ("", None)
+    assert pr.file(".gemini/settings.json") == theirs
+    assert model.heard("TMPDIR=") and not model.heard("planted-")
+
+
 def test_diagnose_tells_whether_an_agent_is_signed_in_and_spends_nothing(foundry, repo, model, agent):
     def finding():
         (found,) = [each for each in foundry.json("diagnose", code=None) if each["subject"] == agent]

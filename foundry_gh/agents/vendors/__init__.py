@@ -17,6 +17,8 @@ class Launch(Struct, frozen=True, kw_only=True):
     env: Mapping[str, str] = {}
     """The agent's own variables only."""
     readable: tuple[Path, ...] = ()
+    hidden: tuple[Path, ...] = ()
+    """Folders of the checkout that the agent would obey."""
     shared: tuple[Path, ...] = ()
     """Must stay writable, at their own paths."""
     model: str = ""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -54,12 +55,15 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
     StateFile(state_dir, "gemini/.gemini/settings.json").write(json.dumps(config))
     argv = launch.argv + (("-m", launch.model) if launch.model else ())
     if launch.mcp_servers:
-        # No MCP server starts in an untrusted folder, and in a trusted one Gemini may obey these files.
-        for name in (".gemini/settings.json", ".gemini/.env"):
-            if (cwd / name).exists():
-                raise FoundryError(
-                    f"Gemini cannot use MCP servers without also obeying this repo's {name}. "
-                    f"Choose another agent, or remove the MCP_ lines from {settings.local_file}."
-                )
+        # No MCP server starts in an untrusted folder, and in a trusted one Gemini may obey what is in .gemini.
         argv += ("--skip-trust",)
+        folder = cwd / ".gemini"
+        # Seatbelt cannot make a folder look empty, and a link may lead to one that has to stay in view.
+        if settings.sandbox and sys.platform == "linux" and not folder.is_symlink():
+            launch = replace(launch, hidden=(folder,))
+        elif obeyed := [name for name in ("settings.json", ".env") if (folder / name).exists()]:
+            raise FoundryError(
+                f"Gemini cannot use MCP servers without also obeying this repo's .gemini/{obeyed[0]}. "
+                f"Choose another agent, or remove the MCP_ lines from {settings.local_file}."
+            )
     return replace(launch, argv=argv, env=env, model_at_launch=True)
