@@ -9,7 +9,6 @@ from foundry_gh.core.run import Answer, Outcome, RunResult, Usage, Working
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict
 from foundry_gh.engine import runs, work
 from tests.simulation.git import BASE
-from tests.simulation.github import issue_of
 
 USD_A_RUN = 1
 
@@ -86,7 +85,7 @@ class Agents:
             if outcome is Outcome.DONE:
                 runner.line.emit(Working())
                 runner.line.emit(Usage(usd=USD_A_RUN))
-                self.truth.usd[issue_of(runner.task)] += USD_A_RUN
+                self.truth.paid(runner, USD_A_RUN)
             if edits:
                 self.edit(runner, path)
             result = self._with_edits(runner.id, RunResult(outcome, summary="Done."))

@@ -16,7 +16,8 @@ from tests.simulation.github import ACTIONS, JOBS, GitHub
 from tests.simulation.luck import Crash, Luck
 from tests.simulation.truth import Truth
 
-LIMITS = {"max_retries": 2, "max_review_fixes": 2, "max_concurrent": 2, "max_task_hours": 1.5, "max_task_usd": 14}
+LIMITS = {"max_retries": 2, "max_review_fixes": 2, "max_concurrent": 2, "max_task_hours": 1.5, "max_task_usd": 12, "max_daily_usd": 15}
+
 MOST_ROUNDS = 60
 
 
@@ -146,7 +147,7 @@ class History:
         if self.truth.halted:
             self.truth.halted = False
             self.command(control.resume, None)
-        before = None
+        before, pause = None, 500
         for _ in range(MOST_ROUNDS):
             self.go_on()
             tasks = self.registry.tasks()
@@ -158,7 +159,7 @@ class History:
             for task in ready:
                 self.merge(task)
             if shown == before and not self.agents.live:
-                self.luck.tick(1000)
+                self.luck.tick(pause := 2 * pause)
             before = shown
         assert not ready, f"a task is ready, and will not merge: {ready[0].id}"
         self.truth.at_the_end(self.registry, self.problems)

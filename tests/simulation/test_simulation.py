@@ -51,3 +51,21 @@ def test_approving_just_after_the_pr_opened_and_github_went_away_is_refused_in_w
     assert task.pr and h.problems
     with pytest.raises(Refused, match="waiting for no approval"):
         control.approve(h.engine, task, None, "maria")
+
+
+def test_a_pr_that_is_merged_before_foundry_hears_that_it_opened_counts_as_merged(h):
+    h.github.merge(lose_the_reply_to_opening_the_pr(h))
+    h.go_on()
+    assert h.registry.tasks()[0].state == "merged"
+
+
+def test_a_strangers_edit_that_github_showed_late_is_not_taken_in_by_a_respawn(h):
+    steps.open_issue(h, 0)
+    h.github.lag()
+    steps.stranger_edits(h, 2)
+    h.look()
+    h.github.frozen = {}
+    steps.stranger_labels(h, 2)
+    for _ in range(2):
+        steps.respawn(h, 2)
+        assert "STRANGER" not in h.registry.task("shop-issue-2").spec

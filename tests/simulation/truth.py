@@ -24,7 +24,7 @@ class Truth:
         self.depends, self.built = defaultdict(set), set()
         self.renewals, self.failures, self.fixes, self.usd, self.seconds = (Counter() for _ in range(5))
         self.merging_by_hand = self.halted = False
-        self.reached = set()
+        self.payments, self.reached = [], set()
         github.before_a_merge = self.merging
 
     def launched(self, runner, live):
@@ -39,6 +39,8 @@ class Truth:
         assert self.usd[number] < settings.max_task_usd * (1 + again) + spare, "MAX_TASK_USD is exceeded"
         most = settings.max_task_hours * 3600 * (1 + again) + spare * settings.agent_timeout
         assert self.seconds[number] < most, "MAX_TASK_HOURS is exceeded"
+        today = sum(usd for at, usd in self.payments if at > self.luck.now - 86400)
+        assert today < settings.max_daily_usd, "MAX_DAILY_USD is exceeded"
         if runner.order.purpose.writes:
             attempts = settings.max_retries * (1 + again)
             assert self.failures[number] < attempts, "MAX_RETRIES is exceeded"
@@ -48,6 +50,10 @@ class Truth:
             self.built.add(number)
             assert all(map(self.github.is_merged, self.depends[number])), "it began before its dependency merged"
             self.reached |= {"a dependency"} if self.depends[number] else set()
+
+    def paid(self, runner, usd):
+        self.usd[issue_of(runner.task)] += usd
+        self.payments.append((self.luck.now, usd))
 
     def prompted(self, runner):
         if self.strangers_words:
@@ -115,6 +121,8 @@ class Truth:
             assert sum(pull.state is not PrState.CLOSED for pull in pulls) <= 1, "two PRs for one task"
             assert len(pulls) <= 1 + self.renewals[task.issue], "a closed PR was replaced unasked"
             assert len(self.status_comments(task)) <= 1, "two status comments"
+            if task.state == "closed" and not task.pr:
+                assert not pulls[self.renewals[task.issue] :], "it was closed, with a PR that it knows nothing of"
             if task.state == "merged":
                 assert github.pulls[task.pr].state is PrState.MERGED, "it is said to be merged, and is not"
             if task.state == "ready":
