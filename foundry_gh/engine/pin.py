@@ -12,7 +12,7 @@ from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
 from foundry_gh.core.task import NO_GATES, Origin, State, Task
 from foundry_gh.core.text import one_line
-from foundry_gh.core.trust import spec_of
+from foundry_gh.core.trust import is_maintainer, spec_of
 from foundry_gh.engine import runs
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
@@ -75,7 +75,7 @@ def renew(
     if snapshot.pr and snapshot.pr.state is PrState.CLOSED:
         changes |= {"pr": None, "pr_id": "", "pr_url": "", "head": ""}
         snapshot = replace(snapshot, pr=None, pr_print="")
-    if issue and issue.labelled:
+    if issue and issue.labelled and is_maintainer(issue.labelled.actor):
         changes["labelled_at"] = issue.labelled.at
     if issue and LABEL not in issue.labels and task.origin is Origin.LABEL:
         changes["origin"] = Origin.SPAWN

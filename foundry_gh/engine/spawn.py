@@ -168,9 +168,10 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
             if Path(task.spec_file).is_absolute() and Path(task.spec_file).is_file()
             else task.own_words
         )
-        vouched = (
-            issue.labelled.at if issue and issue.labelled and is_maintainer(issue.labelled.actor) else task.pinned_at
-        )
+        # GitHub may have shown an edit only after the spec was pinned, so it is the last label that vouches.
+        vouched = task.labelled_at or task.pinned_at
+        if issue and issue.labelled and is_maintainer(issue.labelled.actor):
+            vouched = issue.labelled.at
         doubt = issue and edited_by_outsider(issue, vouched)
         spec = task.spec if doubt else pin.whole_spec(words, issue)
         changes: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way else {}
