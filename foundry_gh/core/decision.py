@@ -40,6 +40,10 @@ class OpenPr(Action, frozen=True):
     pass
 
 
+class FindPr(Action, frozen=True):
+    key: str
+
+
 class AssessRisk(Action, frozen=True):
     head: str
 

@@ -29,8 +29,9 @@ def published(run_id: int) -> str:
     return f"published:{run_id}"
 
 
-def opened(earlier_prs: int) -> str:
-    return f"{OPENED}{earlier_prs}"
+def opened(version: int) -> str:
+    """By the task's version, since a PR that was closed and reopened can be taken up twice."""
+    return f"{OPENED}{version}"
 
 
 def held(run_id: int) -> str:

@@ -133,6 +133,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.AssessRisk: publish.assess_risk,
         actions.MergeBase: publish.merge_base,
         actions.OpenPr: speak.open_pr,
+        actions.FindPr: speak.find_pr,
         actions.PostReview: speak.post_review,
         actions.PostAnswers: speak.post_answers,
         actions.ShowAcceptance: speak.show_acceptance,

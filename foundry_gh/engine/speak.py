@@ -9,6 +9,7 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
     AskForScreenshots,
     CloseIssue,
+    FindPr,
     Merge,
     OpenPr,
     PostAnswers,
@@ -48,14 +49,31 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     title = wording.pr_title(task, run.result)
     extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
     body = wording.pr_body(task, run.order, run.result, extras)
-    nth = marks.opened(sum(key.startswith(marks.OPENED) for key in case.marks))
-    marker = own_marker(f"pr {marks.digest(task.created_at, nth)}")
     pr = writes.open_pull_request(
-        engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body, marker=marker
+        engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body, marker=_pr_marker(case)
     )
+    _keep_pr(engine, task.id, pr)
+
+
+def find_pr(engine: Engine, case: Case, action: FindPr) -> None:
+    task = case.task
+    if pr := writes.find_pull_request(engine.github, task.repo, task.branch, _pr_marker(case)):
+        engine.save_snapshot(task.id, replace(case.snapshot, stale=True))
+        _keep_pr(engine, task.id, pr)
+    else:
+        engine.log(task.id, "note", f"{task.branch} has no PR.", key=action.key)
+
+
+def _pr_marker(case: Case) -> str:
+    """It differs for each PR that a task has, and from that of an older registry's task with the same branch."""
+    earlier = [key for key in case.marks if key.startswith(marks.OPENED)]
+    return own_marker(f"pr {marks.digest(case.task.created_at, earlier)}")
+
+
+def _keep_pr(engine: Engine, task_id: str, pr: writes.Opened) -> None:
     with engine.registry.transaction():
-        engine.registry.update_task(task.id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
-        engine.log(task.id, "pr opened", f"Opened {pr.url}", key=nth, notice=True)
+        task = engine.registry.update_task(task_id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
+        engine.log(task_id, "pr opened", f"Opened {pr.url}", key=marks.opened(task.version), notice=True)
 
 
 def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:

@@ -21,14 +21,20 @@ class Opened(Struct, frozen=True):
     url: str
 
 
-def open_pull_request(
-    client: Client, repo_name: str, *, branch: str, base: str, title: str, body: str, marker: str = ""
-) -> Opened:
+def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) -> Opened | None:
     """By `marker`, the PR of an earlier try is found even if a person has closed or merged it since."""
     for pr in in_repo(client, "OpenFrom", repo_name, "pullRequests", branch=branch).whole()["nodes"]:
         # Anyone can give a fork's branch the same name.
         if not pr["isCrossRepository"] and (pr["state"] == "OPEN" or (marker and marker in pr["body"])):
             return Opened(pr["id"], pr["number"], pr["url"])
+    return None
+
+
+def open_pull_request(
+    client: Client, repo_name: str, *, branch: str, base: str, title: str, body: str, marker: str = ""
+) -> Opened:
+    if found := find_pull_request(client, repo_name, branch, marker):
+        return found
     body = f"{_fitted(body)}\n\n{marker}" if marker else _fitted(body)
     request = {"head": branch, "base": base, "title": clip(title, TITLE_CHARACTERS), "body": body}
     pr = client.rest("POST", f"/repos/{repo_name}/pulls", request)

@@ -16,7 +16,14 @@ from tests.simulation.github import ACTIONS, JOBS, GitHub
 from tests.simulation.luck import Crash, Luck
 from tests.simulation.truth import Truth
 
-LIMITS = {"max_retries": 2, "max_review_fixes": 2, "max_concurrent": 2, "max_task_hours": 1.5, "max_task_usd": 12, "max_daily_usd": 15}
+LIMITS = {
+    "max_retries": 2,
+    "max_review_fixes": 2,
+    "max_concurrent": 2,
+    "max_task_hours": 1.5,
+    "max_task_usd": 12,
+    "max_daily_usd": 15,
+}
 
 MOST_ROUNDS = 60
 

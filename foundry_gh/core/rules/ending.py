@@ -2,7 +2,8 @@
 
 from foundry_gh.core import marks
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import CloseIssue, Decision, PinAgain, Stop
+from foundry_gh.core.decision import CloseIssue, Decision, FindPr, PinAgain, Stop
+from foundry_gh.core.history import completed
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.snapshot import LABEL, PrState
 from foundry_gh.core.task import Origin, State
@@ -46,6 +47,10 @@ def stop_when_called_off(case: Case) -> Decision | None:
         what = f"{case.snapshot.gone} was deleted or moved"
     else:
         return None
+    # If the reply to opening the PR was lost, what closed the issue may be that very PR's merge.
+    sought = f"sought:{task.nudges}"
+    if not task.pr and any(map(completed, case.history.writers)) and sought not in case.marks:
+        return Decision(task.state, task.reason, FindPr(sought), gates=task.gates)
     return _stopping_runs(case, State.CLOSED, f"{what}; the branch is kept. To go on: foundry respawn {task.id}")
 
 
