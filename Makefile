@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint tools test-agents test-install bench constraints
+.PHONY: demo test lint tools test-agents test-install soak soak-simulation bench constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
@@ -27,6 +27,12 @@ test-agents: .venv/with-test tools
 # Installs Foundry in every way that it can be installed, so it needs a package index.
 test-install: .venv/with-test tools
 	$(WITH_TOOLS) $(BIN)/pytest tests/install
+
+soak: soak-simulation
+
+soak-simulation: .venv/with-test
+	$(BIN)/python -m tests.simulation --histories 10000 --seed 1
+	$(BIN)/python -m tests.simulation.guards
 
 bench: .venv/with-test
 	$(WITH_TOOLS) $(BIN)/python -m benchmarks
