@@ -1,13 +1,12 @@
 """How things look in a terminal. Nothing here treats text as markup."""
 
+import shutil
+import textwrap
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
+import typer
 
 from foundry_gh.core.text import printable
 
@@ -16,18 +15,8 @@ if TYPE_CHECKING:
     from foundry_gh.engine.stats import Record
     from foundry_gh.engine.views import TaskView
 
-COLOURS = {
-    "attention": "bold red",
-    "ready": "bold green",
-    "running": "cyan",
-    "reviewing": "yellow",
-    "merged": "magenta",
-}
+COLOURS = {"attention": "red", "ready": "green", "running": "cyan", "reviewing": "yellow", "merged": "magenta"}
 ORDER = ("attention", "ready", "running", "reviewing", "queued", "merged", "closed")
-
-
-def console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
 
 
 def age(seconds: float) -> str:
@@ -36,41 +25,48 @@ def age(seconds: float) -> str:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console  # It takes longer to load and to lay out a table than all the rest of `status`.
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    console().print(table)
+        table.add_row(*(printable(str(cell)) for cell in row))
+    Console(markup=False, emoji=False, highlight=False).print(table)
 
 
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     """The reason goes under its row, where 80 columns leave it room. Those who need a person come first."""
-    out = console()
+    columns = shutil.get_terminal_size().columns
     heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
     tasks = sorted(tasks, key=lambda task: ORDER.index(task.state))
     rows = [(t.id, t.state, t.agent, t.gates, f"#{t.pr}" if t.pr else "-", age(now - t.created_at)) for t in tasks]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    widths[0] = min(widths[0], max(out.width - sum(widths[1:]) - 2 * len(widths[1:]), 12))
+    widths[0] = min(widths[0], max(columns - sum(widths[1:]) - 2 * len(widths[1:]), 12))
+    wrapper = textwrap.TextWrapper(max(columns, 20), "  ", "  ", break_on_hyphens=False, break_long_words=False)
 
-    def line(cells: Sequence[str], style: str) -> Text:
+    def line(cells: Sequence[str]) -> str:
         first, state, *rest = (cell.ljust(width) for cell, width in zip(cells, widths, strict=True))
         # An id is typed into other commands, so a long one gets its own line rather than being cut.
         first = first if len(first) == widths[0] else f"{first}\n{' ' * widths[0]}"
-        return Text.assemble(f"{first}  ", (state, style), f"  {'  '.join(rest)}".rstrip())
+        return "  ".join([first, _coloured(state), *rest]).rstrip()
 
-    out.print(line(heading, ""), style="bold")
+    lines = [typer.style(line(heading), bold=True)]
     for task, row in zip(tasks, rows, strict=True):
-        out.print(line(row, COLOURS.get(task.state, "")))
-        out.print(Padding(Text(printable(task.reason), "dim"), (0, 0, 0, 2), expand=False))
+        lines += [line(row), typer.style(wrapper.fill(printable(task.reason)), dim=True)]
+    typer.echo("\n".join(lines))
 
 
 def print_event(event: "Event", *, with_task: bool = True, with_date: bool = False) -> None:
     moment = time.strftime("%Y-%m-%d %H:%M:%S" if with_date else "%H:%M:%S", time.localtime(event.at))
     task = f"{event.task} " if with_task and event.task else ""
     by = "" if event.by == "foundry" else f" (by {event.by})"
-    kind = (f"{event.kind}: ", COLOURS.get(event.kind, "dim"))
-    console().print(Text.assemble((f"{moment} ", "dim"), task, kind, printable(event.text + by)), soft_wrap=True)
+    typer.echo(f"{typer.style(moment, dim=True)} {task}{_coloured(event.kind)}: {printable(event.text + by)}")
+
+
+def _coloured(state: str) -> str:
+    return typer.style(state, colour) if (colour := COLOURS.get(state.strip())) else state
 
 
 def print_records(heading: str, records: Mapping[str, "Record"]) -> None:

@@ -11,8 +11,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from typer import secho
+
 from foundry_gh.agents.catalog import installed_agents
-from foundry_gh.cli.tables import console, print_event, print_status
+from foundry_gh.cli.tables import print_event, print_status
 from foundry_gh.config import load_settings, runner_environment
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.routing import named_route
@@ -30,7 +32,7 @@ _NOT_FOR_THE_DEMO = ("GH_", "GITHUB_", "TG_", "OPENCLAW_", "NOTIFY_", "TEMPORAL_
 
 
 def play(agent: str | None, *, web: bool) -> None:
-    out, began = console(), time.monotonic()
+    began = time.monotonic()
     with ExitStack() as stack:
         folder = Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix="foundry-demo-", ignore_cleanup_errors=True))
@@ -47,25 +49,25 @@ def play(agent: str | None, *, web: bool) -> None:
         engine = stack.enter_context(_engine())
 
         who = f"your own {agent}, on your account" if agent else "a script, not a model"
-        out.print(
+        secho(
             f"Three labelled issues in a small real repo. GitHub is a local stand-in; the agent is {who}.\n",
-            style="bold",
+            bold=True,
         )
         if web:
             from foundry_gh.web.server import serving
 
-            out.print(f"The dashboard: {stack.enter_context(serving(Engine, 0))}\n", soft_wrap=True)
+            secho(f"The dashboard: {stack.enter_context(serving(Engine, 0))}\n")
         loop.orchestrate(engine, None)
         for event in follow.events(engine, None, lambda: _play_everyone_else(engine, repo, folder)):
             if event.kind in SHOWN:
                 print_event(event)
 
-        out.print()
+        secho()
         print_status(tasks := views.status(engine), engine.clock.now())
         merged = sum(task.state is State.MERGED for task in tasks)
-        out.print(f"\n{merged} of {len(shop.ISSUES)} merged in {time.monotonic() - began:.0f} s.", style="bold")
+        secho(f"\n{merged} of {len(shop.ISSUES)} merged in {time.monotonic() - began:.0f} s.", bold=True)
         if web:
-            out.print("The dashboard stays up until Ctrl-C.")
+            secho("The dashboard stays up until Ctrl-C.")
             while True:
                 time.sleep(60)
         if merged < len(shop.ISSUES):
@@ -138,7 +140,7 @@ def _play_everyone_else(engine: Engine, repo: Repo, folder: Path) -> bool:
             with repo.github.lock:
                 repo.check(head, "tests", "success" if passed else "failure", log=log)
             verdict = "green" if passed else "red"
-            console().print(f"{time.strftime('%H:%M:%S')} CI ran the tests of PR #{pr.number}: {verdict}.", style="dim")
+            secho(f"{time.strftime('%H:%M:%S')} CI ran the tests of PR #{pr.number}: {verdict}.", dim=True)
             loop.check(engine)
     for task in engine.registry.tasks():
         if task.state is State.READY:
