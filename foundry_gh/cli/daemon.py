@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import datetime
 from queue import SimpleQueue
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from foundry_gh.core.errors import Refused
+from foundry_gh.core.errors import FoundryError, Refused, disk_errors
 from foundry_gh.core.settings import Settings
 from foundry_gh.engine.cleanup import Cleanup
 from foundry_gh.engine.context import Engine
@@ -35,6 +36,7 @@ class Daemon:
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
         self._vigil = Vigil()
         self._settings: Settings | None = None
+        self._troubles: dict[object, str] = {}
         self._bot: tuple[threading.Thread, threading.Event] | None = None
         # By default a job that is a second late is dropped, as every job is after the laptop has slept.
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None, "coalesce": True})
@@ -57,8 +59,8 @@ class Daemon:
                 # A service's log is no place for a link that can merge.
                 print(f"The dashboard: {link if sys.stdout.isatty() else f'see {settings.home}/web-link'}", flush=True)
             self._scheduler.add_job(self._each_second, "interval", seconds=1, next_run_time=datetime.now())
-            self._scheduler.add_job(lambda: deliver(self._vigil.engine), "interval", seconds=1)
-            self._scheduler.add_job(self._clean_up, "cron", hour=CLEANUP_HOUR)
+            self._scheduler.add_job(self._do, "interval", [lambda: deliver(self._vigil.engine)], seconds=1)
+            self._scheduler.add_job(self._do, "cron", [self._clean_up], hour=CLEANUP_HOUR)
             self._scheduler.start()
             received = signals.get()
             self._scheduler.pause()
@@ -71,12 +73,25 @@ class Daemon:
         # A pass may be waiting on a slow remote. The next one finishes whatever it had begun.
         os._exit(0)
 
+    def _do(self, job: Callable[[], None]) -> None:
+        """A full disk or a damaged registry is logged once, and the job is tried until it works again."""
+        try:
+            with disk_errors():
+                job()
+            self._troubles.pop(job, None)
+        except FoundryError as error:
+            if str(error) not in list(self._troubles.values()):
+                log.warning("%s", self._vigil.engine.safe(str(error)))
+            self._troubles[job] = str(error)
+
     def _each_second(self) -> None:
         earlier, settings = self._settings, self._vigil.engine.settings
         self._settings = settings
         if not earlier or earlier.poll_seconds != settings.poll_seconds:
             timing = {"seconds": settings.poll_seconds, "next_run_time": datetime.now(), "max_instances": TICKS_AT_ONCE}
-            self._scheduler.add_job(self._vigil.tick, "interval", id="tick", replace_existing=True, **timing)
+            self._scheduler.add_job(
+                self._do, "interval", [self._vigil.tick], id="tick", replace_existing=True, **timing
+            )
             log.info("Looking at GitHub every %g s.", settings.poll_seconds)
         if not earlier or _bot_settings(earlier) != _bot_settings(settings):
             self._stop_bot()

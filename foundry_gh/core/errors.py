@@ -1,5 +1,9 @@
 """Failures that a person can act on. Any other exception is a bug and keeps its traceback."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class FoundryError(Exception):
     """Its message is one line: what happened, to what, and what to do next."""
@@ -23,3 +27,18 @@ class NoSuchTask(FoundryError):
     """Apart from other errors because the gate asks about every PR, Foundry's or not."""
 
     exit_code = 5
+
+
+def no_room(place: object, cause: object) -> FoundryError:
+    return FoundryError(f"Cannot write to {place} ({cause}). Make room on its disk, or check that it is writable.")
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """A full disk can stop any write, so it is explained where work begins and not at each of them."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS) or "usable temporary" in str(error):
+            raise no_room(error.filename or "a file", error.strerror) from None
+        raise

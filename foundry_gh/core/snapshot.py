@@ -22,6 +22,7 @@ class Comment(Struct, frozen=True):
     by_viewer: bool = False
     """Written with Foundry's token: by Foundry, or by the person who owns the token."""
     editor: Actor | None = None
+    edited_at: float = 0
 
 
 class Edit(Struct, frozen=True):

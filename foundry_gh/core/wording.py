@@ -6,7 +6,7 @@ from urllib.parse import quote
 from foundry_gh.core import limits
 from foundry_gh.core.case import GATE_NAMES
 from foundry_gh.core.run import Answer, Finding, Order, Run, RunResult, Screenshots
-from foundry_gh.core.task import Task
+from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, inert, one_line
 from foundry_gh.core.verdict import Verdict, write_body, write_point
 
@@ -26,6 +26,10 @@ def status(task: Task, agent: str) -> str:
     )
     pr = f" · PR #{task.pr}" if task.pr else ""
     return f"**Foundry: {task.state}** · `{task.gates}` · {agent}{pr}\n\n{inert(task.reason)}\n\n{gates}"
+
+
+def says_ended(status_comment: str) -> bool:
+    return any(f"\n**Foundry: {state}** · " in status_comment for state in State if not state.open)
 
 
 def pr_title(task: Task, result: RunResult) -> str:

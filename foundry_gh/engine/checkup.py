@@ -1,10 +1,8 @@
 """Checking the whole installation, without spending anything or sending any message."""
 
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -95,17 +93,10 @@ def failed(findings: list[Finding]) -> list[str]:
 def _open_registry(settings: Settings) -> Engine:
     try:
         engine = Engine(settings)
-        with closing(sqlite3.connect(engine.registry.path)) as db:
-            if (fault := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(fault)
+        engine.registry.verify()
     except OSError as error:
         raise FoundryError(
             f"Cannot use {settings.home}: {error.strerror}. Check FOUNDRY_HOME and who owns it."
-        ) from None
-    except sqlite3.DatabaseError as error:
-        raise FoundryError(
-            f"{settings.home / 'registry.db'} cannot be read ({error}). Restore it from a backup, "
-            "or move it away and take up open PRs again with `foundry register`."
         ) from None
     return engine
 

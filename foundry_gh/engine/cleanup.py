@@ -1,8 +1,10 @@
 """Putting ended tasks away without losing anything."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.errors import FoundryError, Refused, disk_errors
 from foundry_gh.core.staffing import DAY
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import counted
@@ -22,14 +24,22 @@ class Cleanup:
             raise Refused(f"{only.id} is {only.state}. Merge it, or close its PR or issue, first.")
         for task in [only] if only else self.engine.registry.tasks():
             if not task.state.open:
-                try:
-                    with self.engine.lock(task.id):
-                        self._archive(task.id)
-                except FoundryError as error:
-                    self.problems.append(error)
+                with self._apart(), self.engine.lock(task.id):
+                    self._archive(task.id)
         if not only:
             self._prune_logs()
+        if not (only or self.dry_run):
+            with self._apart():
+                self.engine.registry.back_up()
         return self
+
+    @contextmanager
+    def _apart(self) -> Iterator[None]:
+        try:
+            with disk_errors():
+                yield
+        except FoundryError as error:
+            self.problems.append(error)
 
     def _archive(self, task_id: str) -> None:
         engine, case = self.engine, load_case(self.engine, task_id)
@@ -48,7 +58,7 @@ class Cleanup:
         Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()
         refs = [f"refs/foundry/runs/{case.unpublished.id}"] if case.unpublished else []
         found_in_worktree = f"refs/foundry/kept/{task_id}-{'[0-9a-f]' * 12}"
-        refs += clone.git("for-each-ref", "--format=%(refname)", found_in_worktree).split()
+        refs = clone.git("for-each-ref", "--format=%(refname)", *refs, found_in_worktree).split()
         remarks += [f"Unpushed work is kept as {ref} in {clone.path}." for ref in refs]
         if ours and clone.fetch(task.branch).get(task.branch):
             try:
@@ -66,9 +76,13 @@ class Cleanup:
         engine, registry = self.engine, self.engine.registry
         before = engine.clock.now() - engine.settings.keep_logs_days * DAY
         folders = [engine.settings.run_dir(run_id) for run_id in registry.archived_runs_ended_before(before)]
-        if folders := [folder for folder in folders if folder.exists()]:
+        if folders := [folder for folder in folders if any(folder.glob("*"))]:
+            newest = engine.settings.run_dir(registry.last_id("runs"))
             for folder in () if self.dry_run else folders:
                 shutil.rmtree(folder, ignore_errors=True)
+            if newest in folders:
+                # Its name tells a registry that starts again which run ids are spent.
+                newest.mkdir(exist_ok=True)
             self.steps.append(
                 f"{'Would remove' if self.dry_run else 'Removed'} the logs of {counted(len(folders), 'run')}."
             )

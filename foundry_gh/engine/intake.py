@@ -11,7 +11,8 @@ from foundry_gh.core.routing import require_an_agent
 from foundry_gh.core.snapshot import Issue, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed, one_line
-from foundry_gh.core.trust import spec_of, why_not_take
+from foundry_gh.core.trust import is_own, spec_of, why_not_take
+from foundry_gh.core.wording import says_ended
 from foundry_gh.engine import pin
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import Project, find_project, known_projects
@@ -175,6 +176,10 @@ def _lasting_reason_to_skip(issue: Issue, task: Task | None) -> str | None:
         return reason
     if task and not task.state.open and issue.labelled and issue.labelled.at <= task.labelled_at:
         return f"Its task is {task.state}. Label it again to start over."
+    # With the registry lost, only the status comment remembers that a person has turned this work down.
+    ended = [comment.edited_at for comment in issue.comments if is_own(comment) and says_ended(comment.body)]
+    if not task and issue.labelled and issue.labelled.at < max(ended, default=0):
+        return "Its status comment says that its task has ended. Label it again to start over."
     try:
         spec_of(issue)
     except FoundryError as error:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
-from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import runs
@@ -146,7 +146,8 @@ class Pass:
     def _apart(self, what: str) -> Iterator[None]:
         """One task's failure never stops the pass."""
         try:
-            yield
+            with disk_errors():
+                yield
         except FoundryError as error:
             self.problems.append(error)
         except Exception as error:

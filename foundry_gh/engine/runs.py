@@ -30,7 +30,9 @@ def _lock_file(settings: Settings, run_id: int) -> Path:
 
 def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
     """Call in the transaction that found a slot free. The lock comes first, or the row could pass for a dead run."""
-    run_id = engine.registry.last_id("runs") + 1
+    # A registry that was lost knows nothing of the later runs, whose folders and refs must not be written over.
+    spent = (int(folder.name) for folder in engine.settings.run_dir(0).parent.glob("*") if folder.name.isdecimal())
+    run_id = max([engine.registry.last_id("runs"), *spent]) + 1
     alive = lock(_lock_file(engine.settings, run_id))
     run = Run(id=run_id, task=task_id, order=order, started_at=engine.clock.now(), started_awake=engine.clock.awake())
     engine.registry.add_run(run)

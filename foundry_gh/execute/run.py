@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.errors import FoundryError, Unreachable, disk_errors
 from foundry_gh.core.run import Emit, Inbox, Outcome, Purpose, RunResult, RunSpec
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
@@ -41,9 +41,10 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
 
 def _attempt(context: Context, tree: Worktree) -> RunResult:
     try:
-        check_sandbox(context.settings)
-        context.make_folders()
-        return _JOBS[context.spec.order.purpose](context, tree)
+        with disk_errors():
+            check_sandbox(context.settings)
+            context.make_folders()
+            return _JOBS[context.spec.order.purpose](context, tree)
     except Ended as end:
         return RunResult(end.outcome, str(end), end.resets_at)
     except Unreachable as error:

@@ -56,6 +56,7 @@ class People:
             by_viewer=node["viewerDidAuthor"],
             # An edit whose editor's account has been deleted is still an edit.
             editor=self.actor(node["editor"]) if node["editor"] or node["lastEditedAt"] else None,
+            edited_at=seconds(node["lastEditedAt"] or node["createdAt"]),
         )
 
     def _look_up(self, login: str) -> bool:

@@ -1,4 +1,7 @@
-"""The registry's format. Steps are recorded by name, so a released one is never renamed or changed."""
+"""The registry's format.
+
+Steps are recorded by name, so a released one is never renamed or changed. A new one raises `file.FORMAT` by one.
+"""
 
 from sqlite_utils import Database, Migrations
 

@@ -1,9 +1,8 @@
 """Reading and writing the records."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,11 +13,9 @@ from sqlite_utils import Database
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Message, Run
 from foundry_gh.core.task import Event, Task
-from foundry_gh.registry.locks import lock
-from foundry_gh.registry.migrations import migrations
+from foundry_gh.registry import file
 
 T = TypeVar("T")
-BUSY_SECONDS = 60
 _OPEN = "archived = 0 AND state NOT IN ('merged', 'closed')"
 
 
@@ -26,47 +23,68 @@ class Registry:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._threads = threading.local()
-        # Neither switching to WAL nor migrating is safe from two processes at once.
-        with lock(path.with_suffix(".lock")):
-            self._db.enable_wal()
-            if len(migrations.applied(self._db)) > len(migrations._migrations):
-                raise FoundryError(f"{path} was written by a newer Foundry. Upgrade this one to open it.")
-            migrations.apply(self._db)
+        self.revision()  # Opens it, so that a command on a bad file stops before it does anything else.
 
     @property
     def _db(self) -> Database:
-        if not hasattr(self._threads, "db"):
-            self._threads.db = Database(sqlite3.connect(self.path, timeout=BUSY_SECONDS), execute_plugins=False)
-        db: Database = self._threads.db
+        """Follows the path: a daemon that went on with a file that was moved away would double every agent."""
+        mine = self._threads
+        if not hasattr(mine, "db") or not (mine.db.conn.in_transaction or mine.inode == self._inode()):
+            mine.db, mine.inode = Database(file.connect(self.path), execute_plugins=False), self._inode()
+        db: Database = mine.db
         return db
+
+    def _inode(self) -> int | None:
+        with suppress(FileNotFoundError):
+            return self.path.stat().st_ino
+        return None
+
+    def back_up(self) -> None:
+        with file.explained(self.path):
+            file.back_up(self._db.conn, self.path)
+
+    def verify(self) -> None:
+        with file.explained(self.path):
+            file.verify(self._db.conn)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Immediate, because a deferred one that reads and then writes fails at once if another got in between."""
-        db = self._db
+        with file.explained(self.path):
+            db = self._db
         if db.conn.in_transaction:
             yield
             return
-        db.execute("BEGIN IMMEDIATE")
+        self._rows("BEGIN IMMEDIATE")
         try:
             yield
-        except BaseException:
+            self._rows("COMMIT")
+        finally:
             db.rollback()
-            raise
-        db.commit()
+
+    def _rows(self, sql: str, *values: object) -> list[Any]:
+        with file.explained(self.path):
+            return self._db.execute(sql, values).fetchall()
 
     def _select(self, kind: type[T], table: str, where: str, *values: object) -> list[T]:
-        rows = self._db.execute(f"SELECT body FROM {table} WHERE {where}", values).fetchall()
-        return [msgspec.json.decode(body, type=kind) for (body,) in rows]
+        with file.explained(self.path):
+            rows = self._db.execute(f"SELECT body FROM {table} WHERE {where}", values)
+            return [msgspec.json.decode(body, type=kind) for (body,) in rows.fetchall()]
+
+    def _one(self, kind: type[T], table: str, key: str | int) -> T:
+        if not (found := self._select(kind, table, "id = ?", key)):
+            raise FoundryError(f"{self.path} was replaced, and no longer has {kind.__name__.lower()} {key}.")
+        return found[0]
 
     def _value(self, sql: str, *values: object) -> Any:
-        return self._db.execute(sql, values).fetchone()[0]
+        return self._rows(sql, *values)[0][0]
 
     def _put(self, table: str, key: str | int, record: object) -> None:
         with self.transaction():
-            self._db.execute(
+            self._rows(
                 f"INSERT INTO {table} (id, body) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET body = excluded.body",
-                (key, msgspec.json.encode(record).decode()),
+                key,
+                msgspec.json.encode(record).decode(),
             )
 
     def last_id(self, table: str) -> int:
@@ -77,8 +95,7 @@ class Registry:
         return int(self._value("PRAGMA data_version"))
 
     def task(self, task_id: str) -> Task:
-        (task,) = self._select(Task, "tasks", "id = ?", task_id)
-        return task
+        return self._one(Task, "tasks", task_id)
 
     def tasks(self, *, archived_too: bool = False) -> list[Task]:
         return self._select(Task, "tasks", f"{'1' if archived_too else 'archived = 0'} ORDER BY rowid")
@@ -91,7 +108,7 @@ class Registry:
     def task_ids_by_state(self) -> dict[str, list[str]]:
         """Of the unarchived tasks, newest first, without the cost of reading each."""
         ids: dict[str, list[str]] = {}
-        for state, task_id in self._db.execute("SELECT state, id FROM tasks WHERE archived = 0 ORDER BY rowid DESC"):
+        for state, task_id in self._rows("SELECT state, id FROM tasks WHERE archived = 0 ORDER BY rowid DESC"):
             ids.setdefault(state, []).append(task_id)
         return ids
 
@@ -121,7 +138,7 @@ class Registry:
         sql = (
             f"SELECT total(usd), total({seconds}) FROM tasks JOIN runs ON task = tasks.id WHERE plan = ? AND plan != ''"
         )
-        usd, spent = self._db.execute(sql, (awake, plan)).fetchone()
+        usd, spent = self._rows(sql, awake, plan)[0]
         return usd, spent
 
     def add_task(self, task: Task) -> None:
@@ -145,8 +162,7 @@ class Registry:
         return number
 
     def run(self, run_id: int) -> Run:
-        (run,) = self._select(Run, "runs", "id = ?", run_id)
-        return run
+        return self._one(Run, "runs", run_id)
 
     def runs(self, task_id: str) -> list[Run]:
         return self._select(Run, "runs", "task = ? ORDER BY id", task_id)
@@ -156,7 +172,7 @@ class Registry:
 
     def archived_runs_ended_before(self, moment: float) -> list[int]:
         sql = "SELECT runs.id FROM runs JOIN tasks ON tasks.id = task WHERE archived AND ended_at < ?"
-        return [run_id for (run_id,) in self._db.execute(sql, (moment,))]
+        return [run_id for (run_id,) in self._rows(sql, moment)]
 
     def add_run(self, run: Run) -> None:
         self._put("runs", run.id, run)
@@ -212,4 +228,4 @@ class Registry:
 
     def forget(self, key: str) -> None:
         with self.transaction():
-            self._db.execute("DELETE FROM memory WHERE id = ?", (key,))
+            self._rows("DELETE FROM memory WHERE id = ?", key)

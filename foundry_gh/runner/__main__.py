@@ -3,6 +3,7 @@
 import os
 import sys
 
+from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.verdict import ERROR
 from foundry_gh.engine.context import Engine
 
@@ -34,10 +35,19 @@ def make_a_pass() -> None:
     deliver(engine)
 
 
-if __name__ == "__main__":
+def main() -> None:
     due = True
     try:
         due = not sys.argv[1:] or run(*map(int, sys.argv[1:]))
     finally:
         if due:
             make_a_pass()
+
+
+if __name__ == "__main__":
+    try:
+        with disk_errors():
+            main()
+    except FoundryError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_code)

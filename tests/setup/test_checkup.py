@@ -59,7 +59,7 @@ def test_every_fault_is_named_with_its_fix_in_one_run(foundry, github, ci_repo, 
     assert "token: GitHub does not accept the token" in findings(foundry, "failed", code=1)
     for file in foundry.home.glob("registry.db*"):
         file.write_text("This is no database. " * 99)
-    assert "Restore it from a backup" in findings(foundry, "failed", code=1)
+    assert "Move that file away" in findings(foundry, "failed", code=1)
 
 
 @pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")

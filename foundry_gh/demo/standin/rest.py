@@ -155,6 +155,7 @@ def edit_comment(call: Call, comment_id: str) -> Json:
             if comment.id == int(comment_id):
                 comment.body, comment.editor = call.body["body"], call.user
                 item.touch()
+                comment.updated_at = item.updated_at
                 return _said(comment)
     raise Status(404, "Not Found")
 
