@@ -7,7 +7,7 @@ from foundry_gh.core import marks, risk
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, MergeBase, Publish, TellOfPush
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
-from foundry_gh.core.run import MessageKind, RunResult
+from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine.context import Engine
 from foundry_gh.workspace.clone import Moved
@@ -22,6 +22,14 @@ def publish(engine: Engine, case: Case, action: Publish) -> None:
     task, clone = case.task, engine.clone_of(case.task)
     result = engine.registry.run(action.run_id).result
     assert result
+    if not clone.has(result.commit):
+        clone.fetch(task.branch)
+    if not clone.has(result.commit):
+        error = f"{result.commit[:7]} was lost with Foundry's clone before it was pushed, so the work is done again."
+        with engine.registry.transaction():
+            engine.registry.update_run(action.run_id, result=RunResult(Outcome.STOPPED, error))
+            engine.log(task.id, "note", error)
+        return
     approved = marks.approved("push", result.commit) in case.marks
     if not approved and (reasons := _reasons_to_hold(engine, case, clone, result)):
         text = (
@@ -87,6 +95,8 @@ def _reasons_to_hold(engine: Engine, case: Case, clone: "Clone", result: RunResu
     reasons = risk.reasons_to_hold(clone.own_changes(result.commit), case.policy.protected)
     try:
         secrets = find_secrets(clone, result.commit, (engine.token, *secret_values(engine.settings)))
+    except Unreachable:
+        raise
     except FoundryError as error:
         return [*reasons, f"it could not be scanned for secrets ({str(error).rstrip('.')})"]
     return [*reasons, *([f"it seems to hold a secret at {one_line(listed(secrets, 3))}"] if secrets else [])]

@@ -94,6 +94,8 @@ def work(engine: Engine, run_id: int) -> None:
     try:
         case = load_case(engine, run.task)
         spec, clone = _spec_for(engine, case, run), engine.clone_of(case.task)
+        if spec.carry and not clone.has(spec.carry):
+            spec = replace(spec, carry="")
     except FoundryError as error:
         result = RunResult(Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED, str(error))
     else:

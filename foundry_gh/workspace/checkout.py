@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.text import one_line
 
 _USERS_OWN = re.compile(r"GIT_(SSH.*|SSL_.*|EXEC_PATH|(AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))")
@@ -90,6 +90,8 @@ def _behind_alias(alias: str, config: dict[str, str]) -> str:
 
 def _read_git(folder: Path, *args: str) -> str:
     done = _run("git", "-C", str(folder), *args)
+    if done.returncode < 0:
+        raise Unreachable(f"git {args[0]} was killed. The next pass tries again.")
     if "not a git repository" in done.stderr:
         raise FoundryError(f"{folder} is not a git checkout. Give the path of one, or owner/repo.")
     if done.returncode:

@@ -89,6 +89,9 @@ class Clone:
         git = self.git.using(GIT_LITERAL_PATHSPECS="1")
         return git.entries("ls-tree", "-r", "--name-only", commit, "--", *filter(None, [folder]))
 
+    def has(self, commit: str) -> bool:
+        return not self.git.attempt("cat-file", "-e", commit).status
+
     def parents(self, commit: str) -> list[str]:
         return self.git("rev-parse", f"{commit}^@").split()
 

@@ -1,6 +1,7 @@
 """Running git so that nothing in a repo, a worktree or the environment can steer it, and it cannot hang."""
 
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.errors import FoundryError, Unreachable, no_room
 from foundry_gh.core.text import one_line, redact
 from foundry_gh.workspace.checkout import stray_variables
 
@@ -29,6 +30,14 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "SSH_ASKPASS_REQUIRE": "never",
 }
+# What the remote says of its own objects is not about the clone.
+_DAMAGED = re.compile(
+    r"^(?:fatal|error): (?:.*(?:object file .* is empty|object .* is corrupt|line in .*packed-refs|packfile .*\.pack"
+    r"|bad config line \d+ in file|missing object \w+ for refs/|bad object refs/)"
+    r"|unable to read (?:tree|sha1 file|[0-9a-f]{40})|not a git repository: '|bad tree object)",
+    re.MULTILINE,
+)
+_FULL = re.compile(r"^(?:fatal|error): .*(No space left on device|Disk quota exceeded|Out of diskspace)", re.MULTILINE)
 
 
 class Result(NamedTuple):
@@ -90,7 +99,23 @@ class Git:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-        return Result(process.returncode, os.fsdecode(output), errors.decode(errors="replace"))
+        result = Result(process.returncode, os.fsdecode(output), errors.decode(errors="replace"))
+        if result.status:
+            self._raise_if_no_answer(args[0], result)
+        return result
+
+    def _raise_if_no_answer(self, command: str, result: Result) -> None:
+        """Callers read a failure as "no" or "not that file", which none of these means."""
+        if result.status < 0:
+            raise Unreachable(f"git {command} was killed. The next pass tries again.")
+        clone = next((path for path in (self.git_dir, *self.git_dir.parents) if path.suffix == ".git"), self.git_dir)
+        if full := _FULL.search(result.errors):
+            raise no_room(self.work_tree or clone, full[1])
+        if _DAMAGED.search(result.errors):
+            raise FoundryError(
+                f"The clone {clone} is damaged. Move that folder away, and Foundry makes it again and keeps the edits "
+                f"in its worktrees. Git said: {one_line(redact(result.errors), 150)}"
+            )
 
     def _variables(self) -> dict[str, str]:
         config = {**_CONFIG, **self.config}

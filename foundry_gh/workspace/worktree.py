@@ -45,6 +45,7 @@ class _Record(msgspec.Struct, frozen=True):
     conflicts: list[str] = []
     copied: list[str] = []
     submodules: list[str] = []
+    inode: int = 0
 
 
 class Worktree:
@@ -88,7 +89,7 @@ class Worktree:
                 put(self._inside(name), self.clone.checkout / name)
         self._scratch.create(sparse)
         self._scratch.show(branch, parents, self._index)
-        self._save(replace(record, ready=True))
+        self._save(replace(record, ready=True, inode=self.path.stat().st_ino))
         return conflicts
 
     def start(self) -> str:
@@ -123,7 +124,7 @@ class Worktree:
     def commit(self, message: str, *, finished: bool) -> str:
         """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unsigned if unfinished."""
         record = self._prepared() if finished else self._record()
-        if not (record and record.ready and self._has_files()):
+        if not (record and self._is_whole(record)):
             return ""
         with self._staged(record) as (tree, _):
             if len(record.parents) == 1 and tree == self.clone.git.line("rev-parse", f"{record.parents[0]}^{{tree}}"):
@@ -170,7 +171,7 @@ class Worktree:
         with self._staged(record) as (tree, _):
             held = self.clone.git("for-each-ref", "--format=%(tree)", "refs/foundry", "refs/remotes", "refs/submodules")
         if tree not in held:
-            parents = [sha for sha in record.parents if not self.clone.git.attempt("cat-file", "-e", sha).status]
+            parents = [sha for sha in record.parents if self.clone.has(sha)]
             if parents and tree == self.clone.git.line("rev-parse", f"{parents[0]}^{{tree}}"):
                 return
             commit = self.clone.author.commit(tree, parents, f"Edits found in {self.path.name}\n", sign=False)
@@ -227,10 +228,16 @@ class Worktree:
     def _has_files(self) -> bool:
         return self.path.is_dir() and not self.path.is_symlink() and any(self.path.iterdir())
 
+    def _is_whole(self, record: _Record) -> bool:
+        """An agent that writes to a deleted worktree makes a new folder, in which all else would seem deleted."""
+        if not (record.ready and self._has_files()):
+            return False
+        return self.path.stat().st_ino == record.inode or (self.path / ".git").exists()
+
     def _prepared(self) -> _Record:
         record = self._record()
-        if not (record and record.ready and self._has_files()):
-            raise FoundryError(f"The worktree {self.path} was removed during the run. The next run makes it again.")
+        if not (record and self._is_whole(record)):
+            raise FoundryError(f"{self.path} or its clone was removed during the run. The next run makes it again.")
         return record
 
     def _record(self) -> _Record | None:

@@ -55,16 +55,19 @@ class Fleet:
             if process.name() == "git" and self.fork_server in (parents := process.parents()):
                 words = " ".join(word for each in (process, parents[0]) for word in each.cmdline())
                 return None if any(server in words for server in SERVERS) else "git"
+        return None
 
 
 def kill_one(fleet, kind, dice):
-    """False if no such process turned up in time."""
-    deadline = time.monotonic() + 0.3
+    """False if no such process turned up in time. Most gits live for milliseconds, so each pid is asked about once."""
+    deadline, seen = time.monotonic() + 0.5, set()
     while time.monotonic() < deadline:
-        found = [pid for pid in psutil.pids() if fleet.kind_of(pid) == kind]
-        with suppress(psutil.NoSuchProcess):
-            if found and (victim := psutil.Process(dice.choice(found))).status() != psutil.STATUS_ZOMBIE:
-                victim.kill()
-                return True
-        time.sleep(0.03)
+        new = sorted(set(psutil.pids()) - seen)
+        seen.update(new)
+        for pid in dice.sample(new, len(new)):
+            with suppress(psutil.NoSuchProcess):
+                if fleet.kind_of(pid) == kind and (victim := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+                    victim.kill()
+                    return True
+        time.sleep(0.004)
     return False

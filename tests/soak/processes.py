@@ -22,7 +22,7 @@ from tests.soak.havoc import Fleet, kill_one
 
 ISSUES, SEED = int(os.environ.get("SOAK_ISSUES", 100)), int(os.environ.get("SOAK_SEED", 1))
 KILLS_AN_ISSUE, ISSUES_AT_ONCE, STUCK_AFTER = 2, 10, 180
-VICTIMS = {"git": 4, "runner": 3, "command": 2, "daemon": 1}
+VICTIMS = {"git": 8, "runner": 3, "command": 2, "daemon": 1}
 
 # Each run looks for what earlier ones left in its worktree, adds a line, and leaves a server of its own behind.
 WORK = """
@@ -151,7 +151,9 @@ def test_every_issue_becomes_one_pr_whatever_is_killed(foundry, github, agent, t
     with closing(sqlite3.connect(foundry.home / "registry.db")) as registry:
         soundness = registry.execute("PRAGMA integrity_check").fetchall()
         tasks = registry.execute("SELECT state, archived, count(*) FROM tasks GROUP BY 1, 2").fetchall()
-        outcomes = Counter(outcome for (outcome,) in registry.execute("SELECT json_extract(body, '$.result.outcome') FROM runs"))
+        outcomes = Counter(
+            outcome for (outcome,) in registry.execute("SELECT json_extract(body, '$.result.outcome') FROM runs")
+        )
         bugs = registry.execute("SELECT body FROM runs WHERE body LIKE '%Foundry itself failed%'").fetchall()
     written = {issue: (ledger / f"{task_of(issue)}.lines").read_text().splitlines() for issue in world.issues}
     shown = {issue: issue.pulls[0].file(f"{task_of(issue)}.py").splitlines() for issue in world.issues}
@@ -159,7 +161,8 @@ def test_every_issue_becomes_one_pr_whatever_is_killed(foundry, github, agent, t
     print(
         f"\nSeed {SEED}: {ISSUES} issues in {len(world.repos)} repos, {time.monotonic() - began:.0f} s."
         f"\n{world.kills.total()} kills: {dict(world.kills)}. Commands: {dict(fleet.started)}."
-        f"\n{len(github.requests)} requests: {len(faults)} failed, {sum(f.carried_out for f in faults)} after the write."
+        f"\n{len(github.requests)} requests: {len(faults)} failed, "
+        f"{sum(fault.carried_out for fault in faults)} of them writes that were carried out."
         f"\nRuns: {dict(outcomes)}. Edits: {sum(map(len, written.values()))}, {len(set_aside)} only in a kept ref."
     )
 
