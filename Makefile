@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint tools test-agents test-install soak soak-simulation bench constraints
+.PHONY: demo test lint tools test-agents test-install soak soak-simulation soak-processes bench constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
@@ -28,7 +28,11 @@ test-agents: .venv/with-test tools
 test-install: .venv/with-test tools
 	$(WITH_TOOLS) $(BIN)/pytest tests/install
 
-soak: soak-simulation
+soak: soak-simulation soak-processes
+
+# Linux only. SOAK_ISSUES and SOAK_SEED set its size and its dice.
+soak-processes: .venv/with-test
+	$(WITH_TOOLS) $(BIN)/pytest -s tests/soak/processes.py
 
 soak-simulation: .venv/with-test
 	$(BIN)/python -m tests.simulation --histories 10000 --seed 1
