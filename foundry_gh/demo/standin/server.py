@@ -158,7 +158,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
-        url, sent = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        url, length = urlsplit(self.path), int(self.headers.get("Content-Length", 0))
+        if len(sent := self.rfile.read(length)) < length:
+            raise ConnectionError("The sender died in mid-request.")
         request = Request(self.command, url.path, dict(parse_qsl(url.query)), json.loads(sent or "{}") or {})
         headers = self.github.serve(request, self.headers.get("Authorization", ""))
         data = (request.answer if isinstance(request.answer, str) else json.dumps(request.answer)).encode()
