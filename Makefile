@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint tools test-agents test-install soak soak-simulation soak-processes bench constraints
+.PHONY: demo test lint tools test-agents test-temporal test-install soak soak-simulation soak-processes bench constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
 
 test: .venv/with-test
-	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract --ignore=tests/install
+	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract --ignore=tests/install --ignore=tests/temporal
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -24,6 +24,10 @@ test-agents: .venv/with-test tools
 	unshare --net $$([ "$$(id -u)" = 0 ] || echo --map-root-user) \
 	sh -c 'ip link set lo up && exec pytest tests/contract tests/agents'
 
+# Each story starts a real Temporal server on loopback.
+test-temporal: .venv/with-test .tools/with-conda
+	$(WITH_TOOLS) $(BIN)/pytest tests/temporal
+
 # Installs Foundry in every way that it can be installed, so it needs a package index.
 test-install: .venv/with-test tools
 	$(WITH_TOOLS) $(BIN)/pytest tests/install
@@ -38,7 +42,7 @@ soak-simulation: .venv/with-test
 	$(BIN)/python -m tests.simulation --histories 10000 --seed 1
 	$(BIN)/python -m tests.simulation.guards
 
-bench: .venv/with-test
+bench: .venv/with-test .tools/with-conda
 	$(WITH_TOOLS) $(BIN)/python -m benchmarks
 
 # Pins the newest release of every Python dependency.

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from foundry_gh import __version__
-from foundry_gh.cli import control, install, look, plans, upkeep, web, work
+from foundry_gh.cli import control, install, look, plans, upkeep, web, work, workers
 
 # A traceback with local variables in it would print the token.
 app = typer.Typer(
@@ -27,6 +27,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.halt,
         control.resume,
     ],
+    "Several machines": [workers.worker, workers.workers],
     "Set up and keep up": [
         upkeep.demo,
         install.setup,

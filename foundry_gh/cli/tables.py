@@ -41,7 +41,8 @@ def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     columns = shutil.get_terminal_size().columns
     heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
     tasks = sorted(tasks, key=lambda task: ORDER.index(task.state))
-    rows = [(t.id, t.state, t.agent, t.gates, f"#{t.pr}" if t.pr else "-", age(now - t.created_at)) for t in tasks]
+    who = {t.id: f"{t.agent}@{t.host}" if t.host else t.agent for t in tasks}
+    rows = [(t.id, t.state, who[t.id], t.gates, f"#{t.pr}" if t.pr else "-", age(now - t.created_at)) for t in tasks]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     widths[0] = min(widths[0], max(columns - sum(widths[1:]) - 2 * len(widths[1:]), 12))
     wrapper = textwrap.TextWrapper(max(columns, 20), "  ", "  ", break_on_hyphens=False, break_long_words=False)

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import AgentSettings, Choice, Settings, Source
 from foundry_gh.core.text import one_line, redact
@@ -49,6 +50,10 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     def command(source: Source) -> tuple[str, ...]:
         return values.command(source, environ)
 
+    def concurrent(source: Source) -> int:
+        on_workers = source.origin == DEFAULT and read("TEMPORAL_ADDRESS", values.text)
+        return limits.RUNS_ON_WORKERS if on_workers else values.count(source)
+
     def agent(name: str) -> AgentSettings:
         return AgentSettings(
             name=name,
@@ -70,7 +75,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         escalation_ladder=read("ESCALATION_LADDER", choices),
         max_retries=read("MAX_RETRIES", values.count_from_one),
         max_review_fixes=read("MAX_REVIEW_FIXES", values.count),
-        max_concurrent=read("MAX_CONCURRENT", values.count),
+        max_concurrent=read("MAX_CONCURRENT", concurrent),
         max_open_prs=read("MAX_OPEN_PRS", values.count_from_one),
         max_task_hours=read("MAX_TASK_HOURS", values.duration),
         max_task_usd=read("MAX_TASK_USD", values.limit),
@@ -102,6 +107,13 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         openclaw_hook_url=read("OPENCLAW_HOOK_URL", values.url),
         openclaw_hook_token=read("OPENCLAW_HOOK_TOKEN", values.token),
         notify_urls=read("NOTIFY_URLS", values.service_urls),
+        temporal_address=read("TEMPORAL_ADDRESS", values.host_and_port),
+        temporal_namespace=read("TEMPORAL_NAMESPACE", values.text),
+        temporal_api_key=read("TEMPORAL_API_KEY", values.token),
+        temporal_tls_ca=read("TEMPORAL_TLS_CA", values.text),
+        temporal_tls_cert=read("TEMPORAL_TLS_CERT", values.text),
+        temporal_tls_key=read("TEMPORAL_TLS_KEY", values.text),
+        worker_timeout=read("WORKER_TIMEOUT", values.duration),
     )
 
 

@@ -61,6 +61,12 @@ def url(source: Source) -> str:
     return (found[1].lower() + (found[2] or "")).rstrip("/")
 
 
+def host_and_port(source: Source) -> str:
+    if not re.fullmatch(r"(?:(?:[\w.-]+|\[[0-9a-f:]+\]):[0-9]{1,5})?", text(source).lower()):
+        raise ValueError("a host and a port, such as temporal.example.com:7233")
+    return text(source).lower()
+
+
 def token(source: Source) -> str:
     if not re.fullmatch(r"[!-~]*", text(source)):
         raise ValueError("a token, with no space or unusual character in it")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
 from foundry_gh.core.rules import ending, fixing, merging, ordering, reviewing, writing
+from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
 RETRY_REFUSED = 300
@@ -59,6 +60,9 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
 def decide(case: Case) -> Decision:
     decision = next(decision for rule in RULES if (decision := rule(case)))
     decision = replace(decision, gates=decision.gates or case.gates)
+    waits = [run.away.waiting for run in case.history.live if run.away and run.order.purpose is not Purpose.ASK]
+    if any(waits) and not decision.action and decision.state is not State.ATTENTION:
+        decision = replace(decision, reason=next(filter(None, waits)))
     refusal = case.task.refusal
     if not refusal or refusal.action != repr(decision.action):
         return decision

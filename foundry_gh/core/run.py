@@ -162,6 +162,20 @@ class Process(Struct, frozen=True):
     started: float
 
 
+class Away(Struct, frozen=True):
+    """What the controller knows of a run that is on another machine, or waiting for one."""
+
+    host: str = ""
+    waiting: str = ""
+    """Why nothing is heard from it now."""
+    seconds: float = 0
+    """By the worker's clock, which leaves out the wait for a worker and goes on while the controller sleeps."""
+    heard: int = 0
+    """How much of its workflow's history has been dealt with."""
+    work: RunResult = RunResult(Outcome.STOPPED)
+    """The last that came home."""
+
+
 class Run(Struct, frozen=True, kw_only=True):
     id: int
     task: str
@@ -177,6 +191,11 @@ class Run(Struct, frozen=True, kw_only=True):
     groups: tuple[Process, ...] = ()
     """The leaders of the process groups that it started."""
     stopping: bool = False
+    away: Away | None = None
+
+    @property
+    def host(self) -> str:
+        return self.away.host if self.away else ""
 
     @property
     def live(self) -> bool:
@@ -187,6 +206,8 @@ class Run(Struct, frozen=True, kw_only=True):
         return self.result.outcome if self.result else None
 
     def seconds(self, awake: float) -> float:
+        if self.away:
+            return self.away.seconds
         return (awake if self.ended_awake is None else self.ended_awake) - self.started_awake
 
 
@@ -256,6 +277,8 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     """The commit that this reviewer last judged."""
     activity: str = ""
     """The end of the task's transcript, for answering a question."""
+    away: bool = False
+    """It is on a worker, where the task's worktree may be an old one."""
 
 
 class Said(Struct, frozen=True):

@@ -101,6 +101,13 @@ class Settings(Struct, frozen=True, kw_only=True):
     openclaw_hook_url: str
     openclaw_hook_token: str
     notify_urls: tuple[str, ...]
+    temporal_address: str
+    temporal_namespace: str
+    temporal_api_key: str
+    temporal_tls_ca: str
+    temporal_tls_cert: str
+    temporal_tls_key: str
+    worker_timeout: float
 
     @property
     def tg_token(self) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from foundry_gh.agents.catalog import sign_in_hint
+from foundry_gh.agents.catalog import find_program, sign_in_hint
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
@@ -72,7 +72,7 @@ def check_agents(engine: Engine) -> Iterator[Finding]:
     yield from (found := examine(engine, "sandbox", _sandbox))
     if not failed(found):
         for name in engine.settings.enabled_backends:
-            yield from examine(engine, name, partial(_agent, name))
+            yield from examine(engine, name, partial(try_agent, name))
     yield from examine(engine, "agents", _any_agent)
 
 
@@ -173,9 +173,9 @@ def _any_agent(engine: Engine) -> Remarks:
     yield from ()
 
 
-def _agent(name: str, engine: Engine) -> Remarks:
+def try_agent(name: str, engine: Engine) -> Remarks:
     settings = engine.settings
-    if name not in engine.usable:
+    if not find_program(settings, name):
         fix = f"Run `npm install -g {NPM_PACKAGES[name]}`" if name in NPM_PACKAGES else f"Check {name.upper()}_COMMAND"
         yield "warning", f"{settings.agents[name].command[0]} is not on PATH, so {name} gets no work. {fix}."
         return

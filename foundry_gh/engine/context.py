@@ -64,7 +64,8 @@ class Engine:
     def usable(self) -> tuple[str, ...]:
         from foundry_gh.agents.catalog import installed_agents
 
-        return installed_agents(self.settings)
+        # Workers come and go, so a task waits for one rather than go to another agent for good.
+        return self.settings.enabled_backends if self.settings.temporal_address else installed_agents(self.settings)
 
     def clone(self, repo: Repo, checkout: str) -> "Clone":
         from foundry_gh.workspace.clone import Clone
@@ -104,7 +105,8 @@ class Engine:
             self.registry.update_task(task_id)
 
     def rests(self) -> dict[str, Rest]:
-        return self.registry.recall("rests", dict[str, Rest]) or {}
+        """Workers keep their own."""
+        return {} if self.settings.temporal_address else self.registry.recall("rests", dict[str, Rest]) or {}
 
     def halted(self) -> str:
         return self.registry.recall("halt", str) or ""

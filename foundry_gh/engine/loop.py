@@ -94,6 +94,7 @@ class Pass:
 
     def _reap(self) -> None:
         """All tasks' dead runs, since each holds a slot."""
+        runs.keep_relaying(self.engine)
         for run in self.engine.registry.live_runs():
             if runs.is_abandoned(self.engine, run):
                 with self._apart(run.task), self.engine.lock(run.task):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.agents.catalog import sign_in_hint
 from foundry_gh.core.facts import Rest
 from foundry_gh.core.run import Outcome, Run, RunResult
+from foundry_gh.core.staffing import DAY
 from foundry_gh.engine.context import Engine
 
 FIRST_REST = 300
@@ -15,17 +16,30 @@ SHORTEST_REST = 60
 
 
 def learn_from(engine: Engine, run: Run, result: RunResult) -> None:
-    if result.outcome.rests_agent:
+    if result.outcome.rests_agent and run.away:
+        # The worker rests the agent itself, and the others go on.
+        agent, now = run.order.choice.agent, engine.clock.now()
+        text = f"On {run.host}: {rest_after(agent, result, None, now, now).text}"
+        key = f"resting:{run.host}:{agent}:{result.outcome}:{now // DAY}"
+        engine.log("", "agent resting", text, key=key, notice=True, data={"agent": agent})
+    elif result.outcome.rests_agent:
         _rest(engine, run, result)
     elif not result.outcome.blameless:
         end_rest(engine, run)
 
 
 def _rest(engine: Engine, run: Run, result: RunResult) -> None:
-    agent, now, rests = run.order.choice.agent, engine.clock.now(), engine.rests()
+    agent, rests = run.order.choice.agent, engine.rests()
     earlier = rests.get(agent)
+    rest = rest_after(agent, result, earlier, run.started_at, engine.clock.now())
+    engine.registry.remember("rests", rests | {agent: rest})
+    if not earlier or earlier.cause is not result.outcome:
+        engine.log("", "agent resting", rest.text, notice=True, data={"agent": agent})
+
+
+def rest_after(agent: str, result: RunResult, earlier: Rest | None, started_at: float, now: float) -> Rest:
     # Runs that were already under way fail together, and that is one setback, not several.
-    times = earlier.times + (run.started_at > earlier.began) if earlier else 1
+    times = earlier.times + (started_at > earlier.began) if earlier else 1
     # Signing in is quick once the person reads the notice, so that rest does not grow.
     pause = FIRST_REST if result.outcome is Outcome.SIGNED_OUT else min(FIRST_REST * 2 ** (times - 1), LONGEST_REST)
     until = max(result.resets_at, now + SHORTEST_REST) if result.resets_at else now + pause
@@ -37,9 +51,7 @@ def _rest(engine: Engine, run: Run, result: RunResult) -> None:
         text = f"{agent} has reached its usage limit until {time.strftime('%a %H:%M %Z', time.localtime(until))}."
     else:
         text = f"{agent} has reached its usage limit; it is tried again now and then."
-    engine.registry.remember("rests", rests | {agent: Rest(result.outcome, text, until, now, min(times, 10))})
-    if not earlier or earlier.cause is not result.outcome:
-        engine.log("", "agent resting", text, notice=True, data={"agent": agent})
+    return Rest(result.outcome, text, until, now, min(times, 10))
 
 
 def end_rest(engine: Engine, run: Run) -> None:

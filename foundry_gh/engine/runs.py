@@ -13,15 +13,16 @@ from typing import IO
 from msgspec.structs import replace
 
 from foundry_gh.config import runner_environment
-from foundry_gh.core.run import Order, Outcome, Run, RunResult
+from foundry_gh.core.run import Away, Order, Outcome, Run, RunResult
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.task import State
 from foundry_gh.engine import rests
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
-from foundry_gh.registry.locks import is_locked, lock
+from foundry_gh.registry.locks import is_locked, lock, try_lock
 
 STOP_SECONDS = 15
+WAITING_FOR_A_WORKER = "Waiting for a worker with a free slot."
 
 
 def _lock_file(settings: Settings, run_id: int) -> Path:
@@ -35,6 +36,9 @@ def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
     run_id = max([engine.registry.last_id("runs"), *spent]) + 1
     alive = lock(_lock_file(engine.settings, run_id))
     run = Run(id=run_id, task=task_id, order=order, started_at=engine.clock.now(), started_awake=engine.clock.awake())
+    if engine.settings.temporal_address:
+        run = replace(run, away=Away(waiting=WAITING_FOR_A_WORKER))
+        engine.registry.remember("relayed", [*relayed(engine), run_id])
     engine.registry.add_run(run)
     what = f"the {order.reviewer} review" if order.reviewer else f"the {order.purpose} run"
     engine.log(task_id, "run started", f"{order.choice} started {what}.", data={"run": run_id})
@@ -43,7 +47,28 @@ def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
 
 def launch(settings: Settings, run_id: int, alive: IO[bytes]) -> None:
     with alive:
-        _detach(settings, settings.run_dir(run_id) / "runner.log", [run_id, alive.fileno()], [alive.fileno()])
+        if settings.temporal_address:
+            launch_the_relay(settings)
+        else:
+            _detach(settings, settings.run_dir(run_id) / "runner.log", [run_id, alive.fileno()], [alive.fileno()])
+
+
+def relayed(engine: Engine) -> list[int]:
+    """The runs whose workflows may be open. One that was stopped out of Temporal's reach is among them still."""
+    return engine.registry.recall("relayed", list[int]) or []
+
+
+def launch_the_relay(settings: Settings) -> None:
+    """Unless it is running."""
+    path = settings.home / "relay.lock"
+    if settings.temporal_address and not is_locked(path) and (held := try_lock(path)):
+        with held:
+            _detach(settings, settings.home / "relay.log", [held.fileno()], [held.fileno()], "remote")
+
+
+def keep_relaying(engine: Engine) -> None:
+    if engine.settings.temporal_address and relayed(engine):
+        launch_the_relay(engine.settings)
 
 
 def wake_those_waiting(engine: Engine, task_id: str) -> None:
@@ -58,11 +83,13 @@ def launch_a_pass(settings: Settings) -> None:
     _detach(settings, settings.home / "pass.log", [], [])
 
 
-def _detach(settings: Settings, log_file: Path, arguments: list[int], descriptors: list[int]) -> None:
+def _detach(
+    settings: Settings, log_file: Path, arguments: list[int], descriptors: list[int], module: str = "runner"
+) -> None:
     """So that it outlives a terminal, a cron line or an Actions job."""
     with log_file.open("wb") as log:
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "foundry_gh.runner", *map(str, arguments)],
+            [sys.executable, "-P", "-m", f"foundry_gh.{module}", *map(str, arguments)],
             cwd=settings.home,
             env=runner_environment(settings),
             stdin=subprocess.DEVNULL,
@@ -75,9 +102,11 @@ def _detach(settings: Settings, log_file: Path, arguments: list[int], descriptor
 
 def finish(engine: Engine, run_id: int, result: RunResult) -> None:
     with engine.registry.transaction():
-        run = engine.registry.run(run_id)
+        if not (run := engine.registry.run(run_id)).live:
+            return
         # A dead runner may be found hours later, and those hours were not agent time.
         ended = min(engine.clock.awake(), run.started_awake + engine.settings.agent_timeout)
+        ended = engine.clock.awake() if run.away else ended
         run = engine.registry.update_run(run_id, result=result, ended_at=engine.clock.now(), ended_awake=ended)
         if result.verdict:
             text = f"The {run.order.reviewer} review of {run.order.head[:7]}: {result.verdict.verdict}."
@@ -88,7 +117,23 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
 
 
 def is_abandoned(engine: Engine, run: Run) -> bool:
-    return run.live and not is_locked(_lock_file(engine.settings, run.id))
+    return run.live and not _is_tended(engine, run.id)
+
+
+def _is_tended(engine: Engine, run_id: int) -> bool:
+    """A worker's run outlives any process here, for as long as there is a Temporal to find it in."""
+    settings, run = engine.settings, engine.registry.run(run_id)
+    if run.away:
+        return run.live and (bool(settings.temporal_address) or is_locked(settings.home / "relay.lock"))
+    return is_locked(_lock_file(settings, run_id))
+
+
+def end_away(engine: Engine, run_id: int, outcome: Outcome, error: str = "", resets_at: float | None = None) -> None:
+    """Ends a worker's run without its last word, and keeps the work that had come home."""
+    with engine.registry.transaction():
+        away = engine.registry.run(run_id).away
+        assert away
+        finish(engine, run_id, replace(away.work, outcome=outcome, error=error, resets_at=resets_at))
 
 
 def reap_all(engine: Engine, task_id: str) -> None:
@@ -100,7 +145,10 @@ def reap_all(engine: Engine, task_id: str) -> None:
 def reap(engine: Engine, run_id: int) -> None:
     """Ends a run whose process died without a word. Call under the task's lock."""
     # In this order: a runner writes its result and only then lets go of the lock.
-    if is_locked(_lock_file(engine.settings, run_id)) or not (run := engine.registry.run(run_id)).live:
+    if _is_tended(engine, run_id) or not (run := engine.registry.run(run_id)).live:
+        return
+    if run.away:
+        end_away(engine, run_id, Outcome.STOPPED, "TEMPORAL_ADDRESS is no longer set.")
         return
     if run.runner is None and not run.stopping and not (engine.settings.run_dir(run_id) / "runner.log").exists():
         finish(engine, run_id, RunResult(Outcome.STOPPED, "Its launcher died before it began."))
@@ -124,9 +172,13 @@ def stop(engine: Engine, run_ids: Sequence[int]) -> None:
     for run_id in run_ids:
         engine.registry.update_run(run_id, stopping=True)
     deadline = time.monotonic() + STOP_SECONDS
+    keep_relaying(engine)
     for run_id in run_ids:
-        while is_locked(_lock_file(engine.settings, run_id)):
-            runner = engine.registry.run(run_id).runner
+        while _is_tended(engine, run_id):
+            run = engine.registry.run(run_id)
+            runner = run.runner
+            if run.away and (time.monotonic() > deadline or not run.host):
+                end_away(engine, run_id, Outcome.STOPPED)
             if time.monotonic() > deadline and runner and is_alive(runner):
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(runner.pid, signal.SIGKILL)
@@ -135,7 +187,8 @@ def stop(engine: Engine, run_ids: Sequence[int]) -> None:
 
 
 def wait_for(engine: Engine, run_id: int) -> None:
-    while is_locked(_lock_file(engine.settings, run_id)):
+    while _is_tended(engine, run_id):
+        keep_relaying(engine)
         time.sleep(0.05)
     with engine.lock(engine.registry.run(run_id).task):
         reap(engine, run_id)

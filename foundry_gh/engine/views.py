@@ -25,6 +25,8 @@ class TaskView(Struct, frozen=True, kw_only=True):
     head: str | None
     agent: str
     model: str | None
+    host: str | None
+    """The worker that has, or had, its latest run."""
     state: State
     reason: str
     gates: str
@@ -42,6 +44,7 @@ class RunView(Struct, frozen=True, kw_only=True):
     reviewer: str | None
     agent: str
     model: str | None
+    host: str | None
     outcome: str | None
     error: str | None
     tokens: int
@@ -88,6 +91,7 @@ def _view(task: Task, runs: Sequence[Run]) -> TaskView:
         head=task.head or None,
         agent=choice.agent,
         model=choice.model or None,
+        host=(runs[-1].host or None) if runs else None,
         state=task.state,
         reason=task.reason,
         gates=task.gates,
@@ -114,6 +118,7 @@ def _run_view(engine: Engine, run: Run) -> RunView:
         reviewer=run.order.reviewer or None,
         agent=run.order.choice.agent,
         model=run.order.choice.model or None,
+        host=run.host or None,
         outcome=run.outcome,
         error=(run.result.error or None) if run.result else None,
         tokens=tokens([run]),

@@ -93,9 +93,7 @@ def work(engine: Engine, run_id: int) -> None:
     line = Line(engine, run)
     try:
         case = load_case(engine, run.task)
-        spec, clone = _spec_for(engine, case, run), engine.clone_of(case.task)
-        if spec.carry and not clone.has(spec.carry):
-            spec = replace(spec, carry="")
+        spec, clone = spec_for(engine, case, run), engine.clone_of(case.task)
     except FoundryError as error:
         result = RunResult(Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED, str(error))
     else:
@@ -107,12 +105,12 @@ def work(engine: Engine, run_id: int) -> None:
     runs.finish(engine, run_id, result)
 
 
-def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
+def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
     task, order = case.task, run.order
     writers = [earlier for earlier in case.history.writers if earlier.id != run.id]
     reviews = [r for r in case.runs if order.reviewer and r.order.reviewer == order.reviewer and completed(r)]
     told = [m for m in case.messages if m.kind is MessageKind.STEER or (m.kind is MessageKind.NOTE and m.run is None)]
-    unpublished = case.unpublished
+    carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
     return RunSpec(
         id=run.id,
         task_id=task.id,
@@ -131,7 +129,7 @@ def _spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         instructions=tuple(dict.fromkeys(message.text for message in reversed(told)))[::-1],
         logs=_logs(engine, case, run),
         history=tuple(Round(earlier.order, earlier.result) for earlier in writers if earlier.result),
-        carry=unpublished.result.commit if unpublished and unpublished.result else "",
+        carry=carry if carry and engine.clone_of(task).has(carry) else "",
         session=_session_to_resume(run, writers),
         reviewed=reviews[-1].order.head if reviews else "",
         activity=transcript.read(engine.settings, writers[-1].id, -ACTIVITY_BYTES)[0]

@@ -9,6 +9,7 @@ from foundry_gh.core.risk import matching
 from foundry_gh.core.run import LockedTests
 from foundry_gh.core.text import clip, listed
 from foundry_gh.execute.context import Context
+from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.files import is_direct, put, read_plain
 from foundry_gh.workspace.worktree import Worktree
 
@@ -37,8 +38,8 @@ def why_tests_do_not_count(status: int, output: str, command: str) -> str:
     return "" if status else f"`{command}` passes before the change is made. Write tests that fail without it."
 
 
-def lock(context: Context, commit: str, command: str) -> LockedTests:
-    written = (change.path for change in context.clone.own_changes(commit) if change.status != "D")
+def lock(clone: Clone, commit: str, command: str) -> LockedTests:
+    written = (change.path for change in clone.own_changes(commit) if change.status != "D")
     return LockedTests(commit, tuple(written), command)
 
 
@@ -50,10 +51,10 @@ def restore_deleted_tests(context: Context, tree: Worktree) -> None:
                 context.note(f"Restored the locked test {path}.")
 
 
-def edits_to_tests(context: Context, commit: str) -> str:
-    if not (tests := context.spec.brief.tests) or not commit:
+def edits_to_tests(clone: Clone, tests: LockedTests | None, commit: str) -> str:
+    if not tests or not commit:
         return ""
-    git = context.clone.git.using(GIT_LITERAL_PATHSPECS="1")
+    git = clone.git.using(GIT_LITERAL_PATHSPECS="1")
     return clip(
         git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", tests.commit, commit, "--", *tests.paths), 50_000
     )

@@ -41,7 +41,7 @@ def ask(context: Context, tree: Worktree) -> RunResult:
     spec = context.spec
     branch, base, default = context.fetch()
     worktree = context.settings.worktree_dir(spec.task_id)
-    snapshot = Worktree(context.clone, worktree, spec.policy).snapshot() if worktree.exists() else ""
+    snapshot = Worktree(context.clone, worktree, spec.policy).snapshot() if worktree.exists() and not spec.away else ""
     tree.prepare(None, snapshot or spec.carry or branch or base)
     answer = Agent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
     return RunResult(Outcome.DONE, summary=answer.strip())

@@ -36,7 +36,11 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
         result = with_edits(result, settings, spec.id, tree)
     with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
         clear_away(settings, spec.id, clone)
-    return msgspec.convert(_redacted(msgspec.to_builtins(result), context.secrets), RunResult)
+    return masked(result, context.secrets)
+
+
+def masked(result: RunResult, secrets: tuple[str, ...]) -> RunResult:
+    return msgspec.convert(_redacted(msgspec.to_builtins(result), secrets), RunResult)
 
 
 def _attempt(context: Context, tree: Worktree) -> RunResult:

@@ -33,13 +33,13 @@ def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -
 def mark_beginning(settings: Settings, run_id: int, start: str, *, on_remote: bool) -> RunResult:
     """Until this, the worktree holds an earlier run's work or nothing new, and must not pass for this run's."""
     beginning = RunResult(Outcome.CRASHED, start=start, on_remote=on_remote)
-    put(_beginning_file(settings, run_id), msgspec.json.encode(beginning).decode())
+    put(beginning_file(settings, run_id), msgspec.json.encode(beginning).decode())
     return beginning
 
 
 def with_edits(result: RunResult, settings: Settings, run_id: int, tree: Worktree) -> RunResult:
     try:
-        beginning = msgspec.json.decode(_beginning_file(settings, run_id).read_bytes(), type=RunResult)
+        beginning = msgspec.json.decode(beginning_file(settings, run_id).read_bytes(), type=RunResult)
     except (FileNotFoundError, msgspec.DecodeError):
         return result
     result = replace(result, start=beginning.start, on_remote=beginning.on_remote)
@@ -69,5 +69,5 @@ def _mask_agent_log(settings: Settings, run_id: int) -> None:
         put(log, redact(printable(text), secret_values(settings)))
 
 
-def _beginning_file(settings: Settings, run_id: int) -> Path:
+def beginning_file(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "beginning.json"

@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from foundry_gh.core.change import Commit
-from foundry_gh.core.run import Outcome, Purpose, RunResult, Screenshots
+from foundry_gh.core.run import Outcome, Purpose, RunResult, RunSpec, Screenshots
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.agent import Agent
 from foundry_gh.execute.checks import Checks
@@ -13,6 +13,7 @@ from foundry_gh.execute.context import Context, Ended
 from foundry_gh.execute.report import Report, pull_request_template, read_report, subject, with_template
 from foundry_gh.execute.salvage import mark_beginning
 from foundry_gh.prompts import render
+from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.worktree import SCREENSHOTS, Worktree
 
 _REPAIRS = 3
@@ -79,9 +80,9 @@ def write(context: Context, tree: Worktree) -> RunResult:
         summary=with_template(report.summary, template) if commit else report.summary,
         answers=report.answers,
         decisions=report.decisions,
-        tests=acceptance.lock(context, commit, test_command) if spec.order.stage else None,
-        test_edits=acceptance.edits_to_tests(context, commit),
-        screenshots=_screenshots(context, tree),
+        tests=acceptance.lock(clone, commit, test_command) if spec.order.stage else None,
+        test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
+        screenshots=keep_screenshots(clone, spec, tree.take_screenshots()),
     )
 
 
@@ -95,9 +96,9 @@ def _unheard_of_commits(context: Context, base: str, start: str) -> list[Commit]
     return [commit for commit in unknown[-50:] if len(context.clone.parents(commit.sha)) == 1]
 
 
-def _screenshots(context: Context, tree: Worktree) -> Screenshots | None:
-    if not (images := tree.take_screenshots()):
+def keep_screenshots(clone: Clone, spec: RunSpec, images: dict[str, bytes]) -> Screenshots | None:
+    if not images:
         return None
-    commit = context.clone.commit_files(None, images, f"Screenshots for {context.spec.task_id}")
-    context.clone.keep(f"screenshots/{context.spec.id}", commit)
+    commit = clone.commit_files(None, images, f"Screenshots for {spec.task_id}")
+    clone.keep(f"screenshots/{spec.id}", commit)
     return Screenshots(commit, tuple(images))

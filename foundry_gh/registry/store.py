@@ -135,6 +135,7 @@ class Registry:
     def spent_by_plan(self, plan: str, awake: float) -> tuple[float, float]:
         """Dollars and seconds."""
         seconds = "coalesce(json_extract(runs.body, '$.ended_awake'), ?) - json_extract(runs.body, '$.started_awake')"
+        seconds = f"coalesce(json_extract(runs.body, '$.away.seconds'), {seconds})"
         sql = (
             f"SELECT total(usd), total({seconds}) FROM tasks JOIN runs ON task = tasks.id WHERE plan = ? AND plan != ''"
         )

@@ -42,6 +42,7 @@ def let_the_agent_work(case: Case) -> Decision | None:
     if not run or not run.live:
         return None
     reason = case.task.reason if case.task.state is State.RUNNING else f"{run.order.choice} is at work."
+    reason = f"{run.order.choice} is at work on {run.host}." if run.host else reason
     pr = case.snapshot.pr
     if pr and run.order.head and pr.head != run.order.head and not case.head_is_old:
         key = f"told:{pr.head}"

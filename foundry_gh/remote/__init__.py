@@ -1,0 +1,20 @@
+"""Runs on other machines, through Temporal. Nothing imports this unless TEMPORAL_ADDRESS is set."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.settings import Settings
+
+if TYPE_CHECKING:
+    from foundry_gh.remote.link import Link
+
+
+def connect(settings: Settings) -> "Link":
+    if not settings.temporal_address:
+        raise FoundryError(f"TEMPORAL_ADDRESS is not set. Put the server's host:port in {settings.local_file}.")
+    if not find_spec("temporalio"):
+        raise FoundryError("TEMPORAL_ADDRESS needs the `temporal` extra. Install foundry-gh[temporal].")
+    from foundry_gh.remote.link import Link
+
+    return Link(settings)

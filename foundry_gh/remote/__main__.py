@@ -1,0 +1,16 @@
+"""The relay, given the descriptor of its lock."""
+
+import os
+import sys
+
+from foundry_gh.engine import runs
+from foundry_gh.engine.context import Engine
+from foundry_gh.remote.relay import Relay
+
+if __name__ == "__main__":
+    held, engine = int(sys.argv[-1]), Engine()
+    os.set_inheritable(held, False)
+    if Relay(engine).serve():
+        os.close(held)
+        # Whoever claimed a run just now found the lock taken, and so started no relay.
+        runs.keep_relaying(engine)

@@ -1,0 +1,54 @@
+"""Moving unpublished commits from one clone to another."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.workspace.clone import Clone
+
+
+class Bundle(Struct, frozen=True):
+    git: bytes = b""
+    lfs: tuple[bytes, ...] = ()
+    """The contents of the LFS files that the commits add, which no server has yet."""
+
+
+def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: Iterable[str] = ()) -> Bundle:
+    """For a clone that has the `known` commits. Nothing that holds one of the `secrets` is packed."""
+    commits = [commit for commit in commits if not any(clone.is_ancestor(commit, tip) for tip in known)]
+    if not commits:
+        return Bundle()
+    options = ("-p", "--text", "--no-ext-diff", "--no-textconv", "-U0")
+    changes = "".join(clone.git("diff-tree", *options, f"{commit}^", commit) for commit in commits)
+    added = "\n".join(re.findall(r"^\+(.*)", changes, re.MULTILINE))
+    if any(secret in added for secret in secrets):
+        raise FoundryError("The change holds one of this machine's keys, so it was not sent. Leave the key out.")
+    large = (_lfs_file(clone, name) for name in set(re.findall(r"^oid sha256:(\w{64})$", added, re.MULTILINE)))
+    for commit in commits:
+        clone.keep(f"sent/{commit}", commit)
+    with tempfile.TemporaryDirectory() as folder:
+        refs = (f"refs/foundry/sent/{commit}" for commit in commits)
+        clone.git("bundle", "create", f"{folder}/bundle", *refs, "--not", *known)
+        return Bundle(Path(folder, "bundle").read_bytes(), tuple(path.read_bytes() for path in large if path.exists()))
+
+
+def unpack(clone: Clone, bundle: Bundle) -> None:
+    """Adds objects and moves no ref, whatever the bundle says."""
+    for content in bundle.lfs:
+        if not (path := _lfs_file(clone, hashlib.sha256(content).hexdigest())).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".new").write_bytes(content)
+            path.with_suffix(".new").replace(path)
+    if bundle.git:
+        with tempfile.NamedTemporaryFile() as file:
+            Path(file.name).write_bytes(bundle.git)
+            clone.git("bundle", "unbundle", file.name)
+
+
+def _lfs_file(clone: Clone, name: str) -> Path:
+    return clone.path / "lfs" / "objects" / name[:2] / name[2:4] / name
