@@ -177,7 +177,7 @@ def stop(engine: Engine, run_ids: Sequence[int]) -> None:
         while _is_tended(engine, run_id):
             run = engine.registry.run(run_id)
             runner = run.runner
-            if run.away and (time.monotonic() > deadline or not run.host):
+            if run.away and time.monotonic() > deadline:
                 end_away(engine, run_id, Outcome.STOPPED)
             if time.monotonic() > deadline and runner and is_alive(runner):
                 with contextlib.suppress(ProcessLookupError):

@@ -1,14 +1,16 @@
 """All that is said to Temporal, as plain calls that any thread may make."""
 
 import asyncio
+import atexit
 import re
 import threading
 import time
 import uuid
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -16,9 +18,11 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import msgspec
 from temporalio.api.enums.v1 import TaskQueueType, TimeoutType
 from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.workflowservice import v1
 from temporalio.client import Client
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 from temporalio.worker import Worker
 
@@ -59,6 +63,12 @@ class Claim(NamedTuple):
     ticket: bytes
 
 
+@cache
+def _quiet_runtime() -> Runtime:
+    """The SDK would print every retry of every call."""
+    return Runtime(telemetry=TelemetryConfig(logging=None))
+
+
 def tls_for(settings: Settings) -> TLSConfig | None:
     paths = (settings.temporal_tls_ca, settings.temporal_tls_cert, settings.temporal_tls_key)
     try:
@@ -82,7 +92,9 @@ class Link:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         try:
-            self._client = self._wait(Client.connect(self._address, namespace=self._namespace, tls=tls, api_key=key))
+            self._client = self._wait(
+                Client.connect(self._address, namespace=self._namespace, tls=tls, api_key=key, runtime=_quiet_runtime())
+            )
         except FoundryError:
             self._loop.call_soon_threadsafe(self._loop.stop)
             raise
@@ -99,8 +111,6 @@ class Link:
 
     def _ask(self, method: str, patience: timedelta = _PATIENCE, **fields: Any) -> Any:
         """A call for which the SDK's client has no method of its own."""
-        from temporalio.api.workflowservice import v1
-
         request = getattr(v1, f"{method.title().replace('_', '')}Request")(namespace=self._namespace, **fields)
         return self._wait(getattr(self._client.workflow_service, method)(request, timeout=patience), 2 * patience)
 
@@ -171,21 +181,25 @@ class Link:
         return self._begin(read(after))
 
     def host_workflows(self) -> Future[None]:
-        async def host() -> None:
-            await Worker(
+        """Until the process ends."""
+
+        async def make() -> Worker:
+            return Worker(
                 self._client,
                 task_queue=workflow.QUEUE,
                 workflows=[workflow.RunWorkflow],
                 # How long other workers' runs are held up when this one dies.
                 sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
-            ).run()
+            )
 
-        return self._begin(host())
+        worker = self._wait(make())
+        atexit.register(lambda: wait([self._begin(worker.shutdown())], timeout=10))
+        return self._begin(worker.run())
 
     def poll(self, queue: str, identity: str, seconds: float = 70) -> Claim | None:
         """The SDK's own worker holds a slot for each queue that it waits on, so slots could not be shared."""
-        wait = timedelta(seconds=seconds)
-        task = self._ask("poll_activity_task_queue", wait, task_queue={"name": queue}, identity=identity)
+        patience = timedelta(seconds=seconds)
+        task = self._ask("poll_activity_task_queue", patience, task_queue={"name": queue}, identity=identity)
         return (
             Claim(task.workflow_execution.workflow_id, task.task_token, _data(task.input)) if task.task_token else None
         )

@@ -1,4 +1,4 @@
-"""The controller's one process for all runs on workers. It keeps nothing in memory, so it may die at any time."""
+"""The controller's one process for all runs on workers. All that it knows is on disk, so it may die at any time."""
 
 import logging
 import threading
@@ -74,7 +74,9 @@ class Relay:
             # The client's own words change from try to try, and each new reason would be an event.
             same = trouble and run.away.waiting.partition(": ")[0] == trouble.partition(": ")[0]
             obstacle = run.away.waiting if same else trouble or ("" if run.host else _lack(run, offers))
-            if obstacle and run.order.purpose is Purpose.ASK:
+            if trouble and run.stopping:
+                runs.end_away(engine, run.id, Outcome.STOPPED)
+            elif obstacle and run.order.purpose is Purpose.ASK:
                 runs.end_away(engine, run.id, Outcome.UNREACHABLE, obstacle)
             elif obstacle and engine.clock.awake() - run.started_awake > NOTICE_AFTER and not run.host:
                 engine.log(run.task, "note", obstacle, key=f"no worker:{run.id}", notice=True)
@@ -166,8 +168,6 @@ class Attendant:
                     continue
                 if not cancelled and (cancelled := self._line.should_stop()):
                     self._link.cancel(self._workflow)
-                    if not run.host:
-                        runs.end_away(self._engine, run.id, Outcome.STOPPED)
                 for message in self._line.pending():
                     if message.id not in sent and not cancelled:
                         self._link.send(self._workflow, "message", message)
@@ -186,6 +186,8 @@ class Attendant:
                 except FoundryError as error:
                     outcome = Outcome.CRASHED if isinstance(error, Refused) else Outcome.BLOCKED
                     runs.end_away(engine, run.id, outcome, engine.safe(f"The work of {host} was not taken. {error}"))
+            case "stop" if not run.host:
+                runs.end_away(engine, run.id, Outcome.STOPPED)
             case "lost":
                 runs.end_away(engine, run.id, Outcome.UNREACHABLE, f"{host} fell silent.")
             case "hung":

@@ -131,7 +131,7 @@ class Shift:
         return Letter(
             self._host,
             time.monotonic() - self._began,
-            said=tuple(each for each in news if isinstance(each, Said)),
+            said=tuple(Said(each.kind, self._engine.safe(each.text)) for each in news if isinstance(each, Said)),
             usage=next((each for each in reversed(news) if isinstance(each, Usage)), None),
             session=next((each for each in reversed(news) if isinstance(each, Session)), None),
             acknowledged=tuple(self._acknowledged),

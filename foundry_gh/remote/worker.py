@@ -146,7 +146,7 @@ class Worker:
         return self._engine.settings.home / "locks" / f"{task_id}.worktree"
 
     def _make_room(self, held: ExitStack, spec: RunSpec, clone: Clone) -> None:
-        if not re.fullmatch(r"\w[\w.-]*", spec.task_id):
+        if not re.fullmatch(r"\.*[\w-][\w.-]*", spec.task_id):
             raise FoundryError(f"{spec.task_id!r} is not a task's id.")
         if spec.order.purpose.writes:
             # A run that Temporal has given up may still be winding down in the same worktree.

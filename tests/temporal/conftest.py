@@ -5,11 +5,15 @@ import pytest
 from tests.temporal.fleet import Fleet, temporal
 
 
+@pytest.fixture(autouse=True)
+def needs_temporal():
+    if not shutil.which("temporal"):
+        pytest.skip("The Temporal CLI is not on PATH. `make tools` installs it.")
+
+
 @pytest.fixture
 def server(tmp_path):
     """One for each story, since a server remembers its workers for minutes."""
-    if not shutil.which("temporal"):
-        pytest.skip("The Temporal CLI is not on PATH. `make tools` installs it.")
     with temporal(tmp_path) as address:
         yield address
 

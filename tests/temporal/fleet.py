@@ -34,7 +34,7 @@ def temporal(folder, port=None):
 
 class Fleet:
     def __init__(self, controller, agent, address):
-        self.controller, self._agent, self.workers, self._machines = controller, agent, {}, []
+        self.controller, self._agent, self.workers = controller, agent, {}
         self.settings = {"TEMPORAL_ADDRESS": address, "ENABLED_BACKENDS": "codex"}
         controller.env |= self.settings | {"CODEX_COMMAND": "not-installed-here", "MAX_OPEN_PRS": "100"}
 
@@ -45,7 +45,6 @@ class Fleet:
             Clock(folder)
             machine = Foundry(folder, self.controller.address, self.controller.github, self._agent)
             machine.env |= self.settings | {"KNOWN_PROJECTS": ""} | settings
-            self._machines.append(machine)
             self.workers[name] = machine.start("worker", "--name", name, "--slots", slots)
         for name in names:
             worker = self.workers[name]
@@ -58,6 +57,12 @@ class Fleet:
         for process in [worker, *worker.children(recursive=True)]:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(number)
+
+    def stop(self, name):
+        worker = self.workers.pop(name)
+        os.kill(worker.pid, signal.SIGTERM)
+        result = worker.wait()
+        assert (result.code, result.err) == (0, "")
 
     def close(self):
         for name in self.workers:

@@ -1,9 +1,12 @@
 import random
+import shutil
 import signal
 import subprocess
 import time
 
-from tests.harness.agent import ASK, BUILD, report, until, write
+import pytest
+
+from tests.harness.agent import ASK, BUILD, FIX, report, until, write
 
 
 def eventually(condition):
@@ -24,6 +27,7 @@ def test_twelve_issues_give_twelve_prs_though_a_worker_dies_and_the_controller_r
 ):
     foundry.env["WORKER_TIMEOUT"] = "10"
     fleet.add("mac", "cloud", "spare", slots=2)
+    eventually(lambda: len(foundry.json("workers")) == 3)
     assert [(w["name"], w["agents"]) for w in foundry.json("workers")] == [
         (name, ["codex"]) for name in ("cloud", "mac", "spare")
     ]
@@ -74,8 +78,10 @@ def test_a_remote_run_can_be_watched_asked_steered_and_killed(foundry, fleet, ci
         foundry.run("orchestrate")
         eventually(lambda: "no worker offers codex" in foundry.status().reason)
         assert "no worker offers" in foundry.run("ask", "shop", "Why?", code=1).err
+        foundry("halt")
+        foundry.run("resume")
         fleet.add("mac")
-        eventually(lambda: "half.py" in saved_work(foundry, 1))
+        eventually(lambda: "half.py" in saved_work(foundry, 3))
         assert foundry.status().reason == "codex is at work on mac."
 
         agent.on(ASK, {"run": f"ls > {tmp_path}/seen"}, {"say": "Because."})
@@ -129,6 +135,19 @@ def test_a_usage_limit_rests_one_worker_and_locked_tests_and_screenshots_travel(
     (pr,) = issue.pulls
     assert pr.changed_files == ["tax.py", "test_tax.sh"] and "tax.png" in pr.body and len(pr.reviews) == 1
     assert any(notice.startswith("On mac: codex has reached") for notice in foundry.notices())
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not on PATH. `make tools` installs it.")
+def test_a_conflict_with_the_base_is_resolved_on_a_worker_and_lfs_files_come_home(foundry, fleet, ci_repo, agent):
+    ci_repo.commit({".gitattributes": "*.bin filter=lfs\n"})
+    agent.on(BUILD, write("app.py", "TOTAL = 2\n"), report())
+    agent.on(FIX, write("app.py", "TOTAL = 5\n"), write("model.bin", "Weights.\n"), report())
+    fleet.add("mac")
+    pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+    ci_repo.commit({"app.py": "TOTAL = 3\n"})
+    foundry("check")
+    assert pr.file("app.py") == "TOTAL = 5\n" and foundry.status().gates.endswith("S")
+    assert [path.read_text() for path in foundry.home.glob("repos/*/lfs/objects/*/*/*")] == ["Weights.\n"]
 
 
 def test_a_workers_own_key_never_leaves_it(foundry, fleet, ci_repo, agent):
