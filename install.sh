@@ -43,7 +43,8 @@ find_python() {
 
 mention_what_else_is_needed() {
   command -v gh > /dev/null || echo "Optional: gh, to sign in to GitHub without pasting a token. $(how_to_get gh gh)"
-  command -v npm > /dev/null || echo "The agents need Node 22 or newer. Get it from https://nodejs.org"
+  node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2> /dev/null ||
+    echo "The agents need Node 22 or newer. Get it from https://nodejs.org"
   if [ "$(uname)" = Linux ] && ! command -v bwrap > /dev/null; then
     echo "The agents' sandbox needs bubblewrap. $(how_to_get bubblewrap bubblewrap)"
   fi
@@ -104,7 +105,11 @@ build() {
 
 install() {
   local source=$1 python code commit next="foundry demo, to watch it work; then foundry setup"
-  git --version > /dev/null 2>&1 || fail "Foundry needs git. $(how_to_get git git)"
+  case "$(git --version 2> /dev/null || true)" in
+    "" | "git version "1.* | "git version "2.[0-9].* | "git version "2.[12][0-9].* | "git version "2.3[0-3].*)
+      fail "Foundry needs git 2.34 or newer. $(how_to_get git git)"
+      ;;
+  esac
   python=$(find_python)
   if [ -e "$link" ] && [ "$(readlink "$link")" != "$root/current/bin/foundry" ]; then
     fail "$link is another program. Move it away, then run this again."
