@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
 from typer import secho
 
 from foundry_gh.agents.catalog import installed_agents
@@ -129,6 +130,9 @@ def _engine() -> Iterator[Engine]:
         yield engine
     finally:
         control.halt(engine, None, "The demo is over", "demo")
+        # A run's process makes one more pass after the run has ended.
+        home = str(engine.settings.home)
+        psutil.wait_procs([each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == home], timeout=10)
 
 
 def _play_everyone_else(engine: Engine, repo: Repo, folder: Path) -> bool:
