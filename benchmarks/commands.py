@@ -59,7 +59,11 @@ def _once_each(here):
             ["approve", "shop2-change"],
             ["design", repo.name, "Add a page"],
         ),
-        *(["plan", repo.name, "Sell"], ["enqueue", repo.name, _plan(here, "small", 4)], ["ci", "install", repo.name]),
+        *(
+            ["plan", repo.name, "Sell more"],
+            ["enqueue", repo.name, _plan(here, "small", 4)],
+            ["ci", "install", repo.name],
+        ),
     ):
         yield arguments[0], here.run(*arguments).seconds
         here.settle()

@@ -16,6 +16,8 @@ KEYWORDS: Mapping[str, tuple[str, ...]] = {
 }
 TITLE_WEIGHT = 3
 
+# Chinese, Japanese and Korean put no space after a borrowed word such as API.
+_LETTER = r"[^\W\u2e80-\ud7ff]"
 _OVERRIDE = re.compile(r"^[ \t]*agent:[ \t]*([a-z][\w-]*(?::\w[\w./:\[\]-]*)?)[ \t]*$", re.IGNORECASE | re.MULTILINE)
 
 
@@ -79,5 +81,5 @@ def route(
 
 
 def _weight(word: str, title: str, spec: str) -> int:
-    whole_word = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)", re.IGNORECASE)
+    whole_word = re.compile(rf"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})", re.IGNORECASE)
     return TITLE_WEIGHT if whole_word.search(title) else 1 if whole_word.search(spec) else 0

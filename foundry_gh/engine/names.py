@@ -1,7 +1,9 @@
 """From what a person types to a repo or a task, and from a repo to a new task's id."""
 
+import os
 import re
 import textwrap
+import unicodedata
 from itertools import chain, count
 from pathlib import Path
 
@@ -13,7 +15,8 @@ from foundry_gh.core.task import Task
 from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine
 
-_REPO = re.compile(r"(?:https?://[^/]+/)?(\w[\w-]*/[\w.-]+?)(?:\.git)?/?")
+_HOST = r"(?:https?|ssh)://[^/]+/|git@[^/:]+:|(?:www\.)?github\.com/"
+_REPO = re.compile(rf"({_HOST})?(?P<name>\w[\w-]*/[\w.-]+?)(?:\.git)?(?(1)(?:[/?#]\S*)?|/?)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:https?://[^/]+/)?([\w-]+/[\w.-]+)(?:#|/issues/|/pull/)(\d{1,9})(?:[/#?]\S*)?")
 
 
@@ -28,15 +31,30 @@ def numbered(text: str) -> tuple[str, int] | None:
     return (found[1], int(found[2])) if found else None
 
 
+def _folder(text: str) -> Path | None:
+    # These are `os.path`'s because `Path`'s raise on "~nobody" or a long name, and take "" for ".".
+    name = os.path.expanduser(text)  # noqa: PTH111
+    return Path(name) if os.path.isdir(name) else None  # noqa: PTH112
+
+
+def _top(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def _names_a_checkout(text: str) -> bool:
+    """A folder `acme/shop` inside the current checkout does not hide the repo of that name."""
+    folder = _folder(text)
+    return bool(folder and _top(folder) not in (None, Path()))
+
+
 def _project(text: str) -> Project:
-    path = Path(text).expanduser()
-    if not (path / ".git").exists() and (name := _REPO.fullmatch(text)):
-        return Project(name[1])
-    if not path.is_dir():
+    if not _names_a_checkout(text) and (found := _REPO.fullmatch(text)):
+        return Project(found["name"])
+    if not (folder := _folder(text)):
         raise FoundryError(f"{text!r} is neither a folder nor `owner/repo`. Give a checkout's path or the repo's name.")
     from foundry_gh.workspace.checkout import remote_repo
 
-    return Project(remote_repo(path), str(path.resolve()))
+    return Project(remote_repo(folder), str(_top(folder.resolve()) or folder.resolve()))
 
 
 def known_projects(engine: Engine) -> tuple[list[Project], list[FoundryError]]:
@@ -56,9 +74,9 @@ def known_projects(engine: Engine) -> tuple[list[Project], list[FoundryError]]:
 
 def find_project(engine: Engine, text: str) -> Project:
     """A path, `owner/repo`, or the bare name of a known project. A known project brings its checkout."""
-    if (Path(text).expanduser() / ".git").exists():
+    if _names_a_checkout(text := text.strip()):
         return _project(text)
-    wanted = (name[1] if (name := _REPO.fullmatch(text)) else text).lower()
+    wanted = (found["name"] if (found := _REPO.fullmatch(text)) else text).lower()
     known = [p for p in known_projects(engine)[0] if wanted in (p.name.lower(), p.name.lower().partition("/")[2])]
     if len(known) > 1:
         raise FoundryError(f"{text!r} could be {listed(project.name for project in known)}. Give the owner too.")
@@ -96,7 +114,8 @@ def slug(text: str) -> str:
 
 
 def short_slug(text: str) -> str:
-    return next(iter(textwrap.wrap(slug(text).replace("-", " "), 32)), "task").replace(" ", "-")
+    unaccented = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    return next(iter(textwrap.wrap(slug(unaccented).replace("-", " "), 32)), "task").replace(" ", "-")
 
 
 def new_task_id(engine: Engine, repo: Repo, ending: str) -> str:

@@ -15,8 +15,9 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import Project, numbered
 from foundry_gh.github import reads
 
+# One word is no sentence, unless it is in a script that is written without spaces.
 _LOOKS_LIKE_A_PATH = re.compile(
-    r"(?:~|\.\.?)/.*|\S*/\S*|\S+\.\w{1,8}|[^\s/]*/[^\n]*\.(?:md|txt|rst|markdown)", re.IGNORECASE
+    r"(?:~|\.\.?)/.*|[!-~]+|[!-~]*/\S*|\S+\.[a-z0-9]{1,8}|[^\s/]*/[^\n]*\.(?:md|txt|rst|markdown)", re.IGNORECASE
 )
 _NAMES_AN_ISSUE = re.compile(r"\bissue\s+#(\d{1,9})\b", re.IGNORECASE)
 
@@ -79,10 +80,11 @@ def find_file(text: str, checkout: str) -> Path | None:
 
 
 def _read_from_repo(engine: Engine, place: Place | None, name: str) -> str:
-    if place and not name.startswith(("/", "~", "../")) and "://" not in name:
+    path = os.path.normpath(name)  # For "specs/" or ".", git would give the folder's first file.
+    if place and path != "." and not path.startswith(("/", "~", "..")) and "://" not in name:
         clone, branch = engine.clone(place.repo, place.project.checkout), place.repo.default_branch
         tip = clone.fetch(branch).get(branch)
-        if tip and (text := clone.read(tip, name.removeprefix("./"))) is not None:
+        if tip and (text := clone.read(tip, path)) is not None:
             return text
     where = f"here or in {place.repo.name}" if place else "here"
     raise FoundryError(f"There is no file {name} {where}. Check the path, or give a whole sentence.")
