@@ -1,5 +1,7 @@
 """The commands, in the groups and the order that `--help` shows."""
 
+import io
+import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -58,3 +60,5 @@ def foundry(
     ] = False,
 ) -> None:
     """Label a GitHub issue `foundry`, and get a reviewed, fixed pull request from a coding agent."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A title may hold what the terminal's encoding lacks.

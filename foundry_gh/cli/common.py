@@ -1,7 +1,9 @@
 """What the commands share. They import the engine when they run, so that `--help` stays quick."""
 
 import getpass
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -74,6 +76,15 @@ def who() -> str:
 
 def say(text: str) -> None:
     print(printable(text), flush=True)
+
+
+@contextmanager
+def on_ctrl_c(remark: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, typer.Abort):
+        print(f"\n{remark}", file=sys.stderr)
+        raise typer.Exit(130) from None
 
 
 def say_json(value: object, *, indent: int = 2) -> None:

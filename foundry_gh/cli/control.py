@@ -10,6 +10,7 @@ from foundry_gh.cli.common import (
     AnyTask,
     AsJson,
     TaskRef,
+    on_ctrl_c,
     open_any_task,
     open_task,
     say,
@@ -36,7 +37,8 @@ def ask(task: TaskRef, question: Annotated[str, typer.Argument(show_default=Fals
     from foundry_gh.engine import control
 
     engine, found = open_task(task)
-    answer = control.ask(engine, found, question, who())
+    with on_ctrl_c(f"The agent goes on. Its answer will be in: foundry logs {found.id}"):
+        answer = control.ask(engine, found, question, who())
     if as_json:
         say_json({"id": found.id, "answer": answer})
     else:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from foundry_gh.cli.common import AsJson, open_engine, say, say_json, watch_remarks
+from foundry_gh.cli.common import AsJson, on_ctrl_c, open_engine, say, say_json, watch_remarks
 from foundry_gh.core.text import listed, redact
 
 service = typer.Typer(no_args_is_help=True, help="Keep `foundry daemon` running, with systemd or launchd.")
@@ -45,11 +45,8 @@ def setup(
     given = Answers(
         repo or (), agents_md, install_agents, telegram, telegram_chat, telegram_user, ci, openclaw, save_env, run
     )
-    try:
+    with on_ctrl_c("Stopped. Finished steps are saved, and `foundry setup` goes on from them."):
         Wizard(Dialogue(yes=yes), given).run()
-    except (KeyboardInterrupt, typer.Abort):
-        print("\nStopped. Finished steps are saved, and `foundry setup` goes on from them.", file=sys.stderr)
-        raise typer.Exit(130) from None
 
 
 def config(as_json: AsJson = False) -> None:

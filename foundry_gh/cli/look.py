@@ -36,7 +36,8 @@ def status(as_json: AsJson = False) -> None:
     if tasks:
         print_status(tasks, engine.clock.now())
     else:
-        say("No tasks. Label an issue `foundry` and run `foundry orchestrate`, or use `foundry spawn`.")
+        how = "Label an issue `foundry` and run `foundry orchestrate`"
+        say(f"No tasks. {how if engine.settings.known_projects else 'Run `foundry setup`'}, or use `foundry spawn`.")
     rests = (rest.text for rest in engine.rests().values())
     for remark in filter(None, [engine.halted(), *rests, " ".join(watch_remarks(engine))]):
         say(f"\n{remark}")

@@ -14,6 +14,7 @@ from foundry_gh.cli.common import (
     RepoRef,
     TaskRef,
     fail_on,
+    on_ctrl_c,
     open_any_task,
     open_engine,
     open_task,
@@ -103,7 +104,8 @@ def spawn(
         engine, repo, spec, agent, issue_number, who(), ref=ref, topic=topic_id or (0 if topic else None)
     )
     if wait:
-        _wait(engine, task.id, quietly=as_json)
+        with on_ctrl_c(f"{task.id} goes on. Follow it with `foundry status`, or stop it: foundry kill {task.id}"):
+            _wait(engine, task.id, quietly=as_json)
     say_task(engine, task.id, as_json)
     if wait and engine.registry.task(task.id).state not in ("ready", "merged"):
         raise typer.Exit(NEEDS_A_PERSON)

@@ -120,7 +120,7 @@ def token(engine: Engine) -> Remarks:
     elif not viewer.scopes & {"repo", "public_repo"}:
         raise FoundryError(f"It lacks the repo scope, so it cannot push. {add('repo')}")
     elif "workflow" not in viewer.scopes:
-        yield "warning", f"It lacks the workflow scope, which only `foundry ci install` needs. {add('workflow')}"
+        yield "warning", f"It lacks the workflow scope, so it cannot push a change to a workflow. {add('workflow')}"
 
 
 def _repo(project: Project, engine: Engine) -> Remarks:

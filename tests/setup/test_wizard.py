@@ -36,7 +36,7 @@ def newcomer(foundry, github, machine, agent, telegram):
         "Review acme/shop in GitHub Actions": "n",
         "OpenClaw use Foundry?": "y",
         "Keep Foundry running with": "",
-        "Save them with your settings?": "",
+        "for unattended runs?": "",
     }
 
 

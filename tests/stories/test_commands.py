@@ -1,5 +1,7 @@
 """`spawn`, `status` and `demo`, and what a person is told when something is amiss."""
 
+import os
+import signal
 import subprocess
 import sys
 
@@ -35,12 +37,41 @@ def test_a_spec_is_an_issue_a_file_or_a_sentence(foundry, ci_repo, agent, checko
     assert spawn(checkout, "there.md") == ("shop-there", None, "From there")
     assert spawn("acme/shop", "specs/pushed.md")[2] == "From the remote"
     assert spawn("acme/shop", "Update README.md", "claude:haiku") == ("shop-update-readme-md", None, "Update README.md")
+    assert "no file specs/" in foundry("spawn", "acme/shop", "specs/", code=1).err
 
     foundry.env["MAX_CONCURRENT"] = "2"
     foundry("check")
     assert "# From here\n\nDetail here.\n" in agent.prompts("Detail 3.")[0]
     assert [(entry["agent"], entry["model"]) for entry in agent.heard("Update README.md")] == [("claude", "haiku")]
     assert [len(issue.pulls) for issue in issues] == [1] * 4 and len(ci_repo.pulls) == 7
+
+
+def test_a_repo_is_named_by_any_folder_of_its_checkout_or_any_of_its_addresses(foundry, ci_repo, checkout):
+    checkout = checkout.rename(checkout.with_name("work"))
+    (checkout / "acme/shop").mkdir(parents=True)
+    (checkout / "top.md").write_text("A new theme")
+
+    def agent_for(spec, repo, cwd=None):
+        advice = foundry.json("recommend", spec, "--repo", repo, cwd=cwd)
+        assert advice["repo"] == "acme/shop"
+        return advice["agent"]
+
+    assert agent_for("top.md", "work/acme") == agent_for("top.md", ".", checkout / "acme") == "gemini"
+    for address in ("git@github.com:acme/shop.git", "github.com/Acme/Shop/", "https://github.com/acme/shop/issues?q=x"):
+        assert agent_for("購入/販売のUIを追加する", address) == "claude"
+
+
+def test_ctrl_c_ends_the_wait_and_says_that_the_task_goes_on(foundry, ci_repo):
+    foundry.env["MAX_CONCURRENT"] = "0"
+    waiting = foundry.start("spawn", "acme/shop", "Café menü 🛒", "--wait")
+    until(waiting.printed)
+    os.kill(waiting.pid, signal.SIGINT)
+    result = waiting.wait()
+    assert result.code == 130 and "foundry kill shop-cafe-menu" in result.err
+
+    latin = foundry.env | {"PYTHONIOENCODING": "latin-1"}
+    ci_repo.open_issue("Café 🛒")
+    assert b"Caf\xe9 ?" in subprocess.check_output([sys.executable, "-m", "foundry_gh", "scan"], env=latin)
 
 
 def test_spawn_wait_shows_progress_until_the_task_is_ready_or_needs_a_person(foundry, ci_repo, agent):
@@ -85,6 +116,8 @@ def test_a_task_is_named_by_id_prefix_branch_number_or_url(foundry, ci_repo):
         ({"MAX_CONCURRENT": "many"}, ["status"], 1, "MAX_CONCURRENT is 'many'"),
         ({}, ["orchestrate", "acme/nothing"], 1, "no repo acme/nothing"),
         ({}, ["scan", "/no/such/folder"], 1, "neither a folder"),
+        ({}, ["spawn", "~nobody9/shop", "Do it"], 1, "neither a folder"),
+        ({}, ["spawn", "acme/shop", "claude"], 1, "no file claude"),
         ({}, ["merge", "nothing"], 5, "No task matches"),
         ({}, ["spawn", "acme/shop", "specs/missing.md"], 1, "no file specs/missing.md"),
         ({}, ["spawn", "acme/shop", "missing.md"], 1, "no file missing.md"),

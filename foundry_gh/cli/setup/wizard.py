@@ -76,6 +76,7 @@ class Wizard:
         if self.unfinished:
             raise FoundryError(f"Not finished: {listed(self.unfinished)}. Mend what is shown, then run this again.")
         say("\nDone. Label an issue `foundry`, and follow it with `foundry status`.")
+        say("`foundry orchestrate` takes it at once, and `foundry merge TASK` merges its PR when it is ready.")
 
     def _failed(self, subject: str, error: FoundryError) -> None:
         say_findings([checkup.Finding(subject, "failed", self.talk.engine.safe(str(error)))])
@@ -219,7 +220,7 @@ class Wizard:
             answer = talk.text("Keep Foundry running with: service, cron or none", usual.value).lower()
             way = next((keeper for keeper in Keeper if keeper == answer), None)
         if way is not Keeper.NONE and (values := only_in_this_shell(talk.settings)):
-            question = f"The {way} would not see this shell's {listed(values, 20)}. Save them with your settings?"
+            question = f"Only this shell has {listed(values, 20)}. Save in your settings, for unattended runs?"
             if talk.agree(question, self.given.save_env, default=True):
                 talk.save(values)
                 say(f"Saved {listed(values, 20)}.")
