@@ -60,7 +60,7 @@ class Fleet:
 
 def kill_one(fleet, kind, dice):
     """False if no such process turned up in time. Most gits live for milliseconds, so each pid is asked about once."""
-    deadline, seen = time.monotonic() + 0.5, set()
+    deadline, seen = time.monotonic() + 0.3, set()
     while time.monotonic() < deadline:
         new = sorted(set(psutil.pids()) - seen)
         seen.update(new)

@@ -21,7 +21,7 @@ from tests.harness.reviewers import all_report
 from tests.soak.havoc import Fleet, kill_one
 
 ISSUES, SEED = int(os.environ.get("SOAK_ISSUES", 100)), int(os.environ.get("SOAK_SEED", 1))
-KILLS_AN_ISSUE, ISSUES_AT_ONCE, STUCK_AFTER = 2, 10, 180
+KILLS_AN_ISSUE, SPARE_KILLS, ISSUES_AT_ONCE, STUCK_AFTER = 2, 12, 10, 180
 VICTIMS = {"git": 8, "runner": 3, "command": 2, "daemon": 1}
 
 # Each run looks for what earlier ones left in its worktree, adds a line, and leaves a server of its own behind.
@@ -64,17 +64,17 @@ class World:
             self.next_cron = time.monotonic() + 2
         if self.fleet.has_room() and self.gate_calls:
             self.fleet.start(*self.gate_calls.pop(0))
-        if self.kills_owed() and time.monotonic() > self.next_kill:
+        if self.issues and self.kills_owed() and time.monotonic() > self.next_kill:
             (kind,) = self.dice.choices(list(VICTIMS), list(VICTIMS.values()))
             self.kills[kind] += kill_one(self.fleet, kind, self.dice)
-            self.next_kill = time.monotonic() + self.dice.expovariate(2)
+            self.next_kill = time.monotonic() + self.dice.expovariate(4)
 
     def kills_owed(self):
         """They keep pace with the work, so that a quick machine sees as many as a slow one, and a slow one ends."""
-        return self.kills.total() < KILLS_AN_ISSUE * len(self.issues) + len(self.heads) // 2
+        return max(0, KILLS_AN_ISSUE * len(self.issues) + SPARE_KILLS - self.kills.total())
 
     def label_an_issue(self):
-        behind = self.kills.total() < KILLS_AN_ISSUE * (len(self.issues) - 3)
+        behind = len(self.issues) >= 5 and self.kills_owed() > SPARE_KILLS - KILLS_AN_ISSUE
         if len(self.issues) < min(ISSUES, self.merged + ISSUES_AT_ONCE) and not behind:
             repo = self.repos[len(self.issues) % len(self.repos)]
             self.issues.append(repo.open_issue(f"Change {len(self.issues)}"))
@@ -137,7 +137,7 @@ def test_every_issue_becomes_one_pr_whatever_is_killed(foundry, github, agent, t
     fail_a_tenth(github)
 
     began = moved = time.monotonic()
-    while (merged := world.merged) < ISSUES or world.kills_owed():
+    while (merged := world.merged) < ISSUES:
         world.step()
         time.sleep(0.05)
         moved = time.monotonic() if world.merged > merged else moved
@@ -166,6 +166,7 @@ def test_every_issue_becomes_one_pr_whatever_is_killed(foundry, github, agent, t
         f"\nRuns: {dict(outcomes)}. Edits: {sum(map(len, written.values()))}, {len(set_aside)} only in a kept ref."
     )
 
+    assert world.kills.total() >= KILLS_AN_ISSUE * ISSUES
     assert not fleet.bugs and not bugs
     assert sum(len(repo.pulls) for repo in world.repos) == ISSUES
     assert all(len(issue.pulls) == len(issue.comments) == 1 for issue in world.issues)
