@@ -96,7 +96,8 @@ def _become(connection):
     os.environ.update(env)
     os.chdir(cwd)
     tempfile.tempdir, sys.argv, code = None, [module, *arguments], 0
-    os.write(answers, b"%d\n" % os.getpid())
+    with contextlib.suppress(OSError):  # Whoever asked may have been killed since.
+        os.write(answers, b"%d\n" % os.getpid())
     try:
         runpy.run_module(module, run_name="__main__")
     except SystemExit as end:
