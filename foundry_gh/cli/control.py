@@ -1,7 +1,7 @@
 """Commands that tell a task, or all of them, what to do."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,10 @@ from foundry_gh.cli.common import (
     say_task,
     who,
 )
+
+if TYPE_CHECKING:
+    from foundry_gh.core.task import Task
+    from foundry_gh.engine.context import Engine
 
 
 def steer(
@@ -91,15 +95,30 @@ def kill(task: TaskRef, as_json: AsJson = False) -> None:
     say_task(engine, found.id, as_json, control.kill(engine, found, who()))
 
 
-def halt(task: AnyTask = None, reason: Annotated[str, typer.Option(help="Shown until you resume.")] = "") -> None:
+def halt(
+    task: AnyTask = None,
+    reason: Annotated[str, typer.Option(help="Shown until you resume.")] = "",
+    as_json: AsJson = False,
+) -> None:
     """Stop agents and merges until `resume`. Example: foundry halt --reason "Release freeze" """
     from foundry_gh.engine import control
 
-    say(control.halt(*open_any_task(task), reason, who()))
+    engine, found = open_any_task(task)
+    _say_halt(engine, found, as_json, control.halt(engine, found, reason, who()))
 
 
-def resume(task: AnyTask = None) -> None:
+def resume(task: AnyTask = None, as_json: AsJson = False) -> None:
     """Lift a halt. Example: foundry resume"""
     from foundry_gh.engine import control
 
-    say(control.resume(*open_any_task(task), who()))
+    engine, found = open_any_task(task)
+    _say_halt(engine, found, as_json, control.resume(engine, found, who()))
+
+
+def _say_halt(engine: "Engine", task: "Task | None", as_json: bool, text: str) -> None:
+    if not as_json:
+        say(text)
+    elif task:
+        say_task(engine, task.id, as_json)
+    else:
+        say_json({"halted": engine.halted() or None})

@@ -117,17 +117,20 @@ def restart() -> None:
 
 
 @service.command()
-def status() -> None:
+def status(as_json: AsJson = False) -> None:
     """Say whether the service is running. Exits with 1 if it is not."""
     from foundry_gh.engine import service as services
 
     manager = services.manager()
-    if not manager.file.exists():
+    installed = manager.file.exists()
+    running = installed and manager.is_running()
+    if as_json:
+        say_json({"installed": installed, "running": running})
+    elif not installed:
         say("No service is installed. Run `foundry service install`.")
-        raise typer.Exit(1)
-    running = manager.is_running()
-    say(f"The service is {'running' if running else 'installed, but not running'}. For its log: {manager.log}")
-    say("\n".join(watch_remarks(open_engine())))
+    else:
+        say(f"The service is {'running' if running else 'installed, but not running'}. For its log: {manager.log}")
+        say("\n".join(watch_remarks(open_engine())))
     raise typer.Exit(not running)
 
 
