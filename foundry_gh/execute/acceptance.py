@@ -26,7 +26,11 @@ def unmet(context: Context, tree: Worktree, work: str) -> Iterator[str]:
         content = read_plain(tree.path, path, limits.FILE_BYTES)
         if content is None or not re.search(pattern, content.decode(errors="replace"), re.MULTILINE):
             yield f"{path} must match the regular expression {pattern}, and does not."
-    if wanted.touches:
+    yield from out_of_bounds(context, work)
+
+
+def out_of_bounds(context: Context, work: str) -> Iterator[str]:
+    if (wanted := context.spec.brief.acceptance).touches:
         paths = {path for change in context.clone.own_changes(work) for path in (change.path, change.old_path) if path}
         if outside := sorted(paths - set(matching(sorted(paths), wanted.touches))):
             yield f"Only {listed(wanted.touches, 20)} may change. Undo what you did to {listed(outside, 20)}."

@@ -35,7 +35,9 @@ class Checks:
             return f"Conflict markers remain in {listed(unresolved, most=50)}.", ""
         acceptance.restore_deleted_tests(self._context, self._tree)
         if self._untouched():
-            return "", ""
+            # The acceptance checks may be newer than the branch, and the PR is about to show them as passed.
+            own = self._context.spec.brief.acceptance.mechanical
+            return (self._verify() or self._unmet(self._start)) if own else "", ""
         if failure := self._verify():
             return failure, ""
         verified = self._state() if self._commands else ""
@@ -46,10 +48,8 @@ class Checks:
         if verified and self._paths(verified, self._state()) and (failure := self._verify()):
             return failure, ""
         self._clear_up_after_setup()
-        if self._context.spec.brief.acceptance.mechanical and (
-            unmet := list(acceptance.unmet(self._context, self._tree, self._state()))
-        ):
-            return "\n".join(unmet), ""
+        if self._context.spec.brief.acceptance.mechanical and (unmet := self._unmet(self._state())):
+            return unmet, ""
         return "", hooks.message
 
     def see_tests_fail(self, command: str) -> str:
@@ -61,9 +61,14 @@ class Checks:
         self._context.note(f"Running `{command}`, which should fail.")
         with self._leaving_nothing():
             status, output = self._context.command(["/bin/sh", "-c", command], {})
-        if not (problem := acceptance.why_tests_do_not_count(status, output, command)):
-            self._clear_up_after_setup()
-        return problem
+        if problem := acceptance.why_tests_do_not_count(status, output, command):
+            return problem
+        self._clear_up_after_setup()
+        # Once locked, a file outside `touches` could neither stay nor be removed.
+        return "".join(acceptance.out_of_bounds(self._context, self._state()))
+
+    def _unmet(self, work: str) -> str:
+        return "\n".join(acceptance.unmet(self._context, self._tree, work))
 
     def _untouched(self) -> bool:
         edited = self._state()
@@ -93,7 +98,8 @@ class Checks:
         """The agent's tests cannot write to the git dir, where they could take the hooks away."""
         for command in commands:
             self._context.note(f"Running `{command}`.")
-            argv = ["/bin/sh", "-c", command]
+            # Of several lines, the shell would otherwise report only how the last one ended.
+            argv = ["/bin/sh", "-ec" if "\n" in command else "-c", command]
             status, output = self._with_git(argv, {}) if may_use_git else self._context.command(argv, {})
             if status:
                 return f"`{command}` failed with exit code {status}:\n{output}"
