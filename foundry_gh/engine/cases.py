@@ -40,6 +40,9 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
     task = registry.task(task_id)
     repo, snapshot = engine.known_repo(task.repo_id).repo, snapshot or engine.snapshot(task_id)
     policy, policy_error = policy_of(engine, repo)
+    runs, waits = registry.runs(task_id), waits_of(engine, task, snapshot)
+    # Sums over a whole plan or repo, made for each task that cannot start anyway, would slow a pass quadratically.
+    held_back = waits.open and not runs
     fleet = Fleet(
         usable=engine.usable,
         live=tuple(registry.live_runs()),
@@ -47,13 +50,13 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         usd_today=0 if settings.max_daily_usd is None else registry.usd_since(now - DAY),
         low_disk=shutil.disk_usage(settings.home).free < settings.min_free_gb * 1e9,
         halted=engine.halted(),
-        plan_spent=goal.spent_budget(engine, task),
-        open_prs=0 if task.pr else registry.open_prs_beside(task),
+        plan_spent="" if held_back else goal.spent_budget(engine, task),
+        open_prs=0 if task.pr or held_back else registry.open_prs_beside(task),
         next_in_line=registry.next_in_line_beside(task) if task.pr else None,
     )
     return Case(
         task=task,
-        runs=registry.runs(task_id),
+        runs=runs,
         messages=registry.messages(task_id),
         marks=registry.marks(task_id),
         snapshot=snapshot,
@@ -62,7 +65,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         policy_error=policy_error,
         settings=settings,
         fleet=fleet,
-        waits=waits_of(engine, task, snapshot),
+        waits=waits,
         now=now,
         awake=engine.clock.awake(),
     )
@@ -89,7 +92,7 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
         settled = decision.action is None or isinstance(decision.action, Start)
         if "state" in changes or ("reason" in changes and settled):
             _log_state(engine, after, quiet=decision.quiet)
-        if "state" in changes and after.state is State.MERGED and after.plan:
+        if "state" in changes and not after.state.open and after.plan and not after.errand:
             from foundry_gh.engine.plans import review_when_whole
 
             review_when_whole(engine, after)

@@ -1,6 +1,8 @@
 """Dependencies between tasks, and the queue that follows from them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
@@ -92,8 +94,12 @@ def queue(engine: Engine) -> list[Waiting]:
         if tasks[name].state is State.QUEUED or (tasks[name].state is State.ATTENTION and (found.open or found.dropped))
     }
     depth: dict[str, int] = {}
-    while free := [name for name in left if name not in depth and all(d in depth or d not in left for d in left[name])]:
-        depth |= {name: max((depth.get(d, 0) + 1 for d in left[name]), default=0) for name in free}
+    sorter = TopologicalSorter(left)
+    with suppress(CycleError):  # Those in a cycle, or behind one, never become ready, and go last.
+        sorter.prepare()
+    while free := sorter.get_ready():
+        depth |= {name: max((depth[d] + 1 for d in left.get(name, ())), default=0) for name in free}
+        sorter.done(*free)
     return [
         Waiting(
             task.id,
@@ -105,5 +111,5 @@ def queue(engine: Engine) -> list[Waiting]:
             left[task.id],
             task.reason,
         )
-        for task in map(tasks.__getitem__, sorted(left, key=lambda name: depth.get(name, len(left))))
+        for task in map(tasks.__getitem__, sorted(left, key=lambda name: depth.get(name, len(left) + 1)))
     ]

@@ -1,20 +1,22 @@
 """Plans: enqueuing one, noticing that its file has changed, and having an agent draft one."""
 
 import json
+import logging
 import time
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from foundry_gh.core import limits, marks
-from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.plan import PinnedPlan, Plan, PlannedTask
 from foundry_gh.core.routing import Route, require_an_agent
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import Repo, Snapshot
 from foundry_gh.core.task import Errand, Origin, State, Task
-from foundry_gh.core.text import one_line
+from foundry_gh.core.text import clip, listed, one_line
 from foundry_gh.core.verdict import closing_json
 from foundry_gh.engine import pin, runs
 from foundry_gh.engine.context import Engine
@@ -46,16 +48,14 @@ def enqueue(engine: Engine, repo_name: str, path: Path, by: str) -> Enqueued:
     plan = load_plan(engine, path)
     repo = _repo_of(engine, project)
     name = plan.name or short_slug(path.name.split(".")[0])
-    registry, done = engine.registry, Enqueued(slug(f"{repo.name} {name}"))
-    restart: list[tuple[Task, dict[str, Any]]] = []
+    registry, file = engine.registry, str(path.resolve())
+    begun: list[tuple[Task, dict[str, Any]]] = []
     with registry.transaction():
-        pinned = engine.plan(done.plan)
-        if pinned and pinned.file != str(path.resolve()) and pinned.goal != plan.goal and Path(pinned.file).exists():
-            raise FoundryError(f"The plan {done.plan} comes from {pinned.file}. Give this one its own `name:`.")
-        registry.remember(
-            f"plan:{done.plan}", PinnedPlan(name, plan.goal, plan.budget, str(path.resolve()), marks.digest(plan))
-        )
+        done = Enqueued(_plan_id(engine, repo, name))
         known = {task.plan_step: task for task in registry.tasks_of_plan(done.plan) if not task.errand}
+        if (pinned := engine.plan(done.plan)) and _is_other_work(plan, file, pinned, known):
+            raise FoundryError(f"The plan {done.plan} is other work, from {pinned.file}. Give this one a new `name:`.")
+        registry.remember(f"plan:{done.plan}", PinnedPlan(name, plan.goal, plan.budget, file, marks.digest(plan)))
         ids: dict[str, str] = {}
         for step in (step for stage in plan.stages() for step in stage):
             fields = _fields(step, tuple(ids[other] for other in step.depends_on))
@@ -68,37 +68,80 @@ def enqueue(engine: Engine, repo_name: str, path: Path, by: str) -> Enqueued:
                 own = {"origin": Origin.SPAWN, "plan": done.plan, "plan_step": step.id, "checkout": project.checkout}
                 task = pin.add_task(engine, repo, f"{name} {step.id}", way, Snapshot(), by, **own, **fields)
                 done.added.append(task.id)
-            elif task.plan_digest != fields["plan_digest"] or task.reason == DROPPED:
-                fields |= {"choice": way.choice, "pinned_agent": way.pinned}
-                if task.state is State.MERGED:
-                    done.remarks.append(f"{task.id} is merged, so its change has no effect. Add a new task instead.")
-                else:
-                    restart.append((task, fields))
-                    done.changed.append(task.id)
-            ids[step.id] = task.id
-        for task in (task for task in known.values() if task.state.open):
-            if registry.runs(task.id):
-                done.remarks.append(
-                    f"{task.id} has left the plan but has begun, so it goes on. Close its PR to stop it."
-                )
+            elif task.plan_digest == fields["plan_digest"]:
+                if task.state is State.CLOSED:
+                    done.remarks.append(f"{task.id} stays closed. To go on: foundry respawn {task.id}")
+            elif task.state is State.MERGED:
+                done.remarks.append(f"{task.id} is merged, so its change has no effect. Add a new task instead.")
             else:
-                registry.update_task(task.id, state=State.CLOSED, reason=DROPPED, ended_at=engine.clock.now())
-                engine.log(task.id, State.CLOSED, DROPPED, by=by)
-                done.dropped.append(task.id)
-        if done.dropped and not restart:
-            review_when_whole(engine, registry.task(done.dropped[0]))
+                fields |= {"choice": way.choice, "pinned_agent": way.pinned}
+                done.changed.append(task.id)
+                if not registry.runs(task.id):
+                    _change(engine, task, fields, by)
+                else:
+                    begun.append((task, fields))
+                    new = (registry.task(other) for other in fields["depends_on"] if other not in task.depends_on)
+                    if late := [other.id for other in new if other.state is not State.MERGED]:
+                        done.remarks.append(f"{task.id} has begun, so it does not wait for {listed(late)}.")
+            ids[step.id] = task.id
+        for task in known.values():
+            _take_out(engine, task, done, by)
+        if known and not begun:
+            review_when_whole(engine, next(iter(known.values())))
     # Outside the transaction, since it may wait for an agent to stop. If it is cut short, enqueuing again ends it.
-    for task, fields in restart:
+    for task, fields in begun:
         with engine.lock(task.id):
-            if (task := registry.task(task.id)).state is not State.MERGED:
-                pin.renew(engine, task, engine.snapshot(task.id), fields.pop("spec"), by, **fields)
+            _change(engine, registry.task(task.id), fields, by)
     runs.launch_a_pass(engine.settings)
     return done
 
 
 def _repo_of(engine: Engine, project: Project) -> Repo:
     """The pass reads the repo afresh before it starts anything, so what is remembered will do."""
-    return engine.repo_named(project.name) or writable(read_place(engine, project).repo)
+    known = engine.repo_named(project.name)
+    if known and known.name.lower() == project.name.lower():
+        return known
+    return writable(read_place(engine, project).repo)
+
+
+def _plan_id(engine: Engine, repo: Repo, name: str) -> str:
+    """Found by the repo's id: its name can change, and `acme/shop api-v2` is spelt like `acme/shop-api v2`."""
+    key, stem = f"plan named:{repo.id}:{name}", slug(f"{repo.name} {name}")
+    if not (found := engine.registry.recall(key, str)):
+        found = next(each for each in chain([stem], (f"{stem}-{n}" for n in count(2))) if not engine.plan(each))
+        engine.registry.remember(key, found)
+    return found
+
+
+def _is_other_work(plan: Plan, file: str, pinned: PinnedPlan, known: dict[str, Task]) -> bool:
+    """Taken for a new version, it would close the first plan's tasks, or count their merges as its own."""
+    moved, digests = file != pinned.file, {step.id: marks.digest(step) for step in plan.tasks}
+    if moved and not digests.keys() & known.keys():
+        return True
+    merged = (task for task in known.values() if task.state is State.MERGED and task.plan_digest)
+    return plan.goal != pinned.goal and (
+        (moved and Path(pinned.file).exists()) or any(digests.get(t.plan_step) != t.plan_digest for t in merged)
+    )
+
+
+def _change(engine: Engine, task: Task, fields: dict[str, Any], by: str) -> None:
+    if task.state is not State.MERGED and task.plan_digest != fields["plan_digest"]:
+        pin.renew(engine, task, engine.snapshot(task.id), by=by, **fields)
+
+
+def _take_out(engine: Engine, task: Task, done: Enqueued, by: str) -> None:
+    """With no digest it is no longer a step of the plan, which can then be whole without it."""
+    registry = engine.registry
+    if task.state is not State.MERGED:
+        registry.update_task(task.id, plan_digest="")
+    if not task.state.open:
+        return
+    if task.pr or task.state is State.RUNNING or any(run.live for run in registry.runs(task.id)):
+        done.remarks.append(f"{task.id} has left the plan but is under way, so it goes on. Close its PR to stop it.")
+    else:
+        registry.update_task(task.id, state=State.CLOSED, reason=DROPPED, ended_at=engine.clock.now())
+        engine.log(task.id, State.CLOSED, DROPPED, by=by)
+        done.dropped.append(task.id)
 
 
 def _fields(step: PlannedTask, depends_on: tuple[str, ...]) -> dict[str, Any]:
@@ -116,11 +159,13 @@ def _fields(step: PlannedTask, depends_on: tuple[str, ...]) -> dict[str, Any]:
 
 def review_when_whole(engine: Engine, last: Task) -> None:
     """Call in the transaction that ends a plan's task, so that no crash can come between the two."""
-    pinned = engine.plan(last.plan)
-    tasks = [task for task in engine.registry.tasks_of_plan(last.plan) if not task.errand and task.reason != DROPPED]
-    if not pinned or any(task.state is not State.MERGED for task in tasks):
+    pinned, every = engine.plan(last.plan), engine.registry.tasks_of_plan(last.plan)
+    tasks = [task for task in every if not task.errand and (task.plan_digest or task.state is not State.CLOSED)]
+    ids = tuple(task.id for task in tasks)
+    reviewed = any(task.errand and task.depends_on == ids for task in every)
+    if not pinned or reviewed or any(task.state is not State.MERGED for task in tasks):
         return
-    steps = "\n".join(f"- {task.plan_step}: {one_line(task.spec, 300)}" for task in tasks)
+    steps = clip("\n".join(f"- {task.plan_step}: {one_line(task.spec, 300)}" for task in tasks), limits.SPEC_CHARACTERS)
     spec = (
         f"{pinned.goal}\n\nThat is the goal of a plan. Its tasks, below, are all merged. Judge whether the whole meets "
         f"the goal. The diff runs from before the first of them, so it may hold other people's work too.\n\n{steps}"
@@ -138,7 +183,7 @@ def review_when_whole(engine: Engine, last: Task) -> None:
         checkout=last.checkout,
         errand=Errand.GOAL,
         plan=last.plan,
-        depends_on=tuple(task.id for task in tasks),
+        depends_on=ids,
     )
 
 
@@ -175,7 +220,12 @@ def draft(engine: Engine, place: Place, title: str, brief: str, way: Route, path
                 runs.wait_for(engine, live[0].id)
             if problems := check(engine, task).problems:
                 raise problems[0]
-            if not any(run.live for run in engine.registry.runs(task.id)) and engine.registry.task(task.id).state.open:
+            now = engine.registry.task(task.id)
+            if now.state is State.QUEUED and not any(run.live for run in engine.registry.runs(task.id)):
+                if engine.halted():
+                    raise Refused(f"No plan was drafted. {now.reason}")
+                if now.reason != task.reason:
+                    logging.getLogger(__name__).warning("%s", now.reason)
                 time.sleep(engine.settings.poll_seconds)
     finally:
         # Nobody would be there to receive a draft that came later.

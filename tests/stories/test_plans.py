@@ -106,6 +106,46 @@ def test_enqueuing_pins_the_plan_and_adds_nothing_twice(foundry, repo, enqueue):
     assert "Drift" not in foundry("queue").out and "Post a card." in foundry("status", "--json").out
 
 
+def test_a_plan_is_known_under_a_new_repo_name_and_never_taken_for_another(foundry, github, repo, enqueue):
+    foundry.env["MAX_CONCURRENT"] = "0"
+    enqueue(DIAMOND, "gift-cards.yml")
+    second_part = "goal: Sell gift cards.\ntasks: [{id: expiry, instructions: Let them expire.}]"
+    assert "is other work" in enqueue(second_part, "gift-cards.2.yml", code=1).err
+
+    github.add_repo("acme/shop-gift", {"README.md": "Gifts.\n"})
+    (foundry.user_home / "cards.yml").write_text(DIAMOND)
+    assert "4 added" in foundry("enqueue", "acme/shop-gift", "cards.yml").out
+    repo.rename("acme/store")
+    assert "0 added, 0 changed" in foundry("enqueue", "acme/store", "gift-cards.yml").out
+
+
+def test_a_plan_is_whole_without_the_tasks_that_were_taken_out_of_it(foundry, ci_repo, agent, enqueue):
+    agent.on([BUILD, "Doomed"], {"crash": 1})
+    kept = "goal: Sell.\ntasks:\n- {id: a, instructions: Kept}\n"
+    enqueue(kept + "- {id: b, instructions: Doomed, retries: 0}\n- {id: c, instructions: Unwanted}")
+    good, unwanted = sorted(ci_repo.pulls, key=lambda pr: pr.branch)
+    all_report(good)
+    foundry("merge", good.url)
+    out = enqueue(kept).out
+    assert "1 dropped" in out and "shop-cards-c has left the plan" in out and not agent.heard(REVIEW)
+
+    unwanted.close()
+    foundry("check")
+    assert foundry.notices()[-1].startswith("Green")
+    enqueue(kept)
+    assert len(agent.heard(REVIEW)) == 1
+    assert "is other work" in enqueue("goal: Ship.\ntasks: [{id: a, instructions: Print labels}]", code=1).err
+
+
+def test_a_check_added_later_is_run_to_its_first_failure_though_nothing_changes(foundry, ci_repo, agent, enqueue):
+    plan = "goal: Sell.\ntasks:\n- id: a\n  instructions: Do it.\n  retries: 0\n"
+    enqueue(plan)
+    agent.on("You are ", report())
+    agent.on(CHECKS_FAILED, report())
+    enqueue(plan + "  acceptance:\n    run: |\n      test -f missing.py\n      true\n")
+    assert foundry.status().state == "attention" and "✅" not in ci_repo.pulls[0].body
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
@@ -202,6 +242,9 @@ def test_a_drafted_plan_runs_nothing_until_it_is_enqueued(foundry, ci_repo, agen
     agent.on("You are drafting a plan", {"say": f"Here it is.\n```json\n{json.dumps(yaml.safe_load(DIAMOND))}\n```"})
     out = foundry("plan", "acme/shop", "Gift cards").out
     assert "page  ← api, mail" in out and not agent.heard(BUILD) and foundry.json("queue")["tasks"] == []
+    foundry("halt")
+    assert "foundry resume" in foundry("plan", "acme/shop", "Coupons", code=4).err
+    foundry("resume")
     assert "exists" in foundry("plan", "acme/shop", "Gift cards", code=1).err
 
     foundry("enqueue", "acme/shop", "gift-cards.plan.yml")
