@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -28,11 +29,11 @@ PART_CHARACTERS = 2000
 log = logging.getLogger(__name__)
 
 
-def listen(stop: threading.Event) -> None:
-    engine = Engine()
+def listen(stop: threading.Event, open_engine: Callable[[], Engine]) -> None:
+    engine = open_engine()
     if not engine.settings.tg_listens:
         return
-    listener = _Listener(engine, stop)
+    listener = _Listener(engine, open_engine, stop)
     while not stop.is_set():
         try:
             listener.poll()
@@ -50,8 +51,8 @@ def listen(stop: threading.Event) -> None:
 
 
 class _Listener:
-    def __init__(self, engine: Engine, stop: threading.Event) -> None:
-        self._engine, self._stop = engine, stop
+    def __init__(self, engine: Engine, open_engine: Callable[[], Engine], stop: threading.Event) -> None:
+        self._engine, self._open_engine, self._stop = engine, open_engine, stop
         self._offset = self.failures = 0
         self.threads: list[threading.Thread] = []
         self._lanes: dict[str, threading.Event] = {}
@@ -115,7 +116,7 @@ class _Listener:
             if earlier:
                 earlier.wait()
             try:
-                answer = Answer(as_text(self._engine, refusal)) if refusal else carry_out(Engine(), request)
+                answer = Answer(as_text(self._engine, refusal)) if refusal else carry_out(self._open_engine(), request)
             except FoundryError as error:
                 answer = Answer(as_text(self._engine, str(error)))
             except Exception:

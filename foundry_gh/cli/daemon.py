@@ -14,6 +14,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from foundry_gh.core.errors import FoundryError, Refused, disk_errors
 from foundry_gh.core.settings import Settings
+from foundry_gh.core.staffing import DAY
 from foundry_gh.engine.cleanup import Cleanup
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.deliver import deliver
@@ -23,6 +24,7 @@ from foundry_gh.registry.locks import try_lock
 
 TICKS_AT_ONCE = 8
 CLEANUP_HOUR = 3
+LAST_CLEANUP = "last cleanup"
 BOT_STOP_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -55,12 +57,14 @@ class Daemon:
             if web:
                 from foundry_gh.web.server import serving
 
-                link = stack.enter_context(serving(Engine))
+                link = stack.enter_context(serving(self._open_engine))
                 # A service's log is no place for a link that can merge.
                 print(f"The dashboard: {link if sys.stdout.isatty() else f'see {settings.home}/web-link'}", flush=True)
             self._scheduler.add_job(self._each_second, "interval", seconds=1, next_run_time=datetime.now())
             self._scheduler.add_job(self._do, "interval", [lambda: deliver(self._vigil.engine)], seconds=1)
-            self._scheduler.add_job(self._do, "cron", [self._clean_up], hour=CLEANUP_HOUR)
+            cleanup = self._scheduler.add_job(self._do, "cron", [self._clean_up], hour=CLEANUP_HOUR)
+            if self._missed_a_cleanup():
+                cleanup.modify(next_run_time=datetime.now())
             self._scheduler.start()
             received = signals.get()
             self._scheduler.pause()
@@ -84,6 +88,10 @@ class Daemon:
                 log.warning("%s", self._vigil.engine.safe(str(error)))
             self._troubles[job] = str(error)
 
+    def _open_engine(self) -> Engine:
+        """With the settings in force, so that a mistake in the file does not stop `/halt` from working."""
+        return Engine(self._vigil.engine.settings)
+
     def _each_second(self) -> None:
         earlier, settings = self._settings, self._vigil.engine.settings
         self._settings = settings
@@ -93,13 +101,15 @@ class Daemon:
                 self._do, "interval", [self._vigil.tick], id="tick", replace_existing=True, **timing
             )
             log.info("Looking at GitHub every %g s.", settings.poll_seconds)
+        if not settings.known_projects and (not earlier or earlier.known_projects):
+            log.warning("No labelled issue is taken until KNOWN_PROJECTS is set in %s.", settings.local_file)
         if not earlier or _bot_settings(earlier) != _bot_settings(settings):
             self._stop_bot()
             if settings.tg_listens:
                 from foundry_gh.bot.polling import listen
 
                 stop = threading.Event()
-                self._bot = threading.Thread(target=listen, args=[stop], daemon=True), stop
+                self._bot = threading.Thread(target=listen, args=[stop, self._open_engine], daemon=True), stop
                 self._bot[0].start()
 
     def _stop_bot(self) -> None:
@@ -108,10 +118,19 @@ class Daemon:
             stop.set()
             thread.join(BOT_STOP_SECONDS)
 
+    def _missed_a_cleanup(self) -> bool:
+        """As on a machine that is switched off every night."""
+        registry, now = self._vigil.engine.registry, self._vigil.engine.clock.now()
+        if (last := registry.recall(LAST_CLEANUP, float)) is None:
+            registry.remember(LAST_CLEANUP, last := now)
+        return now - last > DAY
+
     def _clean_up(self) -> None:
-        done = Cleanup(self._vigil.engine, dry_run=False).run(None)
+        engine = self._vigil.engine
+        done = Cleanup(engine, dry_run=False).run(None)
+        engine.registry.remember(LAST_CLEANUP, engine.clock.now())
         for line in (*done.steps, *done.problems):
-            log.info("%s", self._vigil.engine.safe(str(line)))
+            log.info("%s", engine.safe(str(line)))
 
 
 def _bot_settings(settings: Settings) -> list[object]:

@@ -40,9 +40,11 @@ class Step(Struct, frozen=True):
 class Pass:
     """What a pass decided for each task, and what got in its way."""
 
-    def __init__(self, engine: Engine, watched: Sequence[str] = (), busy_repos: set[str] | None = None) -> None:
+    def __init__(
+        self, engine: Engine, watched: Sequence[str] = (), busy_repos: set[str] | None = None, *, may_start: bool = True
+    ) -> None:
         """The daemon's passes also watch repos for labels, and leave a repo to the one that is still busy with it."""
-        self.engine, self._watched = engine, watched
+        self.engine, self._watched, self._may_start = engine, watched, may_start
         self._busy_repos = set() if busy_repos is None else busy_repos
         self.label_prints: dict[str, str] = {}
         self.decisions: dict[str, Decision] = {}
@@ -86,7 +88,8 @@ class Pass:
             busy = self._repo_by_repo(pool, tasks, tend_without_starting)
             while True:
                 busy = wait(busy, timeout=PATIENCE).not_done
-                self._give_out_slots(tasks)
+                if self._may_start:
+                    self._give_out_slots(tasks)
                 if not busy:
                     break
             self._repo_by_repo(pool, [task for task in tasks if task.id in self.decisions], self._show_status)

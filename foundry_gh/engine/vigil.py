@@ -48,16 +48,17 @@ class Vigil:
             try:
                 self._follow_settings()
             except FoundryError as error:
-                problems.append(FoundryError(f"{error} The earlier settings stay in force."))
+                problems.append(FoundryError(f"{error} No agent starts until that is mended."))
             engine = self.engine
             if engine.clock.now() < self._not_before:
                 return
             watched = self._repos_to_watch(engine)
-        tended = Pass(engine, watched, self._busy_repos).run_all()
+        # A run reads the settings for itself, so with a mistake in them it would only die and spend an attempt.
+        tended = Pass(engine, watched, self._busy_repos, may_start=not problems).run_all()
         with self._turn:
             queued = self._take_in(engine, tended.label_prints)
         if queued:
-            tended = Pass(engine, (), self._busy_repos).run_all()
+            tended = Pass(engine, (), self._busy_repos, may_start=not problems).run_all()
         self._report(engine, problems + self._intake_problems + tended.problems)
 
     def _follow_settings(self) -> None:

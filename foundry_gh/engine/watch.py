@@ -42,10 +42,13 @@ def note_pass(engine: Engine, problems: Sequence[FoundryError]) -> None:
 
 def watcher(engine: Engine) -> Watcher:
     daemon, last = is_locked(daemon_lock(engine.settings)), engine.registry.recall("last pass", LastPass)
-    if not daemon and (not last or engine.clock.now() - last.at > UNWATCHED_AFTER):
+    overdue = last is not None and engine.clock.now() - last.at > UNWATCHED_AFTER
+    if not daemon and (not last or overdue):
         warning = "Nothing is watching GitHub. Run `foundry daemon`, or `foundry orchestrate` from cron."
+    elif last and last.problem:
+        warning = f"The last pass met a problem: {last.problem}"
     else:
-        warning = f"The last pass met a problem: {last.problem}" if last and last.problem else ""
+        warning = "The daemon is running, but no pass has ended lately. Look at its log." if overdue else ""
     return Watcher(daemon, last.at if last else None, warning, last.quota if last else None)
 
 

@@ -1,5 +1,6 @@
 """Serving the dashboard on loopback, at a link that stays the same from one start to the next."""
 
+import re
 import secrets
 import shlex
 import socket
@@ -44,26 +45,28 @@ def serving(open_engine: Callable[[], Engine], port: int | None = None) -> Itera
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="dashboard", daemon=True)
     with listener:
-        link = f"http://{HOST}:{listener.getsockname()[1]}/{token}/"
         thread.start()
         try:
-            yield link
+            yield _link(listener, token)
         finally:
             stopping.set()
             server.should_exit = True
             thread.join()
 
 
+def _link(listener: socket.socket, token: str) -> str:
+    return f"http://{HOST}:{listener.getsockname()[1]}/{token}/"
+
+
 def _listen(engine: Engine, port: int | None) -> tuple[socket.socket, str]:
-    """The port and the token are kept in Foundry's home, which the sandbox hides from agents."""
+    """The link is kept in Foundry's home, which the sandbox hides from agents."""
     file = engine.settings.home / "web-link"
     with lock(file):
         file.chmod(0o600)
-        last_port, _, token = file.read_text().strip().partition(" ")
-        if not (last_port.isdecimal() and token):
-            last_port, token = "", secrets.token_urlsafe(24)
+        last = re.search(r":(\d+)/([\w-]+)/", file.read_text())
+        last_port, token = last.groups() if last else ("", secrets.token_urlsafe(24))
         listener = _bind(int(last_port) if port is None and last_port else port)
-        file.write_text(f"{listener.getsockname()[1]} {token}\n")
+        file.write_text(_link(listener, token) + "\n")
     # Without this, a page's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener, token

@@ -1,12 +1,15 @@
 """The daemon: what it does unasked, and what it lives through."""
 
 import time
+from urllib.request import urlopen
 
 import psutil
 import pytest
 
+from foundry_gh.registry.locks import is_locked
 from tests.harness.agent import BUILD, FIX, until, write
 from tests.harness.reviewers import all_report
+from tests.telegram.standin import Telegram
 
 
 @pytest.fixture
@@ -14,8 +17,8 @@ def start_daemon(foundry):
     foundry.env["POLL_SECONDS"] = "0.1"
     started = []
 
-    def start():
-        started.append(daemon := foundry.start("daemon"))
+    def start(*options):
+        started.append(daemon := foundry.start("daemon", *options))
         until(lambda: "Looking at GitHub" in daemon.printed(1))
         return daemon
 
@@ -100,3 +103,29 @@ def test_it_slows_down_before_the_rate_limit_is_used_up(foundry, github, ci_repo
     github.points_left = 5000
     clock.advance(3600)
     until(lambda: issue.pulls)
+
+
+def test_it_serves_the_phone_and_the_dashboard_and_makes_up_a_missed_cleanup(foundry, ci_repo, clock, start_daemon):
+    pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+    with Telegram(clock.now) as telegram:
+        foundry.env |= telegram.settings
+        daemon = start_daemon("--web")
+        with urlopen((foundry.home / "web-link").read_text().strip()) as page:
+            assert b"Add tax" in page.read()
+        all_report(pr)
+        ready = until(lambda: telegram.sent(": ready"))[0]
+        until(lambda: not is_locked(foundry.home / "delivery.lock"))
+
+        (settings := foundry.home / "config.local.env").write_text("MAX_RETRY=3\n")
+        until(lambda: "No agent starts" in daemon.printed(1))
+        later = ci_repo.open_issue("Add tips")
+        telegram.press(ready, "Merge")
+        until(lambda: telegram.sent("was merged") and later.comments)
+        assert pr.state == "MERGED" and len(list(foundry.home.glob("runs/*"))) == 1
+        psutil.Process(daemon.pid).terminate()
+        assert telegram.token not in daemon.wait().err
+
+        settings.unlink()
+        clock.advance(2 * 86400, asleep=True)
+        daemon = start_daemon()
+        until(lambda: "Archived shop-issue-1" in daemon.printed(1) and later.pulls)

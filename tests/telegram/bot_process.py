@@ -9,7 +9,7 @@ from foundry_gh.engine.deliver import deliver
 
 stop = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stop.set())
-bot = threading.Thread(target=listen, args=(stop,))
+bot = threading.Thread(target=listen, args=(stop, Engine))
 bot.start()
 engine = Engine()
 while bot.is_alive():
