@@ -1,5 +1,6 @@
 """Tasks put straight into a registry, for pages that need more of them than a story could work through."""
 
+import os
 import time
 
 from foundry_gh.config import load_settings
@@ -11,7 +12,7 @@ from foundry_gh.engine.context import Engine
 
 
 def open_engine(home):
-    return Engine(load_settings({"FOUNDRY_HOME": str(home), "HOME": str(home)}))
+    return Engine(load_settings({"FOUNDRY_HOME": str(home), "HOME": str(home), "PATH": os.environ["PATH"]}))
 
 
 def add_task(engine, number, title, state="queued", *, repo="acme/shop", agent="codex", hours=1, costs=(), **fields):
