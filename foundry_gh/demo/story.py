@@ -70,7 +70,7 @@ def play(agent: str | None, *, web: bool) -> None:
         if web:
             secho("The dashboard stays up until Ctrl-C.")
             while True:
-                time.sleep(60)
+                time.sleep(0.5)  # Ctrl-C may reach another thread, and is then seen only on waking.
         if merged < len(shop.ISSUES):
             raise FoundryError("The demo stopped short. The reasons above say why.")
 
