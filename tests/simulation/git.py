@@ -28,6 +28,13 @@ class Git(Clone):
         self.graph, self._edits = {}, 0
         self.tips = {BASE: self.commit((), (), "maria")}
 
+    @property
+    def git(self):
+        raise AssertionError("the engine asked the clone for something that this model lacks")
+
+    def has(self, commit):
+        return commit in self.graph
+
     def edit(self, path):
         self._edits += 1
         return path, self._edits

@@ -41,7 +41,7 @@ GUARDS = [
     (
         "a run carries on from unpublished work",
         "engine/work.py",
-        'carry=unpublished.result.commit if unpublished and unpublished.result else ""',
+        'carry=carry if carry and engine.clone_of(task).has(carry) else ""',
         'carry=""',
         "the agent's edits",
     ),

@@ -169,4 +169,5 @@ class History:
                 self.luck.tick(pause := 2 * pause)
             before = shown
         assert not ready, f"a task is ready, and will not merge: {ready[0].id}"
+        assert self.luck.commits, "the registry commits in a way that no crash can come before"
         self.truth.at_the_end(self.registry, self.problems)

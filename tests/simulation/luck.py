@@ -12,7 +12,7 @@ class Luck:
         self.now, self.awake = 1_800_000_000.0, 1000.0
         self.due = {}
         """For each mishap, how many chances it lets go by first."""
-        self.limited_until = 0
+        self.limited_until = self.commits = 0
         self.meanwhile = None
         """What somebody else does just after GitHub has answered."""
         self.dead = self.disturbed = False

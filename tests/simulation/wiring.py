@@ -1,6 +1,7 @@
 """The real engine, with everything outside it replaced from this side."""
 
 import os
+import shutil
 import tempfile
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -31,25 +32,22 @@ class Wiring:
         self.engine.clone = lambda repo, checkout: self.history.git
         self.db = self.engine.registry._db
         self.db.execute("PRAGMA synchronous = OFF")
-        self.db.commit = self._commit
+        self._rows, self.engine.registry._rows = self.engine.registry._rows, self._crash_or_execute
         self._locks, real_lock = [], self.engine.lock
         self.engine.lock = lambda task_id: self._noted(real_lock(task_id))
 
     def begin(self, history, settings):
         self.history, self.engine.settings, self.engine.github = history, settings, history.github
-        for log in settings.home.glob("runs/*/runner.log"):
-            log.unlink()
+        shutil.rmtree(settings.home / "runs", ignore_errors=True)
         tables = ("tasks", "runs", "messages", "events", "memory")
         self.db.conn.executescript("".join(f"DELETE FROM {table};" for table in tables))
         self.engine.clock = clock.Clock(self.engine.registry)
 
-    def _commit(self):
-        try:
+    def _crash_or_execute(self, sql, *values):
+        if sql == "COMMIT":
             self.history.luck.before_an_effect()
-        except BaseException:
-            self.db.conn.rollback()
-            raise
-        self.db.conn.commit()
+            self.history.luck.commits += 1
+        return self._rows(sql, *values)
 
     def _noted(self, lock):
         self._locks = [*(held for held in self._locks if not held.closed), lock]
