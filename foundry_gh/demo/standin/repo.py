@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foundry_gh.demo.standin.records import MAINTAINER, OWNER, Check, Issue, Pull
-from foundry_gh.workspace.command import Git
+from foundry_gh.workspace.command import Git, Result
 from foundry_gh.workspace.merging import merge_trees
 
 if TYPE_CHECKING:
@@ -28,13 +28,18 @@ class Rules:
     merge_methods: Sequence[str] = ("squash", "merge", "rebase")
 
 
+class _ServersGit(Git):
+    def _raise_if_no_answer(self, command: str, result: Result) -> None:
+        """A story may break a repo here on purpose, and the API must still answer."""
+
+
 class Repo:
     def __init__(self, github: "GitHub", name: str, default_branch: str) -> None:
         self.github, self.name, self.default_branch = github, name, default_branch
         self.id = github.register(self)
         self.former_names: list[str] = []
         self.path = github.folder / f"{name}.git"
-        self.git = Git(self.path)
+        self.git = _ServersGit(self.path)
         self.private = True
         self.free_plan = False
         self.checks_readable = True
