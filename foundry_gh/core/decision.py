@@ -46,6 +46,7 @@ class FindPr(Action, frozen=True):
 
 class AssessRisk(Action, frozen=True):
     head: str
+    key: str
 
 
 class PostReview(Action, frozen=True):

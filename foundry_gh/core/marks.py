@@ -11,8 +11,13 @@ def digest(*parts: object) -> str:
 
 
 def seen(head: str) -> str:
-    """Its time starts every deadline for that head. Data: `risk`, `why`, `interface`."""
+    """Its time starts every deadline for that head. Data: `risk`, `why`, `interface`, `base`."""
     return f"seen:{head}"
+
+
+def reassessed(head: str, base_head: str) -> str:
+    """Data: as for `seen`."""
+    return f"reassessed:{head}:{base_head}"
 
 
 def aimed(head: str) -> str:

@@ -132,10 +132,8 @@ def assess_risk(engine: Engine, case: Case, action: AssessRisk) -> None:
     elif level is risk.Risk.LOW and len(commits) > 1:
         steps = [change for commit in commits for change in clone.own_changes(commit.sha)]
         level, why = risk.assess(changes, steps, case.policy.protected)
-    data = {"risk": level, "why": why, "interface": risk.changes_interface(changes)}
-    engine.log(
-        task.id, "head", f"The head is {action.head[:7]}, of {level} risk.", key=marks.seen(action.head), data=data
-    )
+    data = {"risk": level, "why": why, "interface": risk.changes_interface(changes), "base": base}
+    engine.log(task.id, "head", f"The head is {action.head[:7]}, of {level} risk.", key=action.key, data=data)
 
 
 def tell_of_push(engine: Engine, case: Case, action: TellOfPush) -> None:

@@ -3,6 +3,7 @@ import pytest
 from foundry_gh.core.errors import Refused
 from foundry_gh.engine import control
 from tests.simulation import steps
+from tests.simulation.git import DOCS
 from tests.simulation.history import History
 from tests.simulation.machine import simulate
 from tests.simulation.wiring import wired
@@ -69,3 +70,16 @@ def test_a_strangers_edit_that_github_showed_late_is_not_taken_in_by_a_respawn(h
     for _ in range(2):
         steps.respawn(h, 2)
         assert "STRANGER" not in h.registry.task("shop-issue-2").spec
+
+
+def test_a_commit_that_was_dropped_from_the_base_does_not_come_back_by_a_low_risk_merge():
+    with wired() as wiring:
+        h = History(wiring, usual_path=DOCS, auto_merge_low_risk=True)
+        steps.break_or_mend_the_base(h, 1)
+        steps.open_issue(h, 0)
+        h.look()
+        h.go_on()
+        steps.break_or_mend_the_base(h, 1)
+        h.go_on()
+        (task,) = h.registry.tasks()
+        assert task.state == "ready" and "risk is medium" in task.reason

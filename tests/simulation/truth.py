@@ -107,7 +107,9 @@ class Truth:
         self.gates_passed(pull.head, still=not self.luck.disturbed)
         self.holds_everything(pull.branch.removeprefix("foundry/"), pull.head)
         if not self.merging_by_hand:
-            paths = {path for path, _ in self.git.edits(pull.head) - self.git.edits(self.git.tips[BASE])}
+            shown = self.github.frozen.get(str(pull.number))
+            bases = [self.git.tips[BASE], *([shown.base_head] if shown else [])]
+            paths = {path for path, _ in self.git.edits(pull.head).difference(*map(self.git.edits, bases))}
             assert self.settings.auto_merge_low_risk and paths <= {DOCS}, "Foundry merged a risky change unasked"
         self.reached.add("merged")
 

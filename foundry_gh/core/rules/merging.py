@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from foundry_gh.core import marks
 from foundry_gh.core.case import ALL_GATES, Case
 from foundry_gh.core.ci import CiState
-from foundry_gh.core.decision import Decision, Merge, MergeBase, Note, ResolveThreads
+from foundry_gh.core.decision import AssessRisk, Decision, Merge, MergeBase, Note, ResolveThreads
 from foundry_gh.core.feedback import objectors, unmet_requests
 from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.risk import Risk
@@ -128,7 +128,9 @@ def notice_a_new_base(case: Case) -> Decision | None:
 
 def be_ready(case: Case) -> Decision:
     assert case.gates == ALL_GATES, f"no rule took up the gates {case.gates}"
-    seen, tested = case.marks[marks.seen(case.pr.head)].data, case.ci.state is CiState.GREEN
+    again = marks.reassessed(case.pr.head, case.pr.base_head)
+    seen = (case.marks.get(again) or case.marks[marks.seen(case.pr.head)]).data
+    tested = case.ci.state is CiState.GREEN
     unmet = unmet_requests(case)
     remarks = [
         f"Every gate passed on {case.pr.head[:7]}; risk is {seen['risk']}: {seen['why']}.",
@@ -141,5 +143,9 @@ def be_ready(case: Case) -> Decision:
     ]
     undisputed = not (case.waived or unmet or marks.approved("base", case.pr.head) in case.marks)
     by_itself = case.settings.auto_merge_low_risk and seen["risk"] == Risk.LOW and tested and undisputed
+    # If the base was set back, the PR now also holds the commits that were dropped from it.
+    if by_itself and seen.get("base") != case.pr.base_head and again not in case.marks:
+        reason = f"Reading {case.pr.head[:7]} again, since {case.pr.base} has moved."
+        return Decision(State.REVIEWING, reason, AssessRisk(case.pr.head, again), in_line=True)
     action = Merge(case.pr.head) if by_itself else None
     return Decision(State.READY, " ".join(filter(None, remarks)), action, in_line=True, may_merge=True, quiet=by_itself)

@@ -56,7 +56,13 @@ def assess_a_new_head(case: Case) -> Decision | None:
         return None
     pr = case.pr
     aim = Note(marks.aimed(pr.head), f"{pr.head[:7]} is meant for {pr.base}.", notice=False, data={"base": pr.base})
-    return Decision(State.REVIEWING, f"Reading {pr.head[:7]}.", AssessRisk(pr.head), (aim,), in_line=case.task.in_line)
+    return Decision(
+        State.REVIEWING,
+        f"Reading {pr.head[:7]}.",
+        AssessRisk(pr.head, marks.seen(pr.head)),
+        (aim,),
+        in_line=case.task.in_line,
+    )
 
 
 def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
