@@ -2,6 +2,7 @@
 
 import re
 
+from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.text import clip, inert, one_line
 from foundry_gh.core.trust import own_marker
@@ -16,18 +17,25 @@ def section(case: Case) -> str:
     if not results:
         return ""
     last = results[-1]
-    judged = (
-        "✅ {}: accepted by the reviewers" if case.gates[1:3] == "RK" else "⏳ {}: not yet accepted by the reviewers"
-    )
+    # Reviews of a commit that is older than the spec were given without these criteria.
+    accepted = case.gates[1:3] == "RK" and not case.waived and _is_newer_than_the_spec(case)
+    judged = "✅ {}: accepted by the reviewers" if accepted else "⏳ {}: not yet accepted by the reviewers"
     lines = [f"✅ {one_line(check, 300)} (on {last.commit[:7]})" for check in task.acceptance.mechanical]
     lines += [judged.replace("{}", one_line(criterion, 300)) for criterion in task.acceptance.prose(task.spec)]
     if tests := case.history.locked_tests:
         lines.append(f"✅ `{one_line(tests.command)}` failed before the change, and passes on {last.commit[:7]}")
-    text = "\n".join(f"- {line}" for line in lines[:_MOST_ITEMS])
+    if len(lines) > _MOST_ITEMS:
+        lines[_MOST_ITEMS:] = [f"… and {len(lines) - _MOST_ITEMS} more"]
+    text = "\n".join(f"- {line}" for line in lines)
     if last.test_edits:
         edits = "\n".join(f"    {line}" for line in clip(last.test_edits, 8000).splitlines())
         text += f"\n\n**Tests that were written first were edited afterwards.** Check that none is weakened:\n\n{edits}"
     return f"{_BEGIN}\n### Acceptance\n\n{inert(text)}\n{_END}" if text else ""
+
+
+def _is_newer_than_the_spec(case: Case) -> bool:
+    seen = case.marks.get(marks.seen(case.reviewed_heads[-1]))
+    return seen is not None and seen.at >= case.task.pinned_at
 
 
 def with_section(body: str, text: str) -> str:

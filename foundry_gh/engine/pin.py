@@ -79,6 +79,8 @@ def renew(
         changes["labelled_at"] = issue.labelled.at
     if issue and LABEL not in issue.labels and task.origin is Origin.LABEL:
         changes["origin"] = Origin.SPAWN
+    if spec != task.spec or changes.get("acceptance", task.acceptance) != task.acceptance:
+        changes["pinned_at"] = engine.clock.now()
     with registry.transaction():
         registry.update_task(
             task.id,
@@ -120,7 +122,7 @@ def relabelled(engine: Engine, task: Task, snapshot: Snapshot) -> None:
     title = one_line(issue.title, 250)
     way = route_for(engine, engine.known_repo(task.repo_id).repo, title, spec, issue)
     agent: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way.pinned else {}
-    renew(engine, task, snapshot, spec, issue.labelled.actor.login, title=title, pinned_at=engine.clock.now(), **agent)
+    renew(engine, task, snapshot, spec, issue.labelled.actor.login, title=title, **agent)
 
 
 def on_fresh_label(engine: Engine, case: Case, action: PinAgain) -> None:
