@@ -12,7 +12,7 @@ from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import one_line
 from foundry_gh.engine import control, spawn
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.deliver_chat import Chat, Shown, as_text, card, on_offer
+from foundry_gh.engine.delivery.chat import Chat, Shown, as_text, card, on_offer
 from foundry_gh.engine.names import find_task, known_projects
 from foundry_gh.engine.specs import find_file
 

@@ -15,7 +15,7 @@ from foundry_gh.bot.reading import Request
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import one_line
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.deliver_chat import Chat, as_text
+from foundry_gh.engine.delivery.chat import Chat, as_text
 from foundry_gh.notify.errors import Misconfigured, Rejected, TooFast, Undelivered
 from foundry_gh.notify.telegram import Telegram
 

@@ -14,8 +14,8 @@ from foundry_gh.core.text import counted, printable
 
 if TYPE_CHECKING:
     from foundry_gh.core.task import Task
-    from foundry_gh.engine.checkup import Finding
     from foundry_gh.engine.context import Engine
+    from foundry_gh.engine.machine.checkup import Finding
 
 _TASK = "A task's id or its start, its branch, owner/repo#n, or the URL of its issue or PR."
 _REPO = "A checkout's path, or owner/repo."
@@ -54,7 +54,7 @@ def open_engine() -> "Engine":
 def deliver_news() -> None:
     """After the command's own work, which a slow channel must never hold up."""
     if open_engine.cache_info().currsize and open_engine().may_have_news:
-        from foundry_gh.engine.deliver import deliver
+        from foundry_gh.engine.delivery.channels import deliver
 
         deliver(open_engine())
 
@@ -96,7 +96,7 @@ def say_json(value: object, *, indent: int = 2) -> None:
 
 
 def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> None:
-    from foundry_gh.engine.views import view
+    from foundry_gh.engine.reports.views import view
 
     task = view(engine, task_id)
     if as_json:

@@ -17,7 +17,7 @@ from foundry_gh.core.settings import Settings
 from foundry_gh.core.staffing import DAY
 from foundry_gh.engine.cleanup import Cleanup
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.deliver import deliver
+from foundry_gh.engine.delivery.channels import deliver
 from foundry_gh.engine.vigil import Vigil
 from foundry_gh.engine.watch import daemon_lock
 from foundry_gh.registry.locks import try_lock

@@ -75,14 +75,14 @@ def config(as_json: AsJson = False) -> None:
 
 def update() -> None:
     """Upgrade Foundry from where it was installed. Running agents are not disturbed."""
-    from foundry_gh.engine import installation
+    from foundry_gh.engine.machine import installation
 
     installation.update()
 
 
 def _save_this_shells_settings() -> None:
     from foundry_gh.config.edit import LocalFile
-    from foundry_gh.engine.installation import only_in_this_shell
+    from foundry_gh.engine.machine.installation import only_in_this_shell
 
     settings = open_engine().settings
     if values := only_in_this_shell(settings):
@@ -93,7 +93,7 @@ def _save_this_shells_settings() -> None:
 @service.command("install")
 def install_service() -> None:
     """Start the daemon now and from now on. Run it again after your PATH changes."""
-    from foundry_gh.engine import service as services
+    from foundry_gh.engine.machine import service as services
 
     services.require_a_manager()
     _save_this_shells_settings()
@@ -103,7 +103,7 @@ def install_service() -> None:
 @service.command()
 def uninstall() -> None:
     """Stop the daemon and remove the service. Running agents finish their work."""
-    from foundry_gh.engine import service as services
+    from foundry_gh.engine.machine import service as services
 
     say(services.uninstall())
 
@@ -119,7 +119,7 @@ def restart() -> None:
 @service.command()
 def status(as_json: AsJson = False) -> None:
     """Say whether the service is running. Exits with 1 if it is not."""
-    from foundry_gh.engine import service as services
+    from foundry_gh.engine.machine import service as services
 
     manager = services.manager()
     installed = manager.file.exists()
@@ -139,7 +139,7 @@ def install_runner(
     owner: Annotated[str, typer.Argument(help="An organisation, or a private owner/repo.", show_default=False)],
 ) -> None:
     """Register a self-hosted Actions runner with the label `foundry`. Example: foundry runner install acme/shop"""
-    from foundry_gh.engine import actions_runner
+    from foundry_gh.engine.machine import actions_runner
 
     folder = actions_runner.install_runner(open_engine(), owner)
     _save_this_shells_settings()

@@ -24,7 +24,7 @@ from foundry_gh.core.text import listed
 
 def status(as_json: AsJson = False) -> None:
     """Show every task, its gates and its reason. Uses no network."""
-    from foundry_gh.engine import views
+    from foundry_gh.engine.reports import views
 
     engine = open_engine()
     tasks = views.status(engine)
@@ -45,7 +45,7 @@ def status(as_json: AsJson = False) -> None:
 
 def _check_up(as_json: bool) -> None:
     from foundry_gh.config import load_settings
-    from foundry_gh.engine import checkup
+    from foundry_gh.engine.machine import checkup
 
     checking = checkup.check_up(load_settings())
     findings = list(checking) if as_json else say_findings(checking)
@@ -63,7 +63,7 @@ def diagnose(
         _check_up(as_json)
         return
     from foundry_gh.cli.tables import print_table
-    from foundry_gh.engine import diagnose as doctor
+    from foundry_gh.engine.reports import diagnose as doctor
 
     found = doctor.diagnose(*open_task(task))
     if as_json:
@@ -85,7 +85,7 @@ def diagnose(
 
 def logs(task: TaskRef, follow: Follow = False) -> None:
     """Print what a task's agents were told, said and did. Example: foundry logs -f shop-issue-42"""
-    from foundry_gh.engine import follow as following
+    from foundry_gh.engine.reports import follow as following
 
     engine, found = open_task(task)
     text = ""
@@ -97,7 +97,7 @@ def logs(task: TaskRef, follow: Follow = False) -> None:
 
 def peek(task: TaskRef, as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True) -> None:
     """Print a task, its runs and their live activity as JSON. Example: foundry peek shop-issue-42"""
-    from foundry_gh.engine import views
+    from foundry_gh.engine.reports import views
 
     say_json(views.peek(*open_task(task)))
 
@@ -105,7 +105,7 @@ def peek(task: TaskRef, as_json: Annotated[bool, typer.Option("--json", hidden=T
 def events(task: AnyTask = None, follow: Follow = False, as_json: AsJson = False) -> None:
     """Print the audit log; with --json, as JSON lines. Example: foundry events -f"""
     from foundry_gh.cli.tables import print_event
-    from foundry_gh.engine import follow as following
+    from foundry_gh.engine.reports import follow as following
 
     engine, found = open_any_task(task)
     for event in following.events(engine, found.id if found else None, lambda: follow):
@@ -118,7 +118,7 @@ def events(task: AnyTask = None, follow: Follow = False, as_json: AsJson = False
 def stats(as_json: AsJson = False) -> None:
     """Show merge rate, time to merge, fix cycles, tokens and cost, by agent and repo."""
     from foundry_gh.cli.tables import print_records
-    from foundry_gh.engine import stats as counting
+    from foundry_gh.engine.reports import stats as counting
 
     figures = counting.stats(open_engine())
     if as_json:
@@ -136,7 +136,7 @@ def recommend(
 ) -> None:
     """Say which agent a spec would get, and why. Example: foundry recommend "Add a dark theme" """
     from foundry_gh.cli.tables import print_records
-    from foundry_gh.engine import stats as counting
+    from foundry_gh.engine.reports import stats as counting
 
     advice = counting.recommend(open_engine(), spec, repo)
     if as_json:

@@ -50,7 +50,7 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Open a PR that adds or updates the review workflows. Example: foundry ci install acme/shop"""
-    from foundry_gh.engine.propose import install_ci
+    from foundry_gh.engine.machine.propose import install_ci
 
     installed = install_ci(open_engine(), repo, gate)
     if as_json:

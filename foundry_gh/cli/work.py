@@ -113,7 +113,7 @@ def spawn(
 
 def _wait(engine: "Engine", task_id: str, *, quietly: bool) -> None:
     from foundry_gh.cli.tables import print_event
-    from foundry_gh.engine import follow
+    from foundry_gh.engine.reports import follow
 
     go_on = follow.keep_checking(engine, task_id, lambda problem: print(engine.safe(problem), file=sys.stderr))
     for event in follow.events(engine, task_id, go_on):

@@ -23,8 +23,9 @@ from foundry_gh.core.task import State
 from foundry_gh.demo import shop
 from foundry_gh.demo.standin.repo import Repo
 from foundry_gh.demo.standin.server import GitHub
-from foundry_gh.engine import control, follow, loop, views
+from foundry_gh.engine import control, loop
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.reports import follow, views
 from foundry_gh.sandbox.wrap import wrap
 
 SHOWN = ("queued", "running", "pr opened", "run ended", "rerun", "ready", "attention", "merged", "agent resting")

@@ -18,8 +18,8 @@ from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Purpose, RunResult, RunSpec
 from foundry_gh.core.staffing import DAY
 from foundry_gh.core.text import counted, listed
-from foundry_gh.engine.checkup import try_agent
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.machine.checkup import try_agent
 from foundry_gh.engine.rests import rest_after
 from foundry_gh.execute.context import run_tag
 from foundry_gh.registry.locks import lock, try_lock

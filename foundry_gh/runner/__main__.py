@@ -26,7 +26,7 @@ def run(run_id: int, alive: int) -> bool:
 
 def make_a_pass() -> None:
     """The next step follows at once, not at the next tick of some timer. Settings may have changed meanwhile."""
-    from foundry_gh.engine.deliver import deliver
+    from foundry_gh.engine.delivery.channels import deliver
     from foundry_gh.engine.loop import check
 
     engine = Engine()

@@ -12,7 +12,7 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.task import Task
 from foundry_gh.engine import control, spawn
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.deliver import deliver
+from foundry_gh.engine.delivery.channels import deliver
 from foundry_gh.engine.names import find_task
 
 BY = "web"

@@ -14,8 +14,8 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.engine import follow, story
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.reports import follow, story
 from foundry_gh.web import actions, pages
 from foundry_gh.web.guard import guarded
 

@@ -10,10 +10,11 @@ from starlette.responses import HTMLResponse, PlainTextResponse
 
 from foundry_gh.core.errors import FoundryError, NoSuchTask
 from foundry_gh.core.text import clip, counted
-from foundry_gh.engine import story, transcript, trends
+from foundry_gh.engine import transcript
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import find_task
-from foundry_gh.engine.stats import stats
+from foundry_gh.engine.reports import story, trends
+from foundry_gh.engine.reports.stats import stats
 from foundry_gh.engine.watch import watcher
 from foundry_gh.web import drawing, wording
 

@@ -22,7 +22,7 @@ from pathlib import Path
 
 WARM = """acp github git jinja2 yaml markdown_it pathspec rich.table foundry_gh.cli.app foundry_gh.cli.tables
 foundry_gh.engine.loop foundry_gh.engine.work foundry_gh.engine.control foundry_gh.engine.spawn
-foundry_gh.engine.publish foundry_gh.agents.wire foundry_gh.workspace.secrets foundry_gh.engine.deliver_telegram
+foundry_gh.engine.publish foundry_gh.agents.wire foundry_gh.workspace.secrets foundry_gh.engine.delivery.telegram
 foundry_gh.bot.polling foundry_gh.cli.daemon foundry_gh.engine.plans foundry_gh.config.plan"""
 
 

@@ -1,4 +1,4 @@
-"""`spawn`, `status` and `demo`, and what a person is told when something is amiss."""
+"""`spawn` and `status`, and what a person is told when something is amiss."""
 
 import os
 import signal
@@ -144,11 +144,3 @@ def test_the_same_work_is_not_spawned_twice(foundry, repo):
 
 def test_the_version_is_shown(foundry):
     assert foundry("--version").out == f"foundry {__version__}\n"
-
-
-def test_the_demo_merges_three_issues_and_leaves_the_users_home_alone(foundry):
-    foundry.env["MAX_CONCURRENT"] = "not even a number"
-    demo = subprocess.run([sys.executable, "-m", "foundry_gh", "demo"], env=foundry.env, capture_output=True, text=True)
-    assert demo.returncode == 0, demo.stdout + demo.stderr
-    assert all(words in demo.stdout for words in ("stand-in", ": changes.", ": red.", "3 of 3 merged"))
-    assert not foundry.home.exists() and not list(foundry.user_home.iterdir()) and not foundry.github.requests

@@ -243,7 +243,7 @@ def test_a_drafted_plan_runs_nothing_until_it_is_enqueued(foundry, ci_repo, agen
     out = foundry("plan", "acme/shop", "Gift cards").out
     assert "page  ← api, mail" in out and not agent.heard(BUILD) and foundry.json("queue")["tasks"] == []
     foundry("halt")
-    assert "foundry resume" in foundry("plan", "acme/shop", "Coupons", code=4).err
+    assert "foundry resume" in foundry("plan", "acme/shop", "Add coupons", code=4).err
     foundry("resume")
     assert "exists" in foundry("plan", "acme/shop", "Gift cards", code=1).err
 

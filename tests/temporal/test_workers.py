@@ -1,8 +1,11 @@
+import os
 import random
+import re
 import shutil
 import signal
 import subprocess
 import time
+from urllib.request import urlopen
 
 import pytest
 
@@ -84,6 +87,13 @@ def test_a_remote_run_can_be_watched_asked_steered_and_killed(foundry, fleet, ci
         eventually(lambda: "half.py" in saved_work(foundry, 3))
         assert foundry.status().reason == "codex is at work on mac."
 
+        following, web = foundry.start("logs", "-f", "shop"), foundry.start("web", "--port", "0")
+        link = until(lambda: re.search(r"http://\S+", web.printed()))[0]
+        until(lambda: "write half.py" in following.printed())
+        with urlopen(f"{link}tasks/shop-issue-1") as page:
+            assert "write half.py" in page.read().decode()
+        os.kill(web.pid, signal.SIGTERM)
+
         agent.on(ASK, {"run": f"ls > {tmp_path}/seen"}, {"say": "Because."})
         assert "Because." in foundry.run("ask", "shop", "Why?").out
         assert "half.py" in (tmp_path / "seen").read_text()
@@ -92,7 +102,7 @@ def test_a_remote_run_can_be_watched_asked_steered_and_killed(foundry, fleet, ci
         foundry.run("steer", "shop", "Use cents.")
         until((tmp_path / "steered").exists)
         foundry("kill", "shop")
-        assert "Half way." in foundry.run("logs", "shop").out
+        assert "Use cents." in following.wait().out and "Half way." in foundry.run("logs", "shop").out
         assert (foundry.status().usd, issue.pulls) == (0.25, [])
         assert not foundry.json("peek", "shop")["pending_messages"]
     foundry("respawn", "shop")

@@ -20,12 +20,12 @@ from foundry_gh.config.environment import ENVIRONMENT
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed
-from foundry_gh.engine import checkup, service
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.installation import only_in_this_shell
 from foundry_gh.engine.intake import writable
+from foundry_gh.engine.machine import checkup, service
+from foundry_gh.engine.machine.installation import only_in_this_shell
+from foundry_gh.engine.machine.propose import install_ci, propose
 from foundry_gh.engine.names import find_project, known_projects
-from foundry_gh.engine.propose import install_ci, propose
 from foundry_gh.engine.specs import Place, read_place
 from foundry_gh.engine.watch import restart_daemon, watcher
 from foundry_gh.github import account

@@ -15,7 +15,7 @@ from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, counted
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.views import TaskView, view
+from foundry_gh.engine.reports.views import TaskView, view
 
 DIFF_CHARACTERS = 100_000
 _USUAL_NEXT = {

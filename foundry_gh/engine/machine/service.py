@@ -12,7 +12,7 @@ from foundry_gh.config.edit import write_whole
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import one_line
-from foundry_gh.engine.installation import write_launcher
+from foundry_gh.engine.machine.installation import write_launcher
 
 _UNIT = """\
 # Written by `foundry service install`, which replaces any edits.

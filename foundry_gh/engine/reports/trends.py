@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import date, timedelta
 
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.stats import Record, record_of
+from foundry_gh.engine.reports.stats import Record, record_of
 
 PERIODS = 14
 

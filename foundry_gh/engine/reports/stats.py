@@ -10,7 +10,7 @@ from foundry_gh.core.history import History, total_usd
 from foundry_gh.core.run import Run
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.views import tokens
+from foundry_gh.engine.reports.views import tokens
 
 Story = tuple[Task, list[Run]]
 

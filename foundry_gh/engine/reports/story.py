@@ -11,11 +11,12 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Answer, Finding, Purpose, Run
 from foundry_gh.core.staffing import DAY
 from foundry_gh.core.task import Event, State, Task
-from foundry_gh.engine import transcript, views
+from foundry_gh.engine import transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.diagnose import DIFF_CHARACTERS, Diagnosis, diagnose
-from foundry_gh.engine.views import TaskView
+from foundry_gh.engine.reports import views
+from foundry_gh.engine.reports.diagnose import DIFF_CHARACTERS, Diagnosis, diagnose
+from foundry_gh.engine.reports.views import TaskView
 
 BY_URGENCY = (State.ATTENTION, State.READY, State.RUNNING, State.REVIEWING, State.QUEUED, State.MERGED, State.CLOSED)
 GLANCE = 5

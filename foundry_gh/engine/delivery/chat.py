@@ -9,7 +9,7 @@ from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import counted
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.views import view
+from foundry_gh.engine.reports.views import view
 
 OFFERS_KEPT = 20
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from foundry_gh.core.task import Event, State, Task
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.deliver_chat import Chat, Shown, Thread, as_text, card, on_offer
-from foundry_gh.engine.deliver_news import body, heading, still_asks
-from foundry_gh.engine.deliver_outbox import Outbox
+from foundry_gh.engine.delivery.chat import Chat, Shown, Thread, as_text, card, on_offer
+from foundry_gh.engine.delivery.news import body, heading, still_asks
+from foundry_gh.engine.delivery.outbox import Outbox
 from foundry_gh.notify.errors import ChatMoved, Rejected, TooFast
 from foundry_gh.notify.telegram import TOPIC_GONE, Telegram
 

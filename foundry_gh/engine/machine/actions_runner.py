@@ -14,9 +14,9 @@ from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.snapshot import LABEL
 from foundry_gh.core.text import one_line, redact
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.installation import carried_variables, write_launcher
+from foundry_gh.engine.machine.installation import carried_variables, write_launcher
+from foundry_gh.engine.machine.propose import NO_PUBLIC_GATE
 from foundry_gh.engine.names import find_project, slug
-from foundry_gh.engine.propose import NO_PUBLIC_GATE
 from foundry_gh.engine.specs import read_place
 from foundry_gh.github import account
 from foundry_gh.github.client import TIMEOUT, Rejected

@@ -23,8 +23,8 @@ from foundry_gh.core.text import listed
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import writable
+from foundry_gh.engine.machine.propose import missing_secrets
 from foundry_gh.engine.names import Project, known_projects
-from foundry_gh.engine.propose import missing_secrets
 from foundry_gh.engine.specs import read_place
 from foundry_gh.engine.watch import watcher
 from foundry_gh.github import account, reads

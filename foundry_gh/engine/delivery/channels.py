@@ -9,8 +9,8 @@ from msgspec import Struct
 from foundry_gh.core.marks import digest
 from foundry_gh.core.task import Event
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.deliver_news import body, caught_up, heading, news_in
-from foundry_gh.engine.deliver_outbox import Outbox
+from foundry_gh.engine.delivery.news import body, caught_up, heading, news_in
+from foundry_gh.engine.delivery.outbox import Outbox
 from foundry_gh.notify.errors import Misconfigured, TooFast, Undelivered
 
 SEEN = "delivery:seen"
@@ -107,7 +107,7 @@ def _pause(engine: Engine, outbox: Outbox, failure: Exception) -> None:
 
 
 def _to_telegram(engine: Engine, outbox: Outbox) -> None:
-    from foundry_gh.engine.deliver_telegram import send_all
+    from foundry_gh.engine.delivery.telegram import send_all
 
     send_all(engine, outbox)
 

@@ -1,0 +1,1 @@
+"""Setting up a machine and its repos, and checking them."""

@@ -1,0 +1,1 @@
+"""What people and scripts are shown. Nothing here changes a task by itself."""
