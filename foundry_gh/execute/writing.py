@@ -59,6 +59,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
     report, failure = Report(), ""
     for _ in range(1 + _REPAIRS):
         report = read_report(agent.turn(partial(prompt, failure)), spec, report)
+        tree.make_readable()
         title = subject(report.title, spec, context.secrets)
         test_command = report.test_command or " && ".join(spec.policy.verify)
         failure, message = (checks.see_tests_fail(test_command), title) if spec.order.stage else checks.run(title)

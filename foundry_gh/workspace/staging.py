@@ -39,5 +39,21 @@ def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
     return git.line("write-tree")
 
 
+def make_readable(git: Git, root: Path) -> None:
+    """Opens to its owner each file and folder that is not ignored, since `stage` passes over what it cannot read."""
+    listed = git.entries("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = {root / name for name in listed}
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if name != ".git" and Path(folder, name) not in ignored]
+        for names, access, mode in ((folders, os.R_OK | os.X_OK, 0o700), (files, os.R_OK, 0o400)):
+            for path in (Path(folder, name) for name in names):
+                if os.access(path, access) or path in ignored or path.is_symlink():
+                    continue
+                try:
+                    path.chmod(path.stat().st_mode | mode)
+                except OSError:
+                    raise FoundryError(f"Git cannot read {path}. Make it readable, or delete it.") from None
+
+
 def _is_readable(path: Path) -> bool:
     return os.path.islink(path) or (os.access(path, os.R_OK) and path.is_file())  # noqa: PTH114  (never raises)

@@ -28,7 +28,7 @@ from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.files import delete, files_to_copy, is_direct, put, read_plain
 from foundry_gh.workspace.hooks import HookResult, Run, Scratch
 from foundry_gh.workspace.merging import MARKER
-from foundry_gh.workspace.staging import SCREENSHOTS, stage
+from foundry_gh.workspace.staging import SCREENSHOTS, make_readable, stage
 
 __all__ = ["SCREENSHOTS", "HookResult", "Worktree"]
 
@@ -103,6 +103,11 @@ class Worktree:
         conflicts = self._prepared().conflicts
         return [name for name in conflicts if marker.search(read_plain(self.path, name, limits.DIFF_BYTES) or b"")]
 
+    def make_readable(self) -> None:
+        """Call it once the agent has ended, so that no file of its is left out for its permissions."""
+        with self._temporary_index(self._prepared()) as (git, _):
+            make_readable(git, self.path)
+
     def scratch_git(self) -> tuple[Path, dict[str, str]]:
         """The throw-away git dir, made afresh by each `prepare`, and the variables for commands that write to it.
 
@@ -168,8 +173,10 @@ class Worktree:
         for submodule in self._submodules(record):
             if inner := submodule._record():
                 submodule._rescue(inner)
-        with self._staged(record) as (tree, _):
-            held = self.clone.git("for-each-ref", "--format=%(tree)", "refs/foundry", "refs/remotes", "refs/submodules")
+        with self._temporary_index(record) as (git, _):
+            make_readable(git, self.path)
+            tree = stage(git, self.path, set(record.copied))
+        held = self.clone.git("for-each-ref", "--format=%(tree)", "refs/foundry", "refs/remotes", "refs/submodules")
         if tree not in held:
             parents = [sha for sha in record.parents if self.clone.has(sha)]
             if parents and tree == self.clone.git.line("rev-parse", f"{parents[0]}^{{tree}}"):
@@ -199,7 +206,13 @@ class Worktree:
 
     @contextmanager
     def _staged(self, record: _Record) -> Iterator[tuple[str, Path]]:
-        """The worktree's files as a tree and as a temporary index, so that no lock is taken or left behind."""
+        """The worktree's files as a tree and as an index."""
+        with self._temporary_index(record) as (git, index):
+            yield stage(git, self.path, set(record.copied)), index
+
+    @contextmanager
+    def _temporary_index(self, record: _Record) -> Iterator[tuple[Git, Path]]:
+        """So that no lock is taken or left behind."""
         with tempfile.TemporaryDirectory() as folder:
             index = Path(folder, "index")
             git = self._git().using(GIT_INDEX_FILE=str(index))
@@ -208,7 +221,7 @@ class Worktree:
             if not index.exists() or git.attempt("ls-files", "--unmerged").status:
                 delete(index)
                 git.attempt("read-tree", *record.parents[:1] or ["--empty"])
-            yield stage(git, self.path, set(record.copied)), index
+            yield git, index
 
     def _git(self) -> Git:
         config = contents.lfs_config(self.clone)

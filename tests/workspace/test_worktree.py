@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -233,3 +235,30 @@ def test_a_husky_hook_that_keeps_failing_gives_its_output(project, source):
 
     assert not result.passed
     assert "lint failed" in result.output
+
+
+def test_files_that_their_owner_cannot_read_are_committed_or_kept(project):
+    start = project.push({"a": "1\n", ".gitignore": "cache\n"})
+    project.work(start, {"a": "2\n", "new": "1\n", "closed/inner/file": "1\n", "cache": "1\n"})
+    # Root reads everything, unless it gives that right up.
+    as_owner = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    program = f"""
+from pathlib import Path
+from foundry_gh.core.policy import Policy
+from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.worktree import Worktree
+tree = Worktree(Clone(Path({str(project.clone.path)!r}), "", ""), Path({str(project.path)!r}), Policy())
+def close():
+    for name in ("a", "new", "closed/inner/file", "closed/inner", "closed", "cache"):
+        (tree.path / name).chmod(0)
+close()
+tree.make_readable()
+print(tree.commit("Work", finished=True))
+close()
+tree.prepare("foundry/task", {start!r})
+"""
+    commit = subprocess.check_output([*as_owner, sys.executable, "-c", program], text=True).strip()
+
+    work = {"a": "M", "new": "A", "closed/inner/file": "A"}
+    assert [project.changed(each) for each in (commit, *kept(project))] == [work, work]
+    assert (project.path / "cache").stat().st_mode & 0o777 == 0
