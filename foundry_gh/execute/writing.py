@@ -25,7 +25,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
     clone.check_signing(spec.signed_commits)
     branch, base, default = context.fetch()
     start = branch or base
-    conflicts = tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.order.merge_base else "")
+    tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.order.merge_base else "")
     context.note(f"The worktree is ready, at {start[:7]}.")
     checks = Checks(context, tree, start)
     setup_failure = checks.set_up()
@@ -49,7 +49,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
             rounds=rounds[-_ROUNDS_TOLD:],
             failed=last if last and not last.completed else None,
             commits=_unheard_of_commits(context, base, start),
-            conflicts=tree.unresolved() if check_failure else conflicts,
+            conflicts=sorted({*tree.unresolved(), *tree.unmarked()}),
             setup_failure=setup_failure,
             check_failure=check_failure,
             screenshots=SCREENSHOTS,

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from urllib.parse import quote, unquote
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.workspace.clone import Clone
@@ -29,6 +30,17 @@ def combine(clone: Clone, start: str, carry: str, merge: str) -> tuple[str, list
         conflicts += more
         merged = [*(parent for parent in merged if not clone.is_ancestor(parent, merge)), merge]
     return tree, [start, *merged], sorted(set(conflicts))
+
+
+def unfinished_message(unmarked: Sequence[str]) -> str:
+    """A conflict without markers leaves no trace in the files, so the commit that carries it names it."""
+    return "Unfinished work\n\n" + "".join(f"Conflict: {quote(os.fsencode(name))}\n" for name in unmarked)
+
+
+def unmarked_conflicts(clone: Clone, carry: str) -> list[str]:
+    """Those that `unfinished_message` wrote into this commit."""
+    message = clone.git("log", "-1", "--format=%B", carry, "--")
+    return [unquote(name, errors="surrogateescape") for name in re.findall(r"^Conflict: (\S+)$", message, re.MULTILINE)]
 
 
 def sparse_patterns(folders: Sequence[str], conflicts: Sequence[str]) -> str:

@@ -43,6 +43,7 @@ class _Record(msgspec.Struct, frozen=True):
     """`start`, then whatever is being merged."""
     ready: bool = False
     conflicts: list[str] = []
+    unmarked: list[str] = []
     copied: list[str] = []
     submodules: list[str] = []
     inode: int = 0
@@ -75,9 +76,11 @@ class Worktree:
 
         tree, parents, conflicts = contents.combine(self.clone, start, carry, merge)
         contents.download_lfs(self.clone, [*parents, *self.clone.parents(carry)[:1]] if carry else parents)
-        sparse = contents.sparse_patterns(self._policy.sparse, conflicts)
+        carried = contents.unmarked_conflicts(self.clone, carry) if carry else []
+        sparse = contents.sparse_patterns(self._policy.sparse, [*conflicts, *carried])
         self._check_out(tree, sparse, leftovers=[SCREENSHOTS, *old.copied])
-        record = _Record(branch, parents, conflicts=conflicts, copied=self._to_copy(tree))
+        unmarked = sorted(name for name in {*conflicts, *carried} if not self._has_markers(name))
+        record = _Record(branch, parents, conflicts=conflicts, unmarked=unmarked, copied=self._to_copy(tree))
         submodules = contents.submodules(self.clone, tree, parents) if (self.path / ".gitmodules").exists() else {}
         record = replace(record, submodules=[name for name in submodules if (self.path / name).is_dir()])
         self._save(record)
@@ -99,9 +102,11 @@ class Worktree:
 
     def unresolved(self) -> list[str]:
         """The conflicted paths that still hold markers."""
-        marker = re.compile(MARKER.encode(), re.MULTILINE)
-        conflicts = self._prepared().conflicts
-        return [name for name in conflicts if marker.search(read_plain(self.path, name, limits.DIFF_BYTES) or b"")]
+        return list(filter(self._has_markers, self._prepared().conflicts))
+
+    def unmarked(self) -> list[str]:
+        """Conflicts in binary or deleted files, also an unfinished run's. Nothing shows whether they are settled."""
+        return self._prepared().unmarked
 
     def make_readable(self) -> None:
         """Call it once the agent has ended, so that no file of its is left out for its permissions."""
@@ -140,7 +145,7 @@ class Worktree:
     def snapshot(self) -> str:
         """The work so far, for any process, while a run is live or after it died. Changes nothing."""
         before = self._record()
-        commit = self.commit("Unfinished work", finished=False)
+        commit = self.commit(contents.unfinished_message(before.unmarked if before else []), finished=False)
         return commit if self._record() == before else ""
 
     def take_screenshots(self) -> dict[str, bytes]:
@@ -237,6 +242,9 @@ class Worktree:
         if not is_direct(self.path, Path(name).parent):
             raise FoundryError(f"Cannot write {name} in {self.path}: a link is in the way. Remove that link.")
         return self.path / name
+
+    def _has_markers(self, name: str) -> bool:
+        return bool(re.search(MARKER.encode(), read_plain(self.path, name, limits.DIFF_BYTES) or b"", re.MULTILINE))
 
     def _has_files(self) -> bool:
         return self.path.is_dir() and not self.path.is_symlink() and any(self.path.iterdir())

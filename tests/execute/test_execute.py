@@ -257,3 +257,18 @@ def test_edits_are_salvaged_after_the_runner_dies_but_never_credited_to_a_later_
     assert (died.outcome, shop.changed(died)) == (Outcome.CRASHED, ["new.py"])
     assert shop.clone.read("refs/foundry/runs/1", "new.py") == "new\n"
     assert never_began.commit == ""
+
+
+def test_a_conflict_without_markers_is_told_again_after_a_run_that_did_not_finish(shop):
+    shop.push(BRANCH, {"logo é.png": "\0ours", "cart.py": "total = 2\n"})
+    shop.git("checkout", "main")
+    shop.git("rm", "cart.py")
+    shop.push("main", {"logo é.png": "\0theirs"})
+    order, carry = {"purpose": Purpose.FIX, "merge_base": True}, ""
+    for _ in range(2):
+        carry = shop.run(rule("fixing", {"error": 429}), order=order, carry=carry).commit
+
+    result = shop.run(rule("fixing", say(title="Merge main", summary="Kept ours.")), order=order, carry=carry)
+
+    assert ["```\ncart.py\nlogo é.png\n```" in entry["text"] for entry in shop.prompts()] == [True] * 3
+    assert shop.clone.git.line("log", "-1", "--format=%B", result.commit) == "Merge main"
