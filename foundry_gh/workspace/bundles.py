@@ -1,6 +1,7 @@
 """Moving unpublished commits from one clone to another."""
 
 import hashlib
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -26,15 +27,18 @@ def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: It
     options = ("-p", "--text", "--no-ext-diff", "--no-textconv", "-U0")
     changes = "".join(clone.git("diff-tree", *options, f"{commit}^", commit) for commit in commits)
     added = "\n".join(re.findall(r"^\+(.*)", changes, re.MULTILINE))
-    if any(secret in added for secret in secrets):
+    paths = (_lfs_file(clone, name) for name in set(re.findall(r"^oid sha256:(\w{64})$", added, re.MULTILINE)))
+    large = tuple(path.read_bytes() for path in paths if path.exists())
+    messages = clone.git("log", "--no-walk", "--format=%B", *commits, "--")
+    sent = (os.fsencode(added), os.fsencode(messages), *large)
+    if any(os.fsencode(secret) in content for secret in secrets for content in sent):
         raise FoundryError("The change holds one of this machine's keys, so it was not sent. Leave the key out.")
-    large = (_lfs_file(clone, name) for name in set(re.findall(r"^oid sha256:(\w{64})$", added, re.MULTILINE)))
     for commit in commits:
         clone.keep(f"sent/{commit}", commit)
     with tempfile.TemporaryDirectory() as folder:
         refs = (f"refs/foundry/sent/{commit}" for commit in commits)
         clone.git("bundle", "create", f"{folder}/bundle", *refs, "--not", *known)
-        return Bundle(Path(folder, "bundle").read_bytes(), tuple(path.read_bytes() for path in large if path.exists()))
+        return Bundle(Path(folder, "bundle").read_bytes(), large)
 
 
 def unpack(clone: Clone, bundle: Bundle) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.policy import CommitStyle
+from foundry_gh.workspace import bundles
 from foundry_gh.workspace.worktree import SCREENSHOTS
 
 
@@ -262,3 +263,14 @@ tree.prepare("foundry/task", {start!r})
     work = {"a": "M", "new": "A", "closed/inner/file": "A"}
     assert [project.changed(each) for each in (commit, *kept(project))] == [work, work]
     assert (project.path / "cache").stat().st_mode & 0o777 == 0
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_a_key_in_an_lfs_file_or_a_commit_message_is_not_packed(project):
+    start = project.push({"a": "1\n"})
+    in_lfs = project.work(start, {".gitattributes": "*.bin filter=lfs\n", "dump.bin": "the-workers-key"})
+    in_message = project.clone.commit_files(start, {"b": b"1"}, "Use the-workers-key")
+    assert bundles.pack(project.clone, [in_lfs], [start], ["another-key"]).lfs == (b"the-workers-key",)
+    for commit in (in_lfs, in_message):
+        with pytest.raises(FoundryError, match="keys"):
+            bundles.pack(project.clone, [commit], [start], ["the-workers-key"])
