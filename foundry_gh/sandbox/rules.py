@@ -77,6 +77,8 @@ def _private(settings: Settings, home: Path) -> list[Path]:
     addresses = [settings.environ.get(name, "") for name in _PRIVATE_BY_VARIABLE]
     named = [address.removeprefix("unix://").removeprefix("unix:path=").split(",guid=")[0] for address in addresses]
     places = [Path(name) for name in (*_SHARED_PLACES, *named, *settings.known_projects) if name.startswith("/")]
+    if settings.temporal_tls_key:
+        places.append(Path(settings.temporal_tls_key).expanduser().absolute())
     return [settings.home, *places, *(folder / name for folder in homes for name in _PRIVATE_IN_HOME)]
 
 
