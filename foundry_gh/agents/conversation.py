@@ -4,10 +4,10 @@ import asyncio
 import os
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec import Struct
 
@@ -23,6 +23,7 @@ from foundry_gh.core.text import one_line, redact
 if TYPE_CHECKING:
     from foundry_gh.agents.wire import Wire
 
+T = TypeVar("T")
 _POLL_SECONDS = 0.1
 _HANDSHAKE_SECONDS = 90
 _RETRYING_SECONDS = 120
@@ -97,15 +98,24 @@ class Conversation:
 
     def say(self, prompt: str) -> Turn:
         """Waits for the turn to end. Once the agent has been given up on, every call gives that same answer."""
-        return self._abandoned or self._loop.run(self._say(prompt))
+        return self._abandoned or self._loop.run(self._in_session(lambda: self._converse(prompt)))
 
-    async def _say(self, prompt: str) -> Turn:
+    def check_sign_in(self) -> Turn:
+        """Sends no prompt. Codex and Gemini open no session when signed out. Claude does, and must be asked."""
+
+        async def ask() -> Turn:
+            assert self._wire
+            return Turn(Outcome.SIGNED_OUT if await self._answer(self._wire.is_signed_out()) else Outcome.DONE)
+
+        return self._abandoned or self._loop.run(self._in_session(ask))
+
+    async def _in_session(self, step: Callable[[], Awaitable[Turn]]) -> Turn:
         from acp import RequestError  # Takes a second, during which the agent is starting too.
 
         try:
             if not self._listener:
                 await self._shake_hands()
-            return await self._converse(prompt)
+            return await step()
         except RequestError as error:
             text = ": ".join(filter(None, [str(error), str(dig(error.data, "details") or "")]))
             return self._failure(classify(text, error.code, error.data), text, error.data)
@@ -125,10 +135,8 @@ class Conversation:
 
         self._wire = await Wire.connect(self._launch, self._agent, self._hear)
         self._handshake_ends = time.monotonic() + _HANDSHAKE_SECONDS
-        opening = _start(self._wire.open_session(self._cwd, self._resume))
-        while not await self._is_done(opening):
-            pass
-        self._listener = Listener(self._emit, self._launch.price, opening.result())
+        session = await self._answer(self._wire.open_session(self._cwd, self._resume))
+        self._listener = Listener(self._emit, self._launch.price, session)
 
     def _hear(self, method: str, params: Any) -> None:
         if self._listener:  # What comes earlier is a loaded session's history.
@@ -174,10 +182,7 @@ class Conversation:
         while not await self._is_done(turn):
             for message in self._inbox.pending():
                 if self._wire.steers and message.kind is not MessageKind.NUDGE:
-                    steering = _start(self._wire.steer(_worded(message)))
-                    while not await self._is_done(steering):
-                        pass
-                    if not steering.result():
+                    if not await self._answer(self._wire.steer(_worded(message))):
                         break
                     self._handed_over(message)
                 elif message.kind is not MessageKind.NOTE:
@@ -200,6 +205,12 @@ class Conversation:
                 await self._wire.cancel()
                 await asyncio.wait([turn], timeout=1)
         return turn.done()
+
+    async def _answer(self, request: Coroutine[Any, Any, T]) -> T:
+        task = _start(request)
+        while not await self._is_done(task):
+            pass
+        return task.result()
 
     async def _is_done(self, request: asyncio.Task[Any]) -> bool:
         await asyncio.wait([request], timeout=_POLL_SECONDS)
@@ -276,7 +287,7 @@ class Conversation:
                 return
 
 
-def _start(request: Any) -> asyncio.Task[Any]:
+def _start(request: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     task = asyncio.create_task(request)
     # A request that was given up on fails when the connection closes, and asyncio would log that.
     task.add_done_callback(lambda done: done.cancelled() or done.exception())

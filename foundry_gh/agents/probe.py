@@ -2,13 +2,11 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from foundry_gh.agents.conversation import Conversation, Turn, _start
-from foundry_gh.agents.state import dig
+from foundry_gh.agents.conversation import Conversation, Turn
 from foundry_gh.agents.vendors import Launch
-from foundry_gh.core.run import Message, Outcome
+from foundry_gh.core.run import Message
 
 _SECONDS = 120
 
@@ -24,23 +22,8 @@ class _NoMessages:
         return False
 
 
-class _Handshake(Conversation):
-    async def _converse(self, prompt: str) -> Turn:
-        """Codex and Gemini open no session when signed out. Claude does, and must be asked."""
-        from acp import RequestError
-
-        assert self._wire
-        status = _start(self._wire.connection.send_request("auth/status", {}))
-        while not await self._is_done(status):
-            pass
-        with suppress(RequestError):  # Not every agent can be asked.
-            if dig(status.result(), "state") == "unauthenticated":
-                return Turn(Outcome.SIGNED_OUT)
-        return Turn(Outcome.DONE)
-
-
 def probe(launch: Launch, argv: Sequence[str], env: Mapping[str, str], cwd: Path, stderr_file: Path) -> Turn:
-    with _Handshake(
+    with Conversation(
         launch,
         argv=argv,
         env=env,
@@ -51,5 +34,5 @@ def probe(launch: Launch, argv: Sequence[str], env: Mapping[str, str], cwd: Path
         stall_timeout=_SECONDS,
         resume=None,
         stderr_file=stderr_file,
-    ) as handshake:
-        return handshake.say("")
+    ) as conversation:
+        return conversation.check_sign_in()

@@ -112,6 +112,13 @@ class Wire:
         if launch.mode:
             await self._ask("session/set_mode", modeId=launch.mode)
 
+    async def is_signed_out(self) -> bool:
+        try:
+            status = await self.connection.send_request("auth/status", {})
+        except RequestError:  # Not every agent can be asked.
+            return False
+        return bool(dig(status, "state") == "unauthenticated")
+
     async def prompt(self, text: str) -> Any:
         self.refused = False
         return await self._ask("session/prompt", prompt=_as_text(text))

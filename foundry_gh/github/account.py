@@ -23,7 +23,7 @@ class Download(Struct, frozen=True):
 
 
 def viewer(client: Client) -> Viewer:
-    headers, user = client._send("REST", "GET", "/user", {})
+    headers, user = client.get_with_headers("/user")
     listed = headers.get("x-oauth-scopes")
     return Viewer(user["login"], None if listed is None else frozenset(listed.replace(",", " ").split()))
 

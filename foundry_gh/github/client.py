@@ -72,9 +72,9 @@ class Client:
             if 'rel="next"' not in headers.get("link", ""):
                 return
 
-    def location(self, path: str) -> str:
-        """Where a download redirects to."""
-        return str(self._send("REST", "GET", path, {})[0]["location"])
+    def get_with_headers(self, path: str) -> tuple[Json, Any]:
+        """The headers and the answer. A download's redirect is not followed."""
+        return self._send("REST", "GET", path, {})
 
     def graphql(self, document: str, variables: Json) -> tuple[Json, list[Json]]:
         """Data and errors. An answer may hold both."""

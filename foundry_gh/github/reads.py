@@ -187,10 +187,10 @@ def job_log(client: Client, repo_name: str, job_id: int) -> Iterator[str]:
     import requests
     import urllib3
 
-    url = client.location(f"/repos/{repo_name}/actions/jobs/{job_id}/logs")
+    headers, _ = client.get_with_headers(f"/repos/{repo_name}/actions/jobs/{job_id}/logs")
     try:
         # The address is signed and on another host, which gets no credential: `auth` keeps .netrc out too.
-        with requests.get(url, stream=True, timeout=TIMEOUT, auth=lambda request: request) as response:
+        with requests.get(headers["location"], stream=True, timeout=TIMEOUT, auth=lambda request: request) as response:
             response.raise_for_status()
             raw: Any = response.raw
             raw.decode_content, raw.auto_close = True, False

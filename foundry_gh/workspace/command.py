@@ -101,10 +101,10 @@ class Git:
                     os.killpg(process.pid, signal.SIGKILL)
         result = Result(process.returncode, os.fsdecode(output), errors.decode(errors="replace"))
         if result.status:
-            self._raise_if_no_answer(args[0], result)
+            self.raise_if_no_answer(args[0], result)
         return result
 
-    def _raise_if_no_answer(self, command: str, result: Result) -> None:
+    def raise_if_no_answer(self, command: str, result: Result) -> None:
         """Callers read a failure as "no" or "not that file", which none of these means."""
         if result.status < 0:
             raise Unreachable(f"git {command} was killed. The next pass tries again.")

@@ -29,7 +29,7 @@ class Rules:
 
 
 class _ServersGit(Git):
-    def _raise_if_no_answer(self, command: str, result: Result) -> None:
+    def raise_if_no_answer(self, command: str, result: Result) -> None:
         """A story may break a repo here on purpose, and the API must still answer."""
 
 
