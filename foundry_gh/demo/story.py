@@ -161,7 +161,7 @@ def _run_the_tests(engine: Engine, repo: Repo, commit: str, folder: Path) -> tup
         repo.git.using(GIT_INDEX_FILE=f"{name}/.index", GIT_WORK_TREE=name)("read-tree", "--reset", "-u", commit)
         # A real agent wrote these tests, so they run where it did: in the sandbox.
         python = [os.path.realpath(sys.executable), "-m", "unittest"]
-        command = wrap(engine.settings, python, writable=[Path(name)], readable=[Path(sys.base_prefix)], hidden=[])
+        command = wrap(engine.settings, python, writable=[Path(name)], readable=[Path(sys.base_prefix)])
         try:
             run = subprocess.run(
                 command, cwd=name, env={}, capture_output=True, text=True, errors="replace", timeout=60

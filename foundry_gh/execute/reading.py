@@ -18,7 +18,7 @@ def review(context: Context, tree: Worktree) -> RunResult:
     _, base, default = context.fetch()
     # The review of a whole plan has no PR: it is of the base as it now stands.
     spec = context.spec = replace(context.spec, order=replace(context.spec.order, head=context.spec.order.head or base))
-    if context.clone.git.attempt("cat-file", "-e", spec.order.head).status:
+    if not context.clone.has(spec.order.head):
         raise Ended(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.order.head[:7]}.")
     tree.prepare(None, spec.order.head)
     # Read before the agent starts, so that a diff past the limit costs nothing.

@@ -1,4 +1,4 @@
-"""All that Foundry reads from GitHub. A batched read leaves out what it could not read whole."""
+"""Reading repos, issues and PRs from GitHub. A batched read leaves out what it could not read whole."""
 
 import hashlib
 import io
@@ -53,35 +53,35 @@ class Glance(Struct, frozen=True):
 def glance(client: Client, nodes: Nodes, *, labelled: Sequence[str] = (), whole: Nodes | None = None) -> Glance:
     """One request for up to 100 of each kind. The first few of `whole`, known to need reading, come along in it."""
     whole = whole or Nodes()
+    whole_prs, whole_issues, whole_repos = (ids[:MOST_ALONG] for ids in (whole.prs, whole.issues, whole.repos))
+    # One that is read whole comes first, so that it shares a row, and so a request, with its fingerprint.
     kinds: dict[str, tuple[Sequence[str], Callable[[Part], Any]]] = {
-        "prs": (nodes.prs, _hash),
-        "issues": (nodes.issues, _hash),
-        "repos": (nodes.repos, _hash),
+        "prs": ([*whole_prs, *nodes.prs], _hash),
+        "issues": ([*whole_issues, *nodes.issues], _hash),
+        "repos": ([*whole_repos, *nodes.repos], _hash),
         "labelled": (labelled, _hash),
-        "wholePrs": (whole.prs[:MOST_ALONG], _pull_request_reader(client)),
-        "wholeIssues": (whole.issues[:MOST_ALONG], partial(shapes.issue, client)),
-        "wholeRepos": (whole.repos[:MOST_ALONG], _repo),
+        "wholePrs": (whole_prs, _pull_request_reader(client)),
+        "wholeIssues": (whole_issues, partial(shapes.issue, client)),
+        "wholeRepos": (whole_repos, _repo),
     }
+    columns = {kind: list(dict.fromkeys(ids)) for kind, (ids, _) in kinds.items()}
 
     def ask(rows: Sequence[tuple[str | None, ...]]) -> dict[str, Callable[[], Any]]:
         ids = {kind: [id_ for row in rows if (id_ := row[n])] for n, kind in enumerate(kinds)}
         answer = client.graphql(document("Fingerprints"), ids | {"label": LABEL})
         return {
-            f"{kind} {id_}": partial(kinds[kind][1], Part(*answer, kind, n))
-            for kind in ids
+            f"{kind} {id_}": partial(read, Part(*answer, kind, n))
+            for kind, (_, read) in kinds.items()
             for n, id_ in enumerate(ids[kind])
         }
 
-    def ids_of(kind: str) -> Sequence[str]:
-        # One that is read whole shares a row, and so a request, with its fingerprint.
-        first = kinds.get(f"whole{kind.capitalize()}", ((), None))[0]
-        return list(dict.fromkeys([*first, *kinds[kind][0]]))
+    found = in_batches(zip_longest(*columns.values()), 100, ask)
 
-    found = in_batches(zip_longest(*map(ids_of, kinds)), 100, ask)
-    prs, issues, repos, *rest = (
-        {id_: found[key] for id_ in ids_of(kind) if (key := f"{kind} {id_}") in found} for kind in kinds
-    )
-    return Glance(prs | issues | repos, *rest)
+    def got(kind: str) -> dict[str, Any]:
+        return {id_: found[key] for id_ in columns[kind] if (key := f"{kind} {id_}") in found}
+
+    prints = got("prs") | got("issues") | got("repos")
+    return Glance(prints, got("labelled"), got("wholePrs"), got("wholeIssues"), got("wholeRepos"))
 
 
 def _hash(part: Part) -> str:

@@ -37,10 +37,10 @@ def issue(client: Client, part: Part) -> Issue:
 
     def edit(event: Json) -> Edit:
         at, known = seconds(event["at"]), client.labellings.get(node["id"])
-        same = (
-            known and known.at == at and known.actor.login == (event["actor"] or {}).get("login") and "label" in event
-        )
-        return known if known and same else Edit(people.actor(event["actor"]), at)
+        login = (event["actor"] or {}).get("login")
+        if known and "label" in event and (known.at, known.actor.login) == (at, login):
+            return known
+        return Edit(people.actor(event["actor"]), at)
 
     return Issue(
         id=node["id"],

@@ -1,4 +1,4 @@
-"""All that Foundry writes to GitHub. What would show twice looks first, since the last reply may have been lost."""
+"""All that a task writes to GitHub. What would show twice looks first, since the last reply may have been lost."""
 
 from msgspec import Struct
 
@@ -84,15 +84,13 @@ def _edit_ours(client: Client, repo_name: str, number: int, marker: str, request
 def post_review(
     client: Client, repo_name: str, number: int, commit: str, marker: str, body: str, *, look: bool = True
 ) -> None:
-    ours = (
-        _ours(client, in_repo(client, "Reviews", repo_name, "pullRequest", number=number), "reviews", marker)
-        if look
-        else []
-    )
-    # A review loses its commit when history is rewritten.
-    if not any(review["commit"] in (None, {"oid": commit}) for review in ours):
-        request = {"commit_id": commit, "event": "COMMENT", "body": _fitted(f"{marker}\n{body}")}
-        client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
+    if look:
+        part = in_repo(client, "Reviews", repo_name, "pullRequest", number=number)
+        # A review loses its commit when history is rewritten.
+        if any(review["commit"] in (None, {"oid": commit}) for review in _ours(client, part, "reviews", marker)):
+            return
+    request = {"commit_id": commit, "event": "COMMENT", "body": _fitted(f"{marker}\n{body}")}
+    client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
 
 
 def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> None:

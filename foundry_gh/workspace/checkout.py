@@ -70,7 +70,9 @@ def ssh_remote(checkout: Path, url: str, config: dict[str, str]) -> str | None:
 def hooks_folder(checkout: Path | None, config: dict[str, str]) -> Path | None:
     if chosen := config.get("core.hookspath"):
         folder = Path(chosen).expanduser()
-        return checkout / folder if checkout else folder if folder.is_absolute() else None
+        if checkout:
+            return checkout / folder
+        return folder if folder.is_absolute() else None
     if checkout and not (checkout / ".git").is_dir():
         return checkout / _read_git(checkout, "rev-parse", "--git-path", "hooks").removesuffix("\n")
     return checkout and checkout / ".git" / "hooks"

@@ -84,10 +84,8 @@ class Clone:
             return None
         return os.fsencode(self.git("cat-file", "blob", entry[2])).decode("utf-8-sig", errors="replace")
 
-    def files(self, commit: str, folder: str = "") -> list[str]:
-        """Every file under the folder, by its path from the root."""
-        git = self.git.using(GIT_LITERAL_PATHSPECS="1")
-        return git.entries("ls-tree", "-r", "--name-only", commit, "--", *filter(None, [folder]))
+    def files(self, commit: str) -> list[str]:
+        return self.git.entries("ls-tree", "-r", "--name-only", commit)
 
     def has(self, commit: str) -> bool:
         return not self.git.attempt("cat-file", "-e", commit).status

@@ -101,9 +101,11 @@ class Repo:
     def trial_merge(self, base: str, head: str) -> tuple[str, bool]:
         """The merged tree, or nothing on a conflict; and whether the head is behind the base."""
         if (base, head) not in self._trials:
-            if behind := bool(self.git.attempt("merge-base", "--is-ancestor", base, head).status):
+            if self.git.attempt("merge-base", "--is-ancestor", base, head).status:
                 tree, conflicts = merge_trees(self.git, base, head)
-            self._trials[base, head] = (f"{head}^{{tree}}" if not behind else "" if conflicts else tree, behind)
+                self._trials[base, head] = "" if conflicts else tree, True
+            else:
+                self._trials[base, head] = f"{head}^{{tree}}", False
         return self._trials[base, head]
 
     def open_issue(self, title: str, body: str = "", *, by: str = MAINTAINER, labelled_by: str = MAINTAINER) -> Issue:
