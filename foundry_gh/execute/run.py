@@ -21,6 +21,7 @@ from foundry_gh.workspace.worktree import Worktree
 
 _JOBS = {Purpose.BUILD: write, Purpose.FIX: write, Purpose.REVIEW: review, Purpose.ASK: ask, Purpose.DESIGN: design}
 _NAMES = ("outcome", "start", "commit", "id", "names", "paths")
+"""Fields that identify something, and so are never masked."""
 
 
 def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit) -> RunResult:
@@ -39,6 +40,10 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
     return masked(result, context.secrets)
 
 
+def outcome_of(error: FoundryError) -> Outcome:
+    return Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED
+
+
 def masked(result: RunResult, secrets: tuple[str, ...]) -> RunResult:
     return msgspec.convert(_redacted(msgspec.to_builtins(result), secrets), RunResult)
 
@@ -51,10 +56,8 @@ def _attempt(context: Context, tree: Worktree) -> RunResult:
             return _JOBS[context.spec.order.purpose](context, tree)
     except Ended as end:
         return RunResult(end.outcome, str(end), end.resets_at)
-    except Unreachable as error:
-        return RunResult(Outcome.UNREACHABLE, str(error))
     except FoundryError as error:
-        return RunResult(Outcome.BLOCKED, str(error))
+        return RunResult(outcome_of(error), str(error))
     except Exception as error:
         with suppress(Exception):  # The transcript may be the very thing that failed.
             context.note(traceback.format_exc())

@@ -1,4 +1,4 @@
-"""Runs on other machines, through Temporal. Nothing imports this unless TEMPORAL_ADDRESS is set."""
+"""Runs on other machines, through Temporal. The SDK is an optional extra, so `connect` looks for it first."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING

@@ -17,7 +17,7 @@ from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.run import Message, Outcome, Progress, RunResult, RunSpec, Said, Session, Usage
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import known_projects
-from foundry_gh.execute.run import execute
+from foundry_gh.execute.run import execute, outcome_of
 from foundry_gh.execute.salvage import beginning_file, with_edits
 from foundry_gh.github import reads
 from foundry_gh.remote.link import Claim, Entry, Gone, Link
@@ -67,8 +67,7 @@ class Shift:
             result = self._execute(spec, clone)
             return result, self._with_work(result, clone)
         except FoundryError as error:
-            outcome = Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED
-            result = RunResult(outcome, self._engine.safe(f"On {self._host}: {error}"))
+            result = RunResult(outcome_of(error), self._engine.safe(f"On {self._host}: {error}"))
             return result, replace(self._letter(), work=result)
         finally:
             reading.cancel()
@@ -108,7 +107,8 @@ class Shift:
         settings = self._engine.settings
         tree = Worktree(clone, settings.worktree_dir(spec.task_id), spec.policy)
         beginning_file(settings, spec.id).unlink(missing_ok=True)
-        sent, saved, pause, save_at = 0, "", FIRST_SAVE, time.monotonic() + FIRST_SAVE
+        sent, saved_files = 0, ""
+        pause, save_at = FIRST_SAVE, time.monotonic() + FIRST_SAVE
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(execute, spec, settings, clone, self, self._progress.put)
             # Ever less often, so that even a run of days stays within Temporal's limits on a history.
@@ -116,10 +116,12 @@ class Shift:
                 letter = None
                 if due := time.monotonic() > save_at:
                     work = with_edits(RunResult(Outcome.STOPPED), settings, spec.id, tree)
-                    pause = min(2 * pause, LONGEST_SAVE) if work.start or not spec.order.purpose.writes else pause
+                    if work.start or not spec.order.purpose.writes:
+                        pause = min(2 * pause, LONGEST_SAVE)
                     save_at = time.monotonic() + pause
-                    if work.commit and (files := clone.git.line("rev-parse", f"{work.commit}^{{tree}}")) != saved:
-                        letter, saved = self._with_work(work, clone), files
+                    files = work.commit and clone.git.line("rev-parse", f"{work.commit}^{{tree}}")
+                    if files and files != saved_files:
+                        letter, saved_files = self._with_work(work, clone), files
                 if due or not self._progress.empty():
                     with suppress(FoundryError):
                         self._send(letter or self._letter())

@@ -38,7 +38,9 @@ class Worker:
     def __init__(self, engine: Engine, name: str, slots: int, say: Callable[[str], None]) -> None:
         self._engine, self._name, self._slots, self._say = engine, name, slots, say
         self._link = connect(engine.settings)
-        self._free = {Purpose.BUILD: slots, Purpose.ASK: 1}
+        self._capacity = {Purpose.BUILD: slots, Purpose.ASK: 1}
+        """BUILD stands for every run that is not a question."""
+        self._free = dict(self._capacity)
         self._rests: dict[str, Rest] = {}
         self._turn, self._closing = threading.Condition(), threading.Event()
         self._notes = engine.settings.home / "worked"
@@ -73,7 +75,7 @@ class Worker:
                 self._closing.set()
                 self._say("Sending the work so far home.")
                 with self._turn:
-                    self._turn.wait_for(lambda: sum(self._free.values()) > self._slots)
+                    self._turn.wait_for(lambda: self._free == self._capacity)
 
     def _is_ready(self, agent: str) -> bool:
         try:
@@ -102,7 +104,8 @@ class Worker:
         def take_one() -> None:
             if claim := self._link.poll(queue_for(agent, kind), self._name):
                 with self._turn:
-                    self._free[kind] -= (taken := has_room())
+                    if taken := has_room():
+                        self._free[kind] -= 1
                 if taken:
                     threading.Thread(target=self._carry_out, args=(claim, agent, kind), daemon=True).start()
                 else:
