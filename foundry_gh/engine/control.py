@@ -28,7 +28,7 @@ def _require_open(task: Task) -> None:
 
 
 def _live_writer(engine: Engine, task: Task) -> Run | None:
-    writers = (run for run in engine.registry.runs(task.id) if run.live and run.order.purpose.writes)
+    writers = (run for run in engine.registry.live_runs_of(task.id) if run.order.purpose.writes)
     return next((run for run in writers if not runs.is_abandoned(engine, run)), None)
 
 
@@ -164,7 +164,7 @@ def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
 def _hold_still(engine: Engine, task: Task) -> str:
     """Needs no network, since a person may be stopping things because of it."""
     with engine.lock(task.id):
-        runs.stop(engine, [run.id for run in engine.registry.runs(task.id) if run.live])
+        runs.stop_all(engine, task.id)
         case = load_case(engine, task.id)
         if (decision := decide(case)).action is None:
             record(engine, case, decision)

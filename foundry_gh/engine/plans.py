@@ -136,7 +136,7 @@ def _take_out(engine: Engine, task: Task, done: Enqueued, by: str) -> None:
         registry.update_task(task.id, plan_digest="")
     if not task.state.open:
         return
-    if task.pr or task.state is State.RUNNING or any(run.live for run in registry.runs(task.id)):
+    if task.pr or task.state is State.RUNNING or registry.live_runs_of(task.id):
         done.remarks.append(f"{task.id} has left the plan but is under way, so it goes on. Close its PR to stop it.")
     else:
         registry.update_task(task.id, state=State.CLOSED, reason=DROPPED, ended_at=engine.clock.now())
@@ -216,12 +216,12 @@ def draft(engine: Engine, place: Place, title: str, brief: str, way: Route, path
         )
     try:
         while (task := engine.registry.task(task.id)).state in (State.QUEUED, State.RUNNING):
-            if live := [run for run in engine.registry.runs(task.id) if run.live]:
+            if live := engine.registry.live_runs_of(task.id):
                 runs.wait_for(engine, live[0].id)
             if problems := check(engine, task).problems:
                 raise problems[0]
             now = engine.registry.task(task.id)
-            if now.state is State.QUEUED and not any(run.live for run in engine.registry.runs(task.id)):
+            if now.state is State.QUEUED and not engine.registry.live_runs_of(task.id):
                 if engine.halted():
                     raise Refused(f"No plan was drafted. {now.reason}")
                 if now.reason != task.reason:
@@ -230,7 +230,7 @@ def draft(engine: Engine, place: Place, title: str, brief: str, way: Route, path
     finally:
         # Nobody would be there to receive a draft that came later.
         with engine.lock(task.id):
-            runs.stop(engine, [run.id for run in engine.registry.runs(task.id) if run.live])
+            runs.stop_all(engine, task.id)
             engine.registry.update_task(task.id, state=State.CLOSED, ended_at=engine.clock.now())
     result = next((run.result for run in engine.registry.runs(task.id) if run.outcome is Outcome.DONE), None)
     if not result:

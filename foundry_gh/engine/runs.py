@@ -29,6 +29,10 @@ def _lock_file(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "alive"
 
 
+def _relay_lock(settings: Settings) -> Path:
+    return settings.home / "relay.lock"
+
+
 def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
     """Call in the transaction that found a slot free. The lock comes first, or the row could pass for a dead run."""
     # A registry that was lost knows nothing of the later runs, whose folders and refs must not be written over.
@@ -60,7 +64,7 @@ def relayed(engine: Engine) -> list[int]:
 
 def launch_the_relay(settings: Settings) -> None:
     """Unless it is running."""
-    path = settings.home / "relay.lock"
+    path = _relay_lock(settings)
     if settings.temporal_address and not is_locked(path) and (held := try_lock(path)):
         with held:
             _detach(settings, settings.home / "relay.log", [held.fileno()], [held.fileno()], "remote")
@@ -104,9 +108,10 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
     with engine.registry.transaction():
         if not (run := engine.registry.run(run_id)).live:
             return
-        # A dead runner may be found hours later, and those hours were not agent time.
-        ended = min(engine.clock.awake(), run.started_awake + engine.settings.agent_timeout)
-        ended = engine.clock.awake() if run.away else ended
+        ended = engine.clock.awake()
+        if not run.away:
+            # A dead runner may be found hours later, and those hours were not agent time.
+            ended = min(ended, run.started_awake + engine.settings.agent_timeout)
         run = engine.registry.update_run(run_id, result=result, ended_at=engine.clock.now(), ended_awake=ended)
         if result.verdict:
             text = f"The {run.order.reviewer} review of {run.order.head[:7]}: {result.verdict.verdict}."
@@ -124,7 +129,7 @@ def _is_tended(engine: Engine, run_id: int) -> bool:
     """A worker's run outlives any process here, for as long as there is a Temporal to find it in."""
     settings, run = engine.settings, engine.registry.run(run_id)
     if run.away:
-        return run.live and (bool(settings.temporal_address) or is_locked(settings.home / "relay.lock"))
+        return run.live and (bool(settings.temporal_address) or is_locked(_relay_lock(settings)))
     return is_locked(_lock_file(settings, run_id))
 
 
@@ -137,9 +142,8 @@ def end_away(engine: Engine, run_id: int, outcome: Outcome, error: str = "", res
 
 
 def reap_all(engine: Engine, task_id: str) -> None:
-    for run in engine.registry.runs(task_id):
-        if run.live:
-            reap(engine, run.id)
+    for run in engine.registry.live_runs_of(task_id):
+        reap(engine, run.id)
 
 
 def reap(engine: Engine, run_id: int) -> None:
@@ -176,14 +180,18 @@ def stop(engine: Engine, run_ids: Sequence[int]) -> None:
     for run_id in run_ids:
         while _is_tended(engine, run_id):
             run = engine.registry.run(run_id)
-            runner = run.runner
-            if run.away and time.monotonic() > deadline:
+            runner, overdue = run.runner, time.monotonic() > deadline
+            if overdue and run.away:
                 end_away(engine, run_id, Outcome.STOPPED)
-            if time.monotonic() > deadline and runner and is_alive(runner):
+            if overdue and runner and is_alive(runner):
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(runner.pid, signal.SIGKILL)
             time.sleep(0.05)
         reap(engine, run_id)
+
+
+def stop_all(engine: Engine, task_id: str) -> None:
+    stop(engine, [run.id for run in engine.registry.live_runs_of(task_id)])
 
 
 def wait_for(engine: Engine, run_id: int) -> None:

@@ -15,14 +15,15 @@ def lock(path: Path) -> IO[bytes]:
     return file
 
 
-def try_lock(path: Path) -> IO[bytes] | None:
-    """None if it is held. Someone who is only asking holds it for an instant, so this tries more than once."""
+def try_lock(path: Path, *, tries: int = 5) -> IO[bytes] | None:
+    """None if it is held. Someone who is only asking holds it for an instant, so by default this tries again."""
     file = path.open("ab")
-    for _ in range(5):
+    for tries_left in reversed(range(tries)):
         with suppress(BlockingIOError):
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return file
-        time.sleep(0.02)
+        if tries_left:
+            time.sleep(0.02)
     file.close()
     return None
 

@@ -118,7 +118,7 @@ class Registry:
         )
 
     def tasks_of_plans(self) -> list[Task]:
-        return self._select(Task, "tasks", "json_extract(body, '$.plan') != '' ORDER BY rowid")
+        return self._select(Task, "tasks", "plan != '' ORDER BY rowid")
 
     def find_task(self, task_id: str) -> Task | None:
         return next(iter(self._select(Task, "tasks", "id = ?", task_id)), None)
@@ -134,11 +134,13 @@ class Registry:
 
     def spent_by_plan(self, plan: str, awake: float) -> tuple[float, float]:
         """Dollars and seconds."""
-        seconds = "coalesce(json_extract(runs.body, '$.ended_awake'), ?) - json_extract(runs.body, '$.started_awake')"
-        seconds = f"coalesce(json_extract(runs.body, '$.away.seconds'), {seconds})"
-        sql = (
-            f"SELECT total(usd), total({seconds}) FROM tasks JOIN runs ON task = tasks.id WHERE plan = ? AND plan != ''"
-        )
+        sql = """
+            SELECT total(usd), total(coalesce(
+                json_extract(runs.body, '$.away.seconds'),
+                coalesce(json_extract(runs.body, '$.ended_awake'), ?) - json_extract(runs.body, '$.started_awake')
+            ))
+            FROM tasks JOIN runs ON task = tasks.id WHERE plan = ? AND plan != ''
+        """
         usd, spent = self._rows(sql, awake, plan)[0]
         return usd, spent
 
@@ -170,6 +172,9 @@ class Registry:
 
     def live_runs(self) -> list[Run]:
         return self._select(Run, "runs", "ended_at IS NULL")
+
+    def live_runs_of(self, task_id: str) -> list[Run]:
+        return [run for run in self.runs(task_id) if run.live]
 
     def archived_runs_ended_before(self, moment: float) -> list[int]:
         sql = "SELECT runs.id FROM runs JOIN tasks ON tasks.id = task WHERE archived AND ended_at < ?"
@@ -221,7 +226,7 @@ class Registry:
         return self._select(Event, "events", "task = ? ORDER BY id DESC LIMIT ?", task_id, most)
 
     def recall(self, key: str, kind: type[T]) -> T | None:
-        """Memory holds what is not history: snapshots of GitHub, rests, the halt and the clock."""
+        """Memory holds what is not history, such as snapshots of GitHub, plans, rests, outboxes and the clock."""
         return next(iter(self._select(kind, "memory", "id = ?", key)), None)
 
     def remember(self, key: str, value: object) -> None:

@@ -1,6 +1,5 @@
 """Sending the event log's news to each channel."""
 
-import fcntl
 from collections.abc import Callable
 from functools import partial
 
@@ -12,6 +11,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.delivery.news import body, caught_up, heading, news_in
 from foundry_gh.engine.delivery.outbox import Outbox
 from foundry_gh.notify.errors import Misconfigured, TooFast, Undelivered
+from foundry_gh.registry.locks import try_lock
 
 SEEN = "delivery:seen"
 """The last event that any delivery has looked at, which is where a new channel starts."""
@@ -34,11 +34,9 @@ def deliver(engine: Engine) -> None:
         last, seen = registry.last_id("events"), registry.recall(SEEN, int) or 0
         if last == seen and not any(_is_due(engine, each, _outbox(engine, each, seen), last) for each in channels):
             return
-        with (engine.settings.home / "delivery.lock").open("ab") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return
+        if not (held := try_lock(engine.settings.home / "delivery.lock", tries=1)):
+            return
+        with held:
             for channel in channels:
                 _take_turn(engine, channel, _outbox(engine, channel, seen), last)
             registry.remember(SEEN, last)
@@ -98,9 +96,8 @@ def _pause(engine: Engine, outbox: Outbox, failure: Exception) -> None:
     lasting = isinstance(failure, Misconfigured)
     pause = PAUSE_UNTIL_MENDED if lasting else min(FIRST_PAUSE * 2**outbox.failures, LONGEST_PAUSE)
     outbox.not_before, outbox.failures = engine.clock.now() + pause, outbox.failures + 1
-    problem = (
-        str(failure) if isinstance(failure, Undelivered) else f"A message could not be sent ({type(failure).__name__})."
-    )
+    unforeseen = f"A message could not be sent ({type(failure).__name__})."
+    problem = str(failure) if isinstance(failure, Undelivered) else unforeseen
     if problem != outbox.problem:
         outbox.problem = problem
         engine.log("", "undelivered", problem, notice=lasting)
