@@ -56,6 +56,11 @@ def approved(what: Literal["push", "reset", "untested", "findings", "base", "wit
     return f"approved:{what}:{commit}"
 
 
+def commit_in(approval: str) -> str:
+    """What a key from `approved` is for. Empty if the key is."""
+    return approval.rpartition(":")[2]
+
+
 def base_merged(commit: str) -> str:
     """Data: `onto`, the head whose reviews it keeps."""
     return f"base-merged:{commit}"
@@ -99,5 +104,31 @@ def queued(head: str) -> str:
     return f"{QUEUED}{head}"
 
 
+def ejected(ejection_id: str) -> str:
+    """Data: `head`, the commit that the merge queue dropped."""
+    return f"ejected:{ejection_id}"
+
+
 def merged() -> str:
     return "merged"
+
+
+def issue_closed() -> str:
+    return "issue-closed"
+
+
+def screenshots_asked() -> str:
+    return "screenshots-asked"
+
+
+def sought(nudges: int) -> str:
+    """GitHub was asked for a PR of the task's branch, and had none."""
+    return f"sought:{nudges}"
+
+
+def told_of_push(head: str) -> str:
+    return f"told:{head}"
+
+
+def acceptance_shown(section: str, head: str) -> str:
+    return f"acceptance:{digest(section, head)}"

@@ -2,6 +2,7 @@
 
 import time
 
+from foundry_gh.core import marks
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Merge, Start
 from foundry_gh.core.errors import FoundryError, Refused
@@ -107,7 +108,7 @@ def approve(engine: Engine, task: Task, sha: str | None, by: str) -> str:
         key = decide(case).approval
         if not key or case.task.state is not State.ATTENTION:
             raise Refused(f"{task.id} is waiting for no approval. {case.task.reason}")
-        commit = key.rpartition(":")[2]
+        commit = marks.commit_in(key)
         _require_same(sha, commit, case.task)
         engine.log(task.id, "approve", f"Approved {commit[:7]}.", key=key, by=by)
     return f"Approved {commit[:7]}. {_saved_then_tended(engine, task, 'That is saved')}"

@@ -28,9 +28,9 @@ def see_the_merge(case: Case) -> Decision | None:
         return None
     # GitHub heeds `Fixes #N` only on the default branch, and only if nobody edited it away.
     closes_itself = issue and pr.base == case.repo.default_branch and f"Fixes #{issue.number}" in pr.body
-    if issue and issue.open and not closes_itself and "issue-closed" not in case.marks:
+    if issue and issue.open and not closes_itself and marks.issue_closed() not in case.marks:
         return Decision(
-            case.task.state, "Merged; closing the issue.", CloseIssue("issue-closed"), gates=case.task.gates
+            case.task.state, "Merged; closing the issue.", CloseIssue(marks.issue_closed()), gates=case.task.gates
         )
     return _stopping_runs(case, State.MERGED, f"PR #{pr.number} was merged into {pr.base}.")
 
@@ -48,7 +48,7 @@ def stop_when_called_off(case: Case) -> Decision | None:
     else:
         return None
     # If the reply to opening the PR was lost, what closed the issue may be that very PR's merge.
-    sought = f"sought:{task.nudges}"
+    sought = marks.sought(task.nudges)
     if not task.pr and any(map(completed, case.history.writers)) and sought not in case.marks:
         return Decision(task.state, task.reason, FindPr(sought), gates=task.gates)
     return _stopping_runs(case, State.CLOSED, f"{what}; the branch is kept. To go on: foundry respawn {task.id}")

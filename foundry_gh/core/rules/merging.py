@@ -39,7 +39,8 @@ def follow_the_merge_queue(case: Case) -> Decision | None:
     pushed_since = queued not in case.marks and any(key.startswith(marks.QUEUED) for key in case.marks)
     if not pr.ejection or pushed_since:
         return None
-    seen = case.marks.get(key := f"ejected:{pr.ejection.id}")
+    key = marks.ejected(pr.ejection.id)
+    seen = case.marks.get(key)
     if seen and (seen.data["head"] != pr.head or seen.awake < case.task.nudged_awake):
         return None
     cause = f"{listed(pr.ejection.failed_checks)} failed" if pr.ejection.failed_checks else pr.ejection.reason

@@ -84,16 +84,16 @@ def post_what_runs_said(case: Case) -> Decision | None:
 
 def show_acceptance(case: Case) -> Decision | None:
     section = acceptance.section(case)
-    key = f"acceptance:{marks.digest(section, case.pr.head)}"
+    key = marks.acceptance_shown(section, case.pr.head)
     if section in case.pr.body.replace("\r\n", "\n") or key in case.marks:
         return None
     return Decision(State.REVIEWING, "Showing the acceptance checks on the PR.", ShowAcceptance(key))
 
 
 def flag_missing_screenshots(case: Case) -> Decision | None:
-    if "screenshots-asked" in case.marks or not lacks_screenshots(case):
+    if marks.screenshots_asked() in case.marks or not lacks_screenshots(case):
         return None
-    return Decision(State.REVIEWING, "Asking for a screenshot.", AskForScreenshots("screenshots-asked"))
+    return Decision(State.REVIEWING, "Asking for a screenshot.", AskForScreenshots(marks.screenshots_asked()))
 
 
 def rerun_before_believing(case: Case) -> Decision | None:

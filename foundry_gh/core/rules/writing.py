@@ -45,7 +45,7 @@ def let_the_agent_work(case: Case) -> Decision | None:
     reason = f"{run.order.choice} is at work on {run.host}." if run.host else reason
     pr = case.snapshot.pr
     if pr and run.order.head and pr.head != run.order.head and not case.head_is_old:
-        key = f"told:{pr.head}"
+        key = marks.told_of_push(pr.head)
         if key not in case.marks and marks.pushed(pr.head) not in case.marks:
             return Decision(State.RUNNING, reason, TellOfPush(key))
     return Decision(State.RUNNING, reason)

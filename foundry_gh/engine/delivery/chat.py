@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from foundry_gh.core import marks
 from foundry_gh.core.decide import decide
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import counted
@@ -88,7 +89,7 @@ def on_offer(engine: Engine, task: Task) -> Shown:
     """What a message about the task as it is now would show."""
     approval = ""
     if task.state is State.ATTENTION and (case := load_case(engine, task.id)).task.reason == task.reason:
-        approval = decide(case).approval.rpartition(":")[2]
+        approval = marks.commit_in(decide(case).approval)
     return Shown(task.id, engine.registry.last_id("events"), task.head if task.state is State.READY else "", approval)
 
 

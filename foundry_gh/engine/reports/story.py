@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.errors import FoundryError
@@ -96,7 +97,7 @@ def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
 def story(engine: Engine, task: Task) -> Story:
     case = load_case(engine, task.id)
     approval = decide(case).approval if case.task.state is State.ATTENTION else ""
-    return Story(case, diagnose(engine, case.task), approval.rpartition(":")[2], _rounds(case))
+    return Story(case, diagnose(engine, case.task), marks.commit_in(approval), _rounds(case))
 
 
 def _rounds(case: Case) -> list[Round]:
