@@ -18,9 +18,9 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Have an agent draft a plan for you to read. Example: foundry plan acme/shop "Add gift cards" """
-    from foundry_gh.engine import spawn
+    from foundry_gh.engine.drafting import draft_plan
 
-    path, drafted = spawn.draft_plan(open_engine(), repo, brief, agent, output, who())
+    path, drafted = draft_plan(open_engine(), repo, brief, agent, output, who())
     if as_json:
         say_json({"file": str(path), "plan": drafted})
         return

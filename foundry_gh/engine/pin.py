@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PinAgain
 from foundry_gh.core.order import priority
-from foundry_gh.core.routing import Route, route
+from foundry_gh.core.routing import Route, named_route, route
 from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
 from foundry_gh.core.task import NO_GATES, Origin, State, Task
@@ -18,11 +18,17 @@ from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import new_task_id
 
+TITLE_CHARACTERS = 250
 GO_ON = "A person has asked for another run. The spec may have changed: see that the branch does all of it."
 
 
 def whole_spec(own_words: str, issue: Issue | None) -> str:
     return "\n\n".join(filter(None, [own_words, spec_of(issue) if issue else ""]))
+
+
+def route_if_named(engine: Engine, agent: str | None) -> Route | None:
+    """Apart from `route_for`, so that a wrong name can be refused before anything is read from GitHub."""
+    return named_route(agent, engine.settings, engine.usable) if agent else None
 
 
 def route_for(engine: Engine, repo: Repo | None, title: str, spec: str, issue: Issue | None) -> Route:
@@ -46,7 +52,8 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         }
         if merged := engine.registry.task_for_issue(issue.id):
             engine.registry.update_task(merged.id, issue_id="")
-    fields["title"], now = one_line(fields["title"], 250), engine.clock.now()
+    fields["title"] = one_line(fields["title"], TITLE_CHARACTERS)
+    now = engine.clock.now()
     task = Task(
         id=task_id,
         repo=repo.name,
@@ -119,7 +126,7 @@ def relabelled(engine: Engine, task: Task, snapshot: Snapshot) -> None:
     if spec == task.spec and task.state not in (State.ATTENTION, State.CLOSED):
         engine.registry.update_task(task.id, labelled_at=issue.labelled.at)
         return
-    title = one_line(issue.title, 250)
+    title = one_line(issue.title, TITLE_CHARACTERS)
     way = route_for(engine, engine.known_repo(task.repo_id).repo, title, spec, issue)
     agent: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way.pinned else {}
     renew(engine, task, snapshot, spec, issue.labelled.actor.login, title=title, **agent)

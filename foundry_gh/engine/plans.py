@@ -1,8 +1,5 @@
-"""Plans: enqueuing one, noticing that its file has changed, and having an agent draft one."""
+"""Plans: enqueuing one, reviewing it once it is whole, and noticing that its file has changed."""
 
-import json
-import logging
-import time
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -10,19 +7,17 @@ from typing import Any
 from msgspec import Struct
 
 from foundry_gh.core import limits, marks
-from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.plan import PinnedPlan, Plan, PlannedTask
 from foundry_gh.core.routing import Route, require_an_agent
-from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import Repo, Snapshot
 from foundry_gh.core.task import Errand, Origin, State, Task
 from foundry_gh.core.text import clip, listed, one_line
-from foundry_gh.core.verdict import closing_json
 from foundry_gh.engine import pin, runs
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import writable
 from foundry_gh.engine.names import Project, find_project, short_slug, slug
-from foundry_gh.engine.specs import Place, read_place, read_text
+from foundry_gh.engine.specs import read_place, read_text
 
 DROPPED = "It was taken out of its plan."
 
@@ -199,49 +194,3 @@ def drift(engine: Engine) -> dict[str, str]:
             if not same:
                 found[name] = f"Drift: {pinned.file} has changed. The enqueued version runs until you enqueue it again."
     return found
-
-
-def draft(engine: Engine, place: Place, title: str, brief: str, way: Route, path: Path, by: str) -> Plan:
-    """An agent reads the repo and writes the file. Nothing is queued."""
-    import yaml
-
-    from foundry_gh.engine.loop import check
-
-    if path.exists() or not path.parent.is_dir():
-        raise FoundryError(f"{path} {'exists' if path.exists() else 'has no folder'}. Name another file with --output.")
-    own = {"origin": Origin.SPAWN, "title": title, "spec": brief, "checkout": place.project.checkout}
-    with engine.registry.transaction():
-        task = pin.add_task(
-            engine, place.repo, f"plan {short_slug(title)}", way, Snapshot(), by, errand=Errand.DRAFT, **own
-        )
-    try:
-        while (task := engine.registry.task(task.id)).state in (State.QUEUED, State.RUNNING):
-            if live := engine.registry.live_runs_of(task.id):
-                runs.wait_for(engine, live[0].id)
-            if problems := check(engine, task).problems:
-                raise problems[0]
-            now = engine.registry.task(task.id)
-            if now.state is State.QUEUED and not engine.registry.live_runs_of(task.id):
-                if engine.halted():
-                    raise Refused(f"No plan was drafted. {now.reason}")
-                if now.reason != task.reason:
-                    logging.getLogger(__name__).warning("%s", now.reason)
-                time.sleep(engine.settings.poll_seconds)
-    finally:
-        # Nobody would be there to receive a draft that came later.
-        with engine.lock(task.id):
-            runs.stop_all(engine, task.id)
-            engine.registry.update_task(task.id, state=State.CLOSED, ended_at=engine.clock.now())
-    result = next((run.result for run in engine.registry.runs(task.id) if run.outcome is Outcome.DONE), None)
-    if not result:
-        raise FoundryError(f"No plan was drafted. {task.reason}")
-    if not (drafted := closing_json(result.summary, "tasks")):
-        raise FoundryError(f"{way.choice} gave no plan. See what it said with `foundry logs {task.id}`, and try again.")
-    as_json = path.suffix.lower() == ".json"
-    text = (
-        json.dumps(drafted, indent=2) + "\n"
-        if as_json
-        else yaml.safe_dump(drafted, sort_keys=False, allow_unicode=True)
-    )
-    path.write_text(text, encoding="utf-8")
-    return load_plan(engine, path)

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from foundry_gh.core.errors import Refused
-from foundry_gh.core.plan import Plan
-from foundry_gh.core.routing import named_route
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed, one_line, printable
@@ -34,7 +32,7 @@ def spawn(
     design_first: bool = False,
 ) -> Task:
     project = find_project(engine, repo_name)
-    named = named_route(agent, engine.settings, engine.usable) if agent else None
+    named = pin.route_if_named(engine, agent)
     place = read_place(engine, project)
     repo, given = writable(place.repo), read_given(engine, place, text, issue_number)
     issue, registry = given.issue, engine.registry
@@ -45,9 +43,7 @@ def spawn(
     with registry.transaction():
         if issue:
             _check_issue(issue, registry.task_for_issue(issue.id))
-        elif twin := next(
-            (t for t in registry.tasks_to_tend() if t.state.open and (t.repo_id, t.spec) == (repo.id, spec)), None
-        ):
+        elif twin := next((other for other in _open_tasks(engine, repo.id) if other.spec == spec), None):
             raise Refused(f"{twin.id} is already doing this. See it with: foundry diagnose {twin.id}")
         task = pin.add_task(
             engine,
@@ -71,18 +67,8 @@ def spawn(
     return registry.task(task.id)
 
 
-def draft_plan(
-    engine: Engine, repo_name: str, text: str, agent: str | None, path: Path | None, by: str
-) -> tuple[Path, Plan]:
-    from foundry_gh.engine.plans import draft
-
-    named = named_route(agent, engine.settings, engine.usable) if agent else None
-    place = read_place(engine, find_project(engine, repo_name))
-    given = read_given(engine, place, text)
-    brief = pin.whole_spec(given.words, given.issue)
-    way = named or pin.route_for(engine, place.repo, given.title, brief, given.issue)
-    path = path or Path(f"{short_slug(given.title)}.plan.yml")
-    return path, draft(engine, place, given.title, brief, way, path, by)
+def _open_tasks(engine: Engine, repo_id: str) -> list[Task]:
+    return [task for task in engine.registry.tasks_to_tend() if task.state.open and task.repo_id == repo_id]
 
 
 def _check_issue(issue: Issue, task: Task | None) -> None:
@@ -117,16 +103,10 @@ def register(engine: Engine, repo_name: str, number: int, agent: str | None, by:
     if pr.branch == repo.default_branch:
         raise Refused(f"PR #{number} is from {pr.branch}, which Foundry never pushes to. Open it from another branch.")
     spec = f"# {printable(pr.title)}\n\n{visible(checked_size(pr.body, f'PR #{number}'))}".strip()
-    way = (
-        named_route(agent, engine.settings, engine.usable)
-        if agent
-        else pin.route_for(engine, repo, pr.title, spec, None)
-    )
+    way = pin.route_if_named(engine, agent) or pin.route_for(engine, repo, pr.title, spec, None)
     with engine.registry.transaction():
         holder = engine.registry.task_for_pr(repo.id, number)
-        on_branch = (
-            t for t in engine.registry.tasks() if t.state.open and (t.repo_id, t.branch) == (repo.id, pr.branch)
-        )
+        on_branch = (other for other in _open_tasks(engine, repo.id) if other.branch == pr.branch)
         if holder := holder or next(on_branch, None):
             raise Refused(f"PR #{number} already has the task {holder.id}. See it with: foundry diagnose {holder.id}")
         task = pin.add_task(
@@ -154,7 +134,7 @@ def register(engine: Engine, repo_name: str, number: int, agent: str | None, by:
 
 def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | None, by: str) -> str:
     """Gives a remark for the person, if there is one."""
-    way = named_route(agent, engine.settings, engine.usable) if agent else None
+    way = pin.route_if_named(engine, agent)
     instruction = read_file(prompt_file) if prompt_file else ""
     with operating(engine, task, look=False) as task:
         snapshot = observe_one(engine, task, thorough=True)
@@ -163,11 +143,8 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
             raise Refused(f"{task.id} is merged. Start new work with `foundry spawn`.")
         if snapshot.gone or (issue and not issue.open):
             raise Refused(f"{snapshot.gone or 'The issue'} of {task.id} is closed or gone. Reopen it, or spawn anew.")
-        words = (
-            read_file(Path(task.spec_file))
-            if Path(task.spec_file).is_absolute() and Path(task.spec_file).is_file()
-            else task.own_words
-        )
+        file = Path(task.spec_file)
+        words = read_file(file) if file.is_absolute() and file.is_file() else task.own_words
         # GitHub may have shown an edit only after the spec was pinned, so it is the last label that vouches.
         vouched = task.labelled_at or task.pinned_at
         if issue and issue.labelled and is_maintainer(issue.labelled.actor):
@@ -175,6 +152,6 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
         doubt = issue and edited_by_outsider(issue, vouched)
         spec = task.spec if doubt else pin.whole_spec(words, issue)
         changes: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way else {}
-        changes |= {"title": one_line(issue.title, 250)} if issue and not doubt and not words else {}
+        changes |= {"title": one_line(issue.title, pin.TITLE_CHARACTERS)} if issue and not doubt and not words else {}
         pin.renew(engine, task, snapshot, spec, by, instruction, own_words=words, **changes)
     return f"The earlier spec is kept: {doubt}" if doubt else ""
