@@ -36,6 +36,7 @@ TaskRef = Annotated[str, task_argument()]
 AnyTask = Annotated[str | None, task_argument("All if left out.")]
 RepoRef = Annotated[str, typer.Argument(help=_REPO, show_default=False)]
 AnyRepo = Annotated[str | None, typer.Argument(help=f"{_REPO} All of KNOWN_PROJECTS if left out.", show_default=False)]
+Spec = Annotated[str, typer.Argument(help="An issue's number or URL, a file, or a sentence.", show_default=False)]
 Agent = Annotated[
     str | None, typer.Argument(help="agent or agent:model. The task then stays with it.", show_default=False)
 ]
@@ -110,9 +111,8 @@ def say_findings(findings: "Iterable[Finding]") -> "list[Finding]":
     said = []
     for finding in findings:
         colour = {"ok": "green", "warning": "yellow", "failed": "red"}[finding.result]
-        typer.echo(
-            f"{typer.style(finding.result.ljust(7), colour)}  {printable(f'{finding.subject}: {finding.detail}')}"
-        )
+        label = typer.style(finding.result.ljust(7), colour)
+        typer.echo(label + printable(f"  {finding.subject}: {finding.detail}"))
         said.append(finding)
     return said
 
@@ -127,7 +127,7 @@ def watch_remarks(engine: "Engine") -> list[str]:
 
 
 def fail_on(problems: Sequence[FoundryError]) -> None:
-    """After all that could be done has been, the first problem is the command's one line."""
+    """After all that could be done has been, the first few problems are the command's one line."""
     if texts := list(dict.fromkeys(map(str, problems))):
         error = FoundryError(" ".join(texts[:3]) + (f" And {counted(len(texts) - 3, 'other')}." if texts[3:] else ""))
         error.exit_code = min(problem.exit_code for problem in problems)

@@ -60,7 +60,7 @@ class Daemon:
                 link = stack.enter_context(serving(self._open_engine))
                 # A service's log is no place for a link that can merge.
                 print(f"The dashboard: {link if sys.stdout.isatty() else f'see {settings.home}/web-link'}", flush=True)
-            self._scheduler.add_job(self._each_second, "interval", seconds=1, next_run_time=datetime.now())
+            self._scheduler.add_job(self._follow_settings, "interval", seconds=1, next_run_time=datetime.now())
             self._scheduler.add_job(self._do, "interval", [lambda: deliver(self._vigil.engine)], seconds=1)
             cleanup = self._scheduler.add_job(self._do, "cron", [self._clean_up], hour=CLEANUP_HOUR)
             if self._missed_a_cleanup():
@@ -92,7 +92,7 @@ class Daemon:
         """With the settings in force, so that a mistake in the file does not stop `/halt` from working."""
         return Engine(self._vigil.engine.settings)
 
-    def _each_second(self) -> None:
+    def _follow_settings(self) -> None:
         earlier, settings = self._settings, self._vigil.engine.settings
         self._settings = settings
         if not earlier or earlier.poll_seconds != settings.poll_seconds:
@@ -106,11 +106,15 @@ class Daemon:
         if not earlier or _bot_settings(earlier) != _bot_settings(settings):
             self._stop_bot()
             if settings.tg_listens:
-                from foundry_gh.bot.polling import listen
+                self._start_bot()
 
-                stop = threading.Event()
-                self._bot = threading.Thread(target=listen, args=[stop, self._open_engine], daemon=True), stop
-                self._bot[0].start()
+    def _start_bot(self) -> None:
+        from foundry_gh.bot.polling import listen
+
+        stop = threading.Event()
+        thread = threading.Thread(target=listen, args=[stop, self._open_engine], daemon=True)
+        self._bot = thread, stop
+        thread.start()
 
     def _stop_bot(self) -> None:
         if self._bot:
@@ -122,7 +126,8 @@ class Daemon:
         """As on a machine that is switched off every night."""
         registry, now = self._vigil.engine.registry, self._vigil.engine.clock.now()
         if (last := registry.recall(LAST_CLEANUP, float)) is None:
-            registry.remember(LAST_CLEANUP, last := now)
+            registry.remember(LAST_CLEANUP, now)
+            return False
         return now - last > DAY
 
     def _clean_up(self) -> None:

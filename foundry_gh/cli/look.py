@@ -8,6 +8,7 @@ from foundry_gh.cli.common import (
     AnyTask,
     AsJson,
     Follow,
+    Spec,
     TaskRef,
     open_any_task,
     open_engine,
@@ -48,9 +49,11 @@ def _check_up(as_json: bool) -> None:
     from foundry_gh.engine.machine import checkup
 
     checking = checkup.check_up(load_settings())
-    findings = list(checking) if as_json else say_findings(checking)
     if as_json:
+        findings = list(checking)
         say_json(findings)
+    else:
+        findings = say_findings(checking)
     if failed := checkup.failed(findings):
         raise FoundryError(f"The check-up failed for {listed(failed)}. Each failure is shown with its fix.")
 
@@ -130,7 +133,7 @@ def stats(as_json: AsJson = False) -> None:
 
 
 def recommend(
-    spec: Annotated[str, typer.Argument(help="An issue's number or URL, a file, or a sentence.", show_default=False)],
+    spec: Spec,
     repo: Annotated[str | None, typer.Option(help="A checkout's path, or owner/repo.")] = None,
     as_json: AsJson = False,
 ) -> None:

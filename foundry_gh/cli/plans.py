@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from foundry_gh.cli.common import Agent, AsJson, RepoRef, open_engine, say, say_json, say_task, who
-
-Spec = Annotated[str, typer.Argument(help="An issue's number or URL, a file, or a sentence.", show_default=False)]
+from foundry_gh.cli.common import Agent, AsJson, RepoRef, Spec, open_engine, say, say_json, say_task, who
 
 
 def plan(

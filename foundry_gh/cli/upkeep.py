@@ -1,4 +1,4 @@
-"""Commands that set Foundry up and keep it tidy."""
+"""The commands `demo`, `daemon`, `cleanup` and `ci install`."""
 
 from typing import Annotated
 

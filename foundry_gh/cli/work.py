@@ -12,6 +12,7 @@ from foundry_gh.cli.common import (
     AsJson,
     DryRun,
     RepoRef,
+    Spec,
     TaskRef,
     fail_on,
     on_ctrl_c,
@@ -87,7 +88,7 @@ def _print_steps(steps: "list[Step]", *, nothing: bool) -> None:
 
 def spawn(
     repo: RepoRef,
-    spec: Annotated[str, typer.Argument(help="An issue's number or URL, a file, or a sentence.", show_default=False)],
+    spec: Spec,
     agent: Agent = None,
     issue_number: Annotated[int | None, typer.Option(min=1, max=10**9, help="The issue that the PR will fix.")] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Show progress until it is ready or needs you.")] = False,

@@ -11,7 +11,8 @@ from foundry_gh.core.snapshot import Check, CheckStatus
 from foundry_gh.core.text import listed, one_line
 
 REVIEW_WORKFLOWS = {"claude": "claude-code-review.yml", "codex": "codex-review.yml", "gemini": "gemini-check.yml"}
-OWN_WORKFLOWS = (*REVIEW_WORKFLOWS.values(), "foundry-gate.yml")
+GATE_WORKFLOW = "foundry-gate.yml"
+OWN_WORKFLOWS = (*REVIEW_WORKFLOWS.values(), GATE_WORKFLOW)
 OWN_STATUS = "foundry/"
 GRACE = 120
 """How long checks may take to appear before their absence means anything."""

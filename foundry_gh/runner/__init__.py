@@ -1,1 +1,1 @@
-"""The detached process behind one run."""
+"""The detached process behind one run, or one pass that no command waits for."""

@@ -14,7 +14,8 @@ def run(run_id: int, alive: int) -> bool:
 
     os.set_inheritable(alive, False)
     try:
-        work(engine := Engine(), run_id)
+        engine = Engine()
+        work(engine, run_id)
     finally:
         os.close(alive)
     # The last reviewer of a round makes the pass for all, unless some task may have been waiting for this slot.
@@ -38,7 +39,8 @@ def make_a_pass() -> None:
 def main() -> None:
     due = True
     try:
-        due = not sys.argv[1:] or run(*map(int, sys.argv[1:]))
+        if sys.argv[1:]:
+            due = run(run_id=int(sys.argv[1]), alive=int(sys.argv[2]))
     finally:
         if due:
             make_a_pass()

@@ -17,7 +17,8 @@ from foundry_gh.cli.setup.stack import starter_files
 from foundry_gh.config import github_token
 from foundry_gh.config.edit import LocalFile, write_whole
 from foundry_gh.config.environment import ENVIRONMENT
-from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.config.load import DEFAULT
+from foundry_gh.core.ci import GATE_WORKFLOW, REVIEW_WORKFLOWS
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine
@@ -168,7 +169,7 @@ class Wizard:
             checkup.NPM_PACKAGES[name]
             for name in missing
             if name in checkup.NPM_PACKAGES
-            and talk.settings.sources[f"{name.upper()}_COMMAND"].origin == "default"
+            and talk.settings.sources[f"{name.upper()}_COMMAND"].origin == DEFAULT
             and talk.agree(f"Install {name} with npm?", self.given.install_agents, default=not usable)
         ]
         if packages:
@@ -188,6 +189,10 @@ class Wizard:
             connect(talk, given.telegram_chat, given.telegram_user)
 
     def _extras(self) -> None:
+        self._ci()
+        self._openclaw()
+
+    def _ci(self) -> None:
         talk = self.talk
         for repo in (place.repo for place in self.places):
             has_them = any(workflow.file in REVIEW_WORKFLOWS.values() for workflow in repo.workflows)
@@ -196,16 +201,19 @@ class Wizard:
                 say(f"{repo.name} is reviewed in GitHub Actions.")
             elif talk.agree(question, self.given.ci, default=False):
                 # With no runner to take them, the gate's jobs would queue for a day and then fail.
-                gate = repo.private and any(workflow.file == "foundry-gate.yml" for workflow in repo.workflows)
+                gate = repo.private and any(workflow.file == GATE_WORKFLOW for workflow in repo.workflows)
                 installed = install_ci(talk.engine, repo.name, gate)
                 say(f"Review and merge {installed.pr_url}" if installed.pr_url else "The workflows are up to date.")
                 for secret in installed.missing_secrets or ():
                     say(f"Before that, add the secret {secret} at {repo.url}/settings/secrets/actions")
+
+    def _openclaw(self) -> None:
+        talk = self.talk
         openclaw = Path(talk.settings.environ.get("OPENCLAW_STATE_DIR") or Path.home() / ".openclaw")
         skill = openclaw / "skills/foundry/SKILL.md"
-        if (self.given.openclaw or (openclaw.is_dir() and not skill.exists())) and talk.agree(
-            "Install the skill that lets OpenClaw use Foundry?", self.given.openclaw, default=False
-        ):
+        worth_asking = self.given.openclaw or (openclaw.is_dir() and not skill.exists())
+        question = "Install the skill that lets OpenClaw use Foundry?"
+        if worth_asking and talk.agree(question, self.given.openclaw, default=False):
             write_whole(skill, Path(prompts.__file__).with_name("openclaw").joinpath("SKILL.md").read_text("utf-8"))
             say(f"The skill is in {skill}.")
 
