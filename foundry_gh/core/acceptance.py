@@ -19,9 +19,9 @@ def section(case: Case) -> str:
     last = results[-1]
     # Reviews of a commit that is older than the spec were given without these criteria.
     accepted = case.gates[1:3] == "RK" and not case.waived and _is_newer_than_the_spec(case)
-    judged = "✅ {}: accepted by the reviewers" if accepted else "⏳ {}: not yet accepted by the reviewers"
+    sign, standing = ("✅", "accepted") if accepted else ("⏳", "not yet accepted")
     lines = [f"✅ {one_line(check, 300)} (on {last.commit[:7]})" for check in task.acceptance.mechanical]
-    lines += [judged.replace("{}", one_line(criterion, 300)) for criterion in task.acceptance.prose(task.spec)]
+    lines += [f"{sign} {one_line(each, 300)}: {standing} by the reviewers" for each in task.acceptance.prose(task.spec)]
     if tests := case.history.locked_tests:
         lines.append(f"✅ `{one_line(tests.command)}` failed before the change, and passes on {last.commit[:7]}")
     if len(lines) > _MOST_ITEMS:

@@ -60,9 +60,17 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
 def decide(case: Case) -> Decision:
     decision = next(decision for rule in RULES if (decision := rule(case)))
     decision = replace(decision, gates=decision.gates or case.gates)
+    return _with_refusal(case, _with_wait_for_a_worker(case, decision))
+
+
+def _with_wait_for_a_worker(case: Case, decision: Decision) -> Decision:
     waits = [run.away.waiting for run in case.history.live if run.away and run.order.purpose is not Purpose.ASK]
     if any(waits) and not decision.action and decision.state is not State.ATTENTION:
-        decision = replace(decision, reason=next(filter(None, waits)))
+        return replace(decision, reason=next(filter(None, waits)))
+    return decision
+
+
+def _with_refusal(case: Case, decision: Decision) -> Decision:
     refusal = case.task.refusal
     if not refusal or refusal.action != repr(decision.action):
         return decision

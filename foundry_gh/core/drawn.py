@@ -48,7 +48,8 @@ def drawn(markdown: str) -> str:
             closer = closer if closer not in token.content else _left_open(source)
             token.content = source
         if token.map and (not closer or token.type == "html_block") and (text := _block(tokens, index, footnotes)):
-            lines += [""] * (token.map[0] > end)
+            if token.map[0] > end:
+                lines.append("")
             end = token.map[1] + (tokens[index - 1].type == "thead_open")
             for line in text.split("\n"):
                 lines.append("".join(margins) + line)
@@ -60,7 +61,7 @@ def _block(tokens: Sequence[Token], index: int, footnotes: set[str]) -> str:
     token = tokens[index]
     match token.type:
         case "paragraph_open":
-            return _FOOTNOTE.sub(lambda note: note[0] * (note[1] in footnotes), _inline(tokens[index + 1]))
+            return _FOOTNOTE.sub(lambda note: note[0] if note[1] in footnotes else "", _inline(tokens[index + 1]))
         case "heading_open":
             return f"{'#' * int(token.tag[1])} {_inline(tokens[index + 1])}"
         case "fence":
@@ -104,7 +105,7 @@ def _inline(inline: Token) -> str:
             case "text_special":
                 parts.append(token.markup if printable(token.content) else "")
             case "code_inline":
-                pad = " " * ("`" in token.content)
+                pad = " " if "`" in token.content else ""
                 parts.append(f"{token.markup}{pad}{token.content}{pad}{token.markup}")
             case "softbreak" | "hardbreak":
                 parts.append("\n")

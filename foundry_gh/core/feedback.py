@@ -8,7 +8,7 @@ from msgspec import Struct
 from foundry_gh.core import marks
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.reviews import Reviewer
-from foundry_gh.core.run import Finding, Run
+from foundry_gh.core.run import Finding
 from foundry_gh.core.snapshot import Comment, Thread
 from foundry_gh.core.text import clip
 from foundry_gh.core.trust import ACTIONS_BOT, REVIEW_APPS, by_bot, by_maintainer, is_maintainer, visible
@@ -46,7 +46,7 @@ def same_point(a: Finding, b: Finding) -> bool:
 def gather(facts: Facts, reviewers: Sequence[Reviewer]) -> Feedback:
     fixes = facts.history.fixes
     answered = [finding for fix in fixes for finding in fix.order.findings]
-    declined = [finding for fix in facts.history.budgeted_fixes for finding in _declined(fix)]
+    declined = [finding for fix in facts.history.budgeted_fixes for finding in fix.declined]
     heard = {finding.source for fix in facts.history.budgeted_fixes for finding in fix.order.findings}
     done = {finding.id for finding in answered}
     blocking: list[Finding] = []
@@ -86,25 +86,17 @@ def objectors(facts: Facts) -> dict[str, list[Comment]]:
 
 def unmet_requests(facts: Facts) -> list[Finding]:
     """What people asked for that the agent declined, or answered with no change."""
-    return [
-        finding
-        for fix in facts.history.fixes
-        for finding in (
-            _declined(fix) if fix.result and (fix.result.commit or fix.result.screenshots) else fix.order.findings
-        )
-        if finding.by_person
-    ]
+    unmet: list[Finding] = []
+    for fix in facts.history.fixes:
+        changed_something = fix.result and (fix.result.commit or fix.result.screenshots)
+        unmet += fix.declined if changed_something else fix.order.findings
+    return [finding for finding in unmet if finding.by_person]
 
 
 def _can_afford_advice(facts: Facts) -> bool:
     """Advice alone never spends an attempt, or stops a task on a spent budget."""
     history, settings = facts.history, facts.settings
     return history.fixes_this_attempt < settings.max_review_fixes and not history.spent_budget(settings, facts.awake)
-
-
-def _declined(fix: Run) -> list[Finding]:
-    ids = {answer.id for answer in fix.result.answers if answer.declined} if fix.result else set()
-    return [finding for finding in fix.order.findings if finding.id in ids]
 
 
 def _from_people(facts: Facts) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Where each reviewer stands on a head: its verdict, or what it will take to get one."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.core import marks
 from foundry_gh.core.ci import REVIEW_WORKFLOWS, rerun_once
@@ -12,7 +13,7 @@ from foundry_gh.core.settings import Choice, ReviewMode
 from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread
 from foundry_gh.core.staffing import how_it_ended
 from foundry_gh.core.text import clip
-from foundry_gh.core.trust import ACTIONS_BOT, by_bot, visible
+from foundry_gh.core.trust import ACTIONS_BOT, by_bot, by_maintainer, visible
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict, read_marker, read_points
 
 LOCAL_TRIES = 2
@@ -45,8 +46,9 @@ def marked(review: Review) -> tuple[str, str] | None:
 
 
 def own_threads(facts: Facts) -> list[Thread]:
+    """Those that Foundry's reviewers opened and no maintainer has joined, which Foundry may resolve."""
     ours = {review.comment.id for review in facts.pr.reviews if marked(review)}
-    return [thread for thread in facts.pr.threads if thread.review_id in ours]
+    return [t for t in facts.pr.threads if t.review_id in ours and not any(map(by_maintainer, t.comments))]
 
 
 def judge(facts: Facts, name: str) -> Reviewer:
@@ -64,8 +66,8 @@ def judge(facts: Facts, name: str) -> Reviewer:
 
     runs = _local_runs(facts, name)
     for run in reversed(runs):
-        if run.result and run.result.verdict and run.result.verdict.verdict != ERROR:
-            return _reported(name, run.result.verdict, {})
+        if run.verdict:
+            return _reported(name, run.verdict, {})
 
     if name == ADVISORY_REVIEWER and (facts.waited > facts.settings.advisory_timeout or facts.only_merged_the_base):
         return Reviewer(name, given_up=f"{name}, which only advises, gave no verdict in time.")
@@ -78,15 +80,14 @@ def _local_runs(facts: Facts, name: str) -> list[Run]:
     runs = [run for run in facts.runs if run.order.reviewer == name and run.order.head in facts.reviewed_heads]
     # When the agent answers a finding without a new commit, its reviewer gets to read the answer.
     for fix in facts.history.fixes:
-        declined = {answer.id for answer in fix.result.answers if answer.declined} if fix.result else set()
-        disputed = any(finding.source == name and finding.id in declined for finding in fix.order.findings)
+        disputed = any(finding.source == name for finding in fix.declined)
         if disputed and fix.outcome is Outcome.NO_CHANGE and name != ADVISORY_REVIEWER:
             runs = [run for run in runs if run.id > fix.id or not _asks_for_changes(run)]
     return runs
 
 
 def _asks_for_changes(run: Run) -> bool:
-    return bool(run.result and run.result.verdict and run.result.verdict.verdict == CHANGES)
+    return bool(run.verdict and run.verdict.verdict == CHANGES)
 
 
 def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> Reviewer | None:
@@ -116,7 +117,7 @@ def _wait_or_rerun(facts: Facts, name: str, jobs: list[Check], errors: int) -> R
     if facts.waited <= timeout and (busy or not (errors or (jobs and facts.nudged))):
         return Reviewer(name)
     if not busy and (rerun := rerun_once(facts, jobs, failed_only=False)):
-        return Reviewer(name, rerun=Rerun(rerun.key, rerun.run_id, rerun.check_ids, False, errors))
+        return Reviewer(name, rerun=replace(rerun, errors=errors))
     return None
 
 

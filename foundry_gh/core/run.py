@@ -10,7 +10,7 @@ from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.settings import Choice
 from foundry_gh.core.snapshot import Check
-from foundry_gh.core.verdict import Point, Verdict
+from foundry_gh.core.verdict import ERROR, Point, Verdict
 
 
 class Purpose(StrEnum):
@@ -204,6 +204,18 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def outcome(self) -> Outcome | None:
         return self.result.outcome if self.result else None
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """A review's, if it gave a valid one."""
+        verdict = self.result.verdict if self.result else None
+        return verdict if verdict and verdict.verdict != ERROR else None
+
+    @property
+    def declined(self) -> list[Finding]:
+        """The findings that a fix was given and turned down."""
+        ids = {answer.id for answer in self.result.answers if answer.declined} if self.result else set()
+        return [finding for finding in self.order.findings if finding.id in ids]
 
     def seconds(self, awake: float) -> float:
         if self.away:

@@ -29,7 +29,9 @@ def ladder(facts: Facts) -> list[Choice]:
 
 
 def on_rung(facts: Facts, rung: int) -> Choice:
-    return ladder(facts)[: rung + 1][-1]
+    """The top one, if the ladder has become shorter than that."""
+    rungs = ladder(facts)
+    return rungs[min(rung, len(rungs) - 1)]
 
 
 def is_available(agent: str, fleet: Fleet, now: float) -> bool:
@@ -79,9 +81,8 @@ def start(facts: Facts, order: Order, reason: str) -> Decision:
         return Decision(State.ATTENTION, f"No usable agent: install and enable {names}, or respawn with another.")
     if order.purpose is Purpose.BUILD and fleet.open_prs >= settings.max_open_prs:
         return Decision(waiting, f"Waiting: {task.repo} has MAX_OPEN_PRS ({settings.max_open_prs}) unmerged.")
-    if slots_taken([*fleet.live, Run(id=0, task=task.id, order=order, started_at=0, started_awake=0)]) > (
-        settings.max_concurrent
-    ):
+    proposed = Run(id=0, task=task.id, order=order, started_at=0, started_awake=0)
+    if slots_taken([*fleet.live, proposed]) > settings.max_concurrent:
         return Decision(waiting, f"Waiting for a free slot to {order.purpose} (MAX_CONCURRENT).")
     state = State.RUNNING if order.purpose.writes else waiting
     return Decision(state, reason.replace("{agent}", str(choice)), Start(replace(order, choice=choice)))

@@ -1,4 +1,4 @@
-"""All that Foundry writes on GitHub. Whatever a model or a log supplied passes through `inert`."""
+"""Foundry's comments, reviews and PR descriptions. Whatever a model or a log supplied passes through `inert`."""
 
 from collections.abc import Sequence
 from urllib.parse import quote

@@ -24,7 +24,7 @@ from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
 from foundry_gh.core.run import Run
 from foundry_gh.core.snapshot import Snapshot
-from foundry_gh.core.trust import by_maintainer, own_marker
+from foundry_gh.core.trust import own_marker
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import mark_stale
 from foundry_gh.github import writes
@@ -102,7 +102,7 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     marker = own_marker(f"answers {task.id} run={run.id}")
     replies = {reply.id: reply for reply in run.result.answers}
     threads = {thread.id for thread in pr.threads}
-    ours = {thread.id for thread in own_threads(case) if not any(map(by_maintainer, thread.comments))}
+    ours = {thread.id for thread in own_threads(case)}
     if run.result.screenshots or any(finding.thread_id in threads for finding in run.order.findings):
         mark_stale(engine, case)
     for finding in run.order.findings:
@@ -114,10 +114,8 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
                 writes.resolve_thread(engine.github, finding.thread_id)
     # Reviewers in CI read this comment, so it also repeats what their threads were told.
     if findings := [f for f in run.order.findings if not (f.by_person and f.thread_id in threads)]:
-        body, look = (
-            wording.answers(run.order, run.result, findings),
-            _may_be_there(engine, task.id, marker, case.snapshot),
-        )
+        body = wording.answers(run.order, run.result, findings)
+        look = _may_be_there(engine, task.id, marker, case.snapshot)
         writes.put_comment(engine.github, task.repo, pr.number, marker, body, look=look)
     if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
         writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")

@@ -4,7 +4,6 @@ import os
 import sys
 
 from foundry_gh.core.errors import FoundryError, disk_errors
-from foundry_gh.core.verdict import ERROR
 from foundry_gh.engine.context import Engine
 
 
@@ -20,9 +19,8 @@ def run(run_id: int, alive: int) -> bool:
         os.close(alive)
     # The last reviewer of a round makes the pass for all, unless some task may have been waiting for this slot.
     ended, live = engine.registry.run(run_id), engine.registry.live_runs()
-    judged = ended.result and ended.result.verdict and ended.result.verdict.verdict != ERROR
     round_goes_on = any(other.task == ended.task and other.order.reviewer for other in live)
-    return not (judged and round_goes_on and len(live) + 1 < engine.settings.max_concurrent)
+    return not (ended.verdict and round_goes_on and len(live) + 1 < engine.settings.max_concurrent)
 
 
 def make_a_pass() -> None:

@@ -14,7 +14,6 @@ from foundry_gh.core.rules.reviewing import lacks_screenshots
 from foundry_gh.core.snapshot import CheckStatus
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed, one_line
-from foundry_gh.core.trust import by_maintainer
 
 
 def _waiting_for_a_person(case: Case, reason: str) -> Decision:
@@ -62,7 +61,7 @@ def wait_until_github_knows(case: Case) -> Decision | None:
 
 def settle_threads(case: Case) -> Decision | None:
     unresolved = [thread for thread in case.pr.threads if not thread.resolved]
-    ours = [t.id for t in own_threads(case) if not t.resolved and not any(map(by_maintainer, t.comments))]
+    ours = [thread.id for thread in own_threads(case) if not thread.resolved]
     if not unresolved or not case.snapshot.rules.resolve_threads:
         return None
     if ours:

@@ -54,10 +54,8 @@ def run_the_errand(case: Case) -> Decision | None:
     if not task.errand:
         return None
     tries = [run for run in case.history.budgeted if run.order.purpose is not Purpose.ASK]
-    last, doing = (
-        tries[-1] if tries else None,
-        "drafting a plan" if task.errand is Errand.DRAFT else "reviewing the whole",
-    )
+    last = tries[-1] if tries else None
+    doing = "drafting a plan" if task.errand is Errand.DRAFT else "reviewing the whole"
     if last and last.live:
         return Decision(State.RUNNING, f"{last.order.choice} is {doing}.")
     if last and (last.outcome in (Outcome.DONE, Outcome.BLOCKED) or sum(map(failed, tries)) >= ERRAND_TRIES):
@@ -65,7 +63,7 @@ def run_the_errand(case: Case) -> Decision | None:
             return Decision(
                 State.CLOSED, "The plan is drafted." if last.outcome is Outcome.DONE else how_it_ended(last)
             )
-        text = _colour(task.plan, last)
+        text = _goal_report(task.plan, last)
         return Decision(State.CLOSED, text, notes=(Note(f"goal:{last.id}", text),))
     if task.errand is Errand.DRAFT:
         return start(case, Order(Purpose.DESIGN, task.choice, stage=Stage.PLAN), f"{{agent}} is {doing}.")
@@ -73,7 +71,7 @@ def run_the_errand(case: Case) -> Decision | None:
     return start(case, Order(Purpose.REVIEW, Choice(reviewer), reviewer=reviewer), f"{{agent}} is {doing}.")
 
 
-def _colour(plan: str, run: Run) -> str:
+def _goal_report(plan: str, run: Run) -> str:
     verdict = run.result.verdict if run.result else None
     if verdict and verdict.verdict == APPROVE:
         return f"Green: the plan {plan} meets its goal. {one_line(verdict.summary, 400)}"

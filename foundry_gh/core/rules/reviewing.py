@@ -24,7 +24,6 @@ from foundry_gh.core.staffing import start
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed
 from foundry_gh.core.trust import by_maintainer, visible
-from foundry_gh.core.verdict import ERROR
 
 _IMAGE = re.compile(r"!\[[^\]\n]*\][(\[]|<(?:img|video)\b|/user-attachments/assets/", re.IGNORECASE)
 
@@ -75,7 +74,7 @@ def post_what_runs_said(case: Case) -> Decision | None:
     for run in case.runs:
         if not run.result or not completed(run) or marks.posted(run.id) in case.marks:
             continue
-        if run.result.verdict and run.result.verdict.verdict != ERROR:
+        if run.verdict:
             return Decision(State.REVIEWING, f"Posting the review of {run.order.reviewer}.", PostReview(run.id))
         if run.order.purpose is Purpose.FIX and (run.order.findings or run.result.screenshots):
             return Decision(State.REVIEWING, "Posting the agent's answers.", PostAnswers(run.id))
