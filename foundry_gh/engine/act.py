@@ -64,7 +64,8 @@ def _take_in(engine: Engine, task_id: str, sighting: Sighting) -> None:
 def current_case(engine: Engine, task_id: str, *, thorough: bool = False) -> Case:
     case = load_case(engine, task_id)
     # Once GitHub has said that it merged, there is nothing more to learn.
-    if not thorough and not (case.snapshot.stale and case.task.state.open and marks.merged() not in case.marks):
+    out_of_date = case.snapshot.stale and case.task.state.open and marks.merged() not in case.marks
+    if not (thorough or out_of_date):
         return case
     engine.save_snapshot(task_id, observe_one(engine, case.task, thorough=thorough))
     return load_case(engine, task_id)

@@ -78,14 +78,13 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
     kept = {"in_line": decision.in_line, "repo": case.repo.name} | ({"head": pr.head, "base": pr.base} if pr else {})
     kept |= {"priority": priority(case.snapshot.issue.labels)} if case.snapshot.issue else {}
     changes = {name: value for name, value in (shown | kept).items() if getattr(task, name) != value}
-    notes = [note for note in decision.notes if not registry.has_mark("" if note.shared else task.id, note.key)]
+    owned = (("" if note.shared else task.id, note) for note in decision.notes)
+    notes = [(owner, note) for owner, note in owned if not registry.has_mark(owner, note.key)]
     if not changes and not notes:
         return
     with registry.transaction():
-        for note in notes:
-            engine.log(
-                "" if note.shared else task.id, "note", note.text, key=note.key, notice=note.notice, data=note.data
-            )
+        for owner, note in notes:
+            engine.log(owner, "note", note.text, key=note.key, notice=note.notice, data=note.data)
         ended_at = None if decision.state.open else task.ended_at or case.now
         reported = task.reported and not changes.keys() & shown.keys()
         after = registry.update_task(task.id, **changes, ended_at=ended_at, reported=reported)

@@ -54,12 +54,12 @@ class Cleanup:
         from foundry_gh.workspace.worktree import Worktree
 
         show_status(engine, task_id)
-        clone, remarks = engine.clone_of(task), []
+        clone = engine.clone_of(task)
         Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()
         refs = [f"refs/foundry/runs/{case.unpublished.id}"] if case.unpublished else []
         found_in_worktree = f"refs/foundry/kept/{task_id}-{'[0-9a-f]' * 12}"
         refs = clone.git("for-each-ref", "--format=%(refname)", *refs, found_in_worktree).split()
-        remarks += [f"Unpushed work is kept as {ref} in {clone.path}." for ref in refs]
+        remarks = [f"Unpushed work is kept as {ref} in {clone.path}." for ref in refs]
         if ours and clone.fetch(task.branch).get(task.branch):
             try:
                 clone.delete_branch(task.branch, task.head)
@@ -76,13 +76,16 @@ class Cleanup:
         engine, registry = self.engine, self.engine.registry
         before = engine.clock.now() - engine.settings.keep_logs_days * DAY
         folders = [engine.settings.run_dir(run_id) for run_id in registry.archived_runs_ended_before(before)]
-        if folders := [folder for folder in folders if any(folder.glob("*"))]:
+        folders = [folder for folder in folders if any(folder.glob("*"))]
+        if not folders:
+            return
+        if not self.dry_run:
             newest = engine.settings.run_dir(registry.last_id("runs"))
-            for folder in () if self.dry_run else folders:
+            for folder in folders:
                 shutil.rmtree(folder, ignore_errors=True)
             if newest in folders:
                 # Its name tells a registry that starts again which run ids are spent.
                 newest.mkdir(exist_ok=True)
-            self.steps.append(
-                f"{'Would remove' if self.dry_run else 'Removed'} the logs of {counted(len(folders), 'run')}."
-            )
+        self.steps.append(
+            f"{'Would remove' if self.dry_run else 'Removed'} the logs of {counted(len(folders), 'run')}."
+        )

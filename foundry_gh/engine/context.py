@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from foundry_gh.github.client import Client, Quota
     from foundry_gh.workspace.clone import Clone
 
+HALT = "halt"
+
 
 class KnownRepo(Struct, frozen=True):
     repo: Repo
@@ -76,6 +78,12 @@ class Engine:
     def clone_of(self, task: Task) -> "Clone":
         return self.clone(self.known_repo(task.repo_id).repo, task.checkout)
 
+    def offline_clone(self, repo: Repo) -> "Clone":
+        """For reading what is already here, which needs no token."""
+        from foundry_gh.workspace.clone import Clone
+
+        return Clone(self.settings.clone_dir(repo.key), repo.clone_url, token="")
+
     def lock(self, task_id: str) -> IO[bytes]:
         return lock(self.settings.home / "locks" / task_id)
 
@@ -95,6 +103,9 @@ class Engine:
     def plan(self, name: str) -> PinnedPlan | None:
         return self.registry.recall(f"plan:{name}", PinnedPlan)
 
+    def remember_plan(self, name: str, plan: PinnedPlan) -> None:
+        self.registry.remember(f"plan:{name}", plan)
+
     def snapshot(self, task_id: str) -> Snapshot:
         return self.registry.recall(f"snapshot:{task_id}", Snapshot) or Snapshot(stale=True)
 
@@ -108,8 +119,11 @@ class Engine:
         """Workers keep their own."""
         return {} if self.settings.temporal_address else self.registry.recall("rests", dict[str, Rest]) or {}
 
+    def remember_rests(self, rests: dict[str, Rest]) -> None:
+        self.registry.remember("rests", rests)
+
     def halted(self) -> str:
-        return self.registry.recall("halt", str) or ""
+        return self.registry.recall(HALT, str) or ""
 
     def tell(self, task_id: str, kind: MessageKind, text: str) -> None:
         self.registry.put_message(Message(0, task_id, kind, text))

@@ -14,7 +14,7 @@ from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine import pin, rests, runs, speak
 from foundry_gh.engine.act import advance, current_case, operating
 from foundry_gh.engine.cases import load_case, record
-from foundry_gh.engine.context import Engine
+from foundry_gh.engine.context import HALT, Engine
 from foundry_gh.engine.observe import mark_stale
 from foundry_gh.engine.specs import cleaned
 
@@ -92,7 +92,8 @@ def nudge(engine: Engine, task: Task, by: str) -> str:
     _require_open(task)
     if run := _live_writer(engine, task):
         engine.tell(task.id, MessageKind.NUDGE, "You seem to be stuck. Stop waiting, and go on with the task.")
-        engine.log(task.id, "nudge", did := f"Prodded {run.order.choice} to stop waiting and go on.", by=by)
+        did = f"Prodded {run.order.choice} to stop waiting and go on."
+        engine.log(task.id, "nudge", did, by=by)
         return did
     resting = rests.probe_now(engine)
     did = f"Renewed the deadlines and retries{f', and ended the wait for {listed(resting)}' if resting else ''}."
@@ -118,11 +119,7 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
     """With no `sha`, the commit is the one that `status` showed."""
     with operating(engine, task, look=False) as shown:
         _require_open(shown)
-        for tries_left in reversed(range(MERGEABILITY_TRIES)):
-            case = current_case(engine, task.id, thorough=True)
-            if not tries_left or not case.snapshot.pr or case.pr.conflicting is not None:
-                break
-            time.sleep(1)
+        _wait_until_github_knows(engine, task.id)
         decision = advance(engine, task.id)
         case = load_case(engine, task.id)
         speak.show_status(engine, task.id)
@@ -130,13 +127,22 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
             if case.snapshot.pr:
                 _require_same(sha if sha is not None else shown.head or None, case.pr.head, case.task)
             if not decision.may_merge:
-                why = "GitHub is still working out whether it can merge." if decision.state is State.READY else ""
-                why = why if why and not case.pr.in_queue else decision.reason
+                undecided = decision.state is State.READY and not case.pr.in_queue
+                why = "GitHub is still working out whether it can merge." if undecided else decision.reason
                 raise Refused(f"{task.id} cannot be merged now ({decision.gates}). {why}")
             mark_stale(engine, case)
             speak.merge(engine, case, Merge(case.pr.head), by)
     runs.wake_those_waiting(engine, task.id)
     return engine.registry.task(task.id)
+
+
+def _wait_until_github_knows(engine: Engine, task_id: str) -> None:
+    """It works out whether a PR can merge only when asked, and takes a moment."""
+    for tries_left in reversed(range(MERGEABILITY_TRIES)):
+        pr = current_case(engine, task_id, thorough=True).snapshot.pr
+        if not tries_left or not pr or pr.conflicting is not None:
+            return
+        time.sleep(1)
 
 
 def kill(engine: Engine, task: Task, by: str) -> str:
@@ -153,7 +159,7 @@ def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
         engine.registry.update_task(task.id, halted=text)
         engine.log(task.id, "halt", text, by=by)
         return _hold_still(engine, task)
-    engine.registry.remember("halt", text)
+    engine.registry.remember(HALT, text)
     engine.log("", "halt", text, by=by)
     for run in engine.registry.live_runs():
         engine.registry.update_run(run.id, stopping=True)
@@ -184,6 +190,6 @@ def resume(engine: Engine, task: Task | None, by: str) -> str:
         return "Foundry is not halted. To resume one task, name it."
     from foundry_gh.engine.loop import check
 
-    engine.registry.forget("halt")
+    engine.registry.forget(HALT)
     engine.log("", "resume", "Resumed.", by=by)
     return " ".join(["Resumed.", *dict.fromkeys(map(str, check(engine).problems))])

@@ -79,20 +79,8 @@ class Intake:
         taken = {(task.repo, Path(task.spec_file).name): task for task in self.engine.registry.tasks(archived_too=True)}
         for project in self.projects:
             if isinstance(repo := repos.get(project.name), Repo):
-                local = [path.name for path in Path(project.checkout, BACKLOG).glob("*")] if project.checkout else []
-                for name in sorted({*repo.backlog, *local}):
-                    if name.lower().endswith((".md", ".txt")):
-                        task, path = taken.get((repo.name, name)), f"{BACKLOG}/{name}"
-                        reason = (
-                            f"Its task is {task.state}."
-                            if task
-                            else f"To start it: foundry spawn {repo.name} {shlex.quote(path)}"
-                        )
-                        self.found.append(
-                            Found(
-                                repo.name, None, one_line(name), "backlog", reason, task.id if task else None, file=path
-                            )
-                        )
+                for name in _backlog_names(repo, project.checkout):
+                    self.found.append(_in_backlog(repo, name, taken.get((repo.name, name))))
         return self
 
     def _known(self, entry: reads.Listed) -> Found | None:
@@ -185,6 +173,17 @@ def _lasting_reason_to_skip(issue: Issue, task: Task | None) -> str | None:
     except FoundryError as error:
         return str(error)
     return None
+
+
+def _backlog_names(repo: Repo, checkout: str) -> list[str]:
+    local = [path.name for path in Path(checkout, BACKLOG).glob("*")] if checkout else []
+    return [name for name in sorted({*repo.backlog, *local}) if name.lower().endswith((".md", ".txt"))]
+
+
+def _in_backlog(repo: Repo, name: str, task: Task | None) -> Found:
+    path = f"{BACKLOG}/{name}"
+    reason = f"Its task is {task.state}." if task else f"To start it: foundry spawn {repo.name} {shlex.quote(path)}"
+    return Found(repo.name, None, one_line(name), "backlog", reason, task.id if task else None, file=path)
 
 
 def _taken(task: Task, status: str) -> Found:

@@ -144,9 +144,8 @@ class Look:
         return errors
 
     def _moved(self, node: str, known_print: str) -> bool:
-        return self._prints.get(node, reads.GONE) != reads.GONE and (
-            self._thorough or self._prints[node] != known_print
-        )
+        fingerprint = self._prints.get(node, reads.GONE)
+        return fingerprint != reads.GONE and (self._thorough or fingerprint != known_print)
 
     def _moved_prs(self, issues: Mapping[str, Issue]) -> list[str]:
         # A merge closes the issue too. Seen alone, that would pass for the work being called off.
@@ -176,12 +175,10 @@ class Look:
 
     def _blockers_print(self, task: Task) -> str:
         """Moves with the issue, where links are added and removed, and with each blocker."""
+        if not order.may_be_blocked(task):
+            return ""
         nodes = (task.issue_id, *(blocker.id for blocker in self._before[task.id].blockers))
-        return (
-            marks.digest(task.spec, task.nudges, list(map(self._prints.get, nodes)))
-            if order.may_be_blocked(task)
-            else ""
-        )
+        return marks.digest(task.spec, task.nudges, list(map(self._prints.get, nodes)))
 
     def _snapshot(
         self, task: Task, issue: Issue | None, pr: PullRequest | None, blockers: tuple[Blocker, ...]

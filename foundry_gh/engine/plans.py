@@ -50,7 +50,7 @@ def enqueue(engine: Engine, repo_name: str, path: Path, by: str) -> Enqueued:
         known = {task.plan_step: task for task in registry.tasks_of_plan(done.plan) if not task.errand}
         if (pinned := engine.plan(done.plan)) and _is_other_work(plan, file, pinned, known):
             raise FoundryError(f"The plan {done.plan} is other work, from {pinned.file}. Give this one a new `name:`.")
-        registry.remember(f"plan:{done.plan}", PinnedPlan(name, plan.goal, plan.budget, file, marks.digest(plan)))
+        engine.remember_plan(done.plan, PinnedPlan(name, plan.goal, plan.budget, file, marks.digest(plan)))
         ids: dict[str, str] = {}
         for step in (step for stage in plan.stages() for step in stage):
             fields = _fields(step, tuple(ids[other] for other in step.depends_on))

@@ -1,7 +1,5 @@
 """Actions that move commits: pushing a run's work, merging the base in, and reading a new head."""
 
-from typing import TYPE_CHECKING
-
 from foundry_gh.config import secret_values
 from foundry_gh.core import marks, risk
 from foundry_gh.core.case import Case
@@ -10,10 +8,7 @@ from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine.context import Engine
-from foundry_gh.workspace.clone import Moved
-
-if TYPE_CHECKING:
-    from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.clone import Clone, Moved
 
 COMMITS_READ_FOR_RISK = 50
 
@@ -65,7 +60,7 @@ def publish(engine: Engine, case: Case, action: Publish) -> None:
         )
 
 
-def _join(case: Case, clone: "Clone", commit: str, tip: str) -> str | None:
+def _join(case: Case, clone: Clone, commit: str, tip: str) -> str | None:
     """Puts our commit and the branch's new ones together on the branch, and gives its tip."""
     if clone.is_ancestor(commit, tip):
         return tip
@@ -75,7 +70,7 @@ def _join(case: Case, clone: "Clone", commit: str, tip: str) -> str | None:
     return merged
 
 
-def _push_over(clone: "Clone", commit: str, branch: str, tip: str) -> None:
+def _push_over(clone: Clone, commit: str, branch: str, tip: str) -> None:
     try:
         clone.push(commit, branch, tip)
     except Moved:
@@ -89,7 +84,7 @@ def _log_push(engine: Engine, case: Case, commit: str, over: list[str]) -> None:
     )
 
 
-def _reasons_to_hold(engine: Engine, case: Case, clone: "Clone", result: RunResult) -> list[str]:
+def _reasons_to_hold(engine: Engine, case: Case, clone: Clone, result: RunResult) -> list[str]:
     from foundry_gh.workspace.secrets import find_secrets
 
     reasons = risk.reasons_to_hold(clone.own_changes(result.commit), case.policy.protected)

@@ -32,7 +32,7 @@ def _rest(engine: Engine, run: Run, result: RunResult) -> None:
     agent, rests = run.order.choice.agent, engine.rests()
     earlier = rests.get(agent)
     rest = rest_after(agent, result, earlier, run.started_at, engine.clock.now())
-    engine.registry.remember("rests", rests | {agent: rest})
+    engine.remember_rests(rests | {agent: rest})
     if not earlier or earlier.cause is not result.outcome:
         engine.log("", "agent resting", rest.text, notice=True, data={"agent": agent})
 
@@ -59,8 +59,9 @@ def end_rest(engine: Engine, run: Run) -> None:
     agent = run.order.choice.agent
     with engine.registry.transaction():
         rests = engine.rests()
-        if agent in rests and run.started_at > rests.pop(agent).began:
-            engine.registry.remember("rests", rests)
+        if agent in rests and run.started_at > rests[agent].began:
+            del rests[agent]
+            engine.remember_rests(rests)
             engine.log("", "agent back", f"{agent} is working again.", data={"agent": agent})
 
 
@@ -68,5 +69,5 @@ def probe_now(engine: Engine) -> list[str]:
     """Lets one run try each resting agent at once, and names them."""
     with engine.registry.transaction():
         rests = engine.rests()
-        engine.registry.remember("rests", {agent: replace(rest, until=0) for agent, rest in rests.items()})
+        engine.remember_rests({agent: replace(rest, until=0) for agent, rest in rests.items()})
     return list(rests)

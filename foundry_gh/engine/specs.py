@@ -29,9 +29,8 @@ class Given(Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        lines = (
-            line.strip("# \t") for line in re.sub(r"\A---\n.*?\n---\n", "", self.words, flags=re.DOTALL).split("\n")
-        )
+        without_front_matter = re.sub(r"\A---\n.*?\n---\n", "", self.words, flags=re.DOTALL)
+        lines = (line.strip("# \t") for line in without_front_matter.split("\n"))
         return next(filter(None, lines), self.issue.title if self.issue else "Untitled")
 
 
@@ -54,7 +53,8 @@ def read_given(engine: Engine, place: Place | None, text: str, issue_number: int
             raise FoundryError(f"{text} is in {link[0]}, not in {place.repo.name}. Name that repo instead.")
         text = str(link[1])
     if re.fullmatch(r"#?[0-9]{1,9}", text):
-        if issue_number not in (None, number := int(text.lstrip("#"))):
+        number = int(text.lstrip("#"))
+        if issue_number not in (None, number):
             raise FoundryError(
                 f"The spec is issue #{number}, but --issue-number says {issue_number}. Give one of them."
             )

@@ -132,10 +132,13 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         carry=carry if carry and engine.clone_of(task).has(carry) else "",
         session=_session_to_resume(run, writers),
         reviewed=reviews[-1].order.head if reviews else "",
-        activity=transcript.read(engine.settings, writers[-1].id, -ACTIVITY_BYTES)[0]
-        if order.question and writers
-        else "",
+        activity=_activity(engine, writers[-1]) if order.question and writers else "",
     )
+
+
+def _activity(engine: Engine, run: Run) -> str:
+    text, _ = transcript.read(engine.settings, run.id, -ACTIVITY_BYTES)
+    return text
 
 
 def _brief(engine: Engine, case: Case) -> Brief:

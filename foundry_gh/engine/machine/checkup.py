@@ -196,7 +196,7 @@ def try_agent(name: str, engine: Engine) -> Remarks:
 
 def _telegram(engine: Engine) -> Remarks:
     settings = engine.settings
-    if not (bot := settings.tg_bot_token or settings.openclaw_tg_bot_token):
+    if not (bot := settings.tg_token):
         yield "ok", "It is off. `foundry setup --telegram` turns it on."
         return
     from foundry_gh.notify import telegram_setup

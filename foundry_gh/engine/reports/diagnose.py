@@ -89,10 +89,8 @@ def _held_diff(engine: Engine, case: Case) -> str | None:
     run = case.unpublished
     if not run or not run.result or not decide(case).approval.endswith(run.result.commit):
         return None
-    from foundry_gh.workspace.clone import Clone
-
     try:
-        clone = Clone(engine.settings.clone_dir(case.repo.key), case.repo.clone_url, token="")
+        clone = engine.offline_clone(case.repo)
         return engine.safe(clip(clone.diff(run.result.start, run.result.commit), DIFF_CHARACTERS))
     except FoundryError as error:
         return f"{error} The files are in {engine.settings.worktree_dir(case.task.id)}."

@@ -22,7 +22,8 @@ def events(engine: Engine, task_id: str | None, go_on: Callable[[], bool], after
             after = page[-1].id
         if last_look:
             return
-        if not (last_look := not go_on()):
+        last_look = not go_on()
+        if not last_look:
             time.sleep(TICK)
 
 

@@ -83,11 +83,8 @@ def recommend(engine: Engine, text: str, repo_name: str | None) -> Recommendatio
     from foundry_gh.engine import names, pin, specs
 
     link = names.numbered(text)
-    project = (
-        names.find_project(engine, named)
-        if (named := repo_name or (link and link[0]))
-        else names.implied_project(engine)
-    )
+    named = repo_name or (link[0] if link else "")
+    project = names.find_project(engine, named) if named else names.implied_project(engine)
     place = specs.read_place(engine, project) if project else None
     repo, given = place.repo if place else None, specs.read_given(engine, place, text)
     way = pin.route_for(engine, repo, given.title, pin.whole_spec(given.words, given.issue), given.issue)

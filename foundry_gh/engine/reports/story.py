@@ -80,7 +80,10 @@ def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, pag
 
     def group(of: State) -> Group:
         members = ids.get(of, [])
-        shown = members[:GLANCE] if not state else members[(page - 1) * PAGE :][:PAGE] if of == state else []
+        if not state:
+            shown = members[:GLANCE]
+        else:
+            shown = members[(page - 1) * PAGE :][:PAGE] if of == state else []
         return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
 
     repos = sorted(task.repo for task in engine.registry.newest_task_of_each_repo())
@@ -133,13 +136,11 @@ def _transcript_size(engine: Engine, run_id: int) -> int:
 
 def diff(engine: Engine, case: Case) -> Diff:
     """The task's whole change, with any work that is not yet pushed, from Foundry's own clone as it stands."""
-    from foundry_gh.workspace.clone import Clone
-
     unpushed = case.unpublished if case.task.state is not State.MERGED else None
     commit = unpushed.result.commit if unpushed and unpushed.result else case.task.head
     if not commit:
         return Diff()
-    clone = Clone(engine.settings.clone_dir(case.repo.key), case.repo.clone_url, token="")
+    clone = engine.offline_clone(case.repo)
     base = f"refs/remotes/origin/{quote(case.task.base, safe='')}"
     try:
         # After a merge commit the base holds the change, and would show no difference.
