@@ -137,9 +137,8 @@ def _require_fresh_button(engine: Engine, request: Request) -> None:
     if request.verb in ("respawn", "kill"):
         task = engine.registry.task(request.about.task)
         since = engine.registry.events(task.id, after=request.about.event, most=-1)
-        if task.state is not State.ATTENTION or any(
-            event.kind in ("respawned", "kill", "run started") for event in since
-        ):
+        dealt_with = any(event.kind in ("respawned", "kill", "run started") for event in since)
+        if task.state is not State.ATTENTION or dealt_with:
             raise Refused(f"{task.id} has moved on since that message, and is {task.state}. {task.reason}")
 
 
@@ -147,7 +146,7 @@ def _spawn(engine: Engine, request: Request) -> Task:
     """The phone reaches only the projects that the operator listed, and no file on this machine."""
     name, spec = _split(request.words)
     known = known_projects(engine)[0]
-    found = [each for each in known if name.lower() in (each.name.lower(), each.name.lower().partition("/")[2])]
+    found = [each for each in known if each.is_called(name)]
     if len(found) != 1 or not spec:
         names = ", ".join(project.name for project in known) or "none so far"
         raise FoundryError(f"Give one of KNOWN_PROJECTS ({names}), then an issue's number or a sentence.")

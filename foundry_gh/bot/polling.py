@@ -83,7 +83,8 @@ class _Listener:
         engine, refusal = self._engine, ""
         text = one_line(f"/{request.verb} {request.words}", 500) + (f" (in {request.task.id})" if request.task else "")
         if request.user not in engine.settings.tg_allowed_users:
-            refusal = f"{f'User {request.user}' if request.user else 'An anonymous admin'} is not in TG_ALLOWED_USERS."
+            who = f"User {request.user}" if request.user else "An anonymous admin"
+            refusal = f"{who} is not in TG_ALLOWED_USERS."
             # Told once, or anyone in the group could use up the messages that all tasks share.
             if request.user not in self._strangers:
                 engine.log("", "refused command", text, by=request.by, key=request.key)

@@ -64,8 +64,12 @@ def of_message(engine: Engine, chat: Chat, message: Message, me: User) -> Reques
     target = message.reply_to_message
     target = None if target and target.forum_topic_created else target
     to_me = target if target and target.from_user == me else None
-    about, topic, text = chat.shown_by(to_me.message_id) if to_me else None, _topic(message), message.text.strip()
-    task = engine.registry.find_task(about.task) if about else chat.task_in(topic) if topic else None
+    about = chat.shown_by(to_me.message_id) if to_me else None
+    topic, text = _topic(message), message.text.strip()
+    if about:
+        task = engine.registry.find_task(about.task)
+    else:
+        task = chat.task_in(topic) if topic else None
     if command := _COMMAND.fullmatch(text):
         if command[2] and command[2].lower() != (me.username or "").lower():
             return None

@@ -1,4 +1,4 @@
-"""The operator's settings, and in `policy` a repo's."""
+"""The operator's settings, and in `policy` and `plan` the YAML that people write."""
 
 from .environment import github_token, runner_environment, secret_values
 from .load import load_settings

@@ -72,7 +72,7 @@ class EnvFile:
 
     def _word(self, ends: str = r"\s;)") -> str:
         start = self._at
-        word = self._variable("HOME") or "~" if self._take(r"~(?=[/\s,)}]|\Z)") else ""
+        word = (self._variable("HOME") or "~") if self._take(r"~(?=[/\s,)}]|\Z)") else ""
         while True:
             if found := self._take(rf"([^{ends}'\"\\$`(|&<>]+)|'([^']*)'|\\\n|\\(.)"):
                 word += found[found.lastindex] if found.lastindex else ""

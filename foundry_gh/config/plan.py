@@ -133,11 +133,9 @@ def _amount(node: yaml.Node) -> float:
 
 
 def _budget(node: yaml.Node) -> Budget:
-    return (
-        Budget(_amount(node))
-        if isinstance(node, yaml.ScalarNode)
-        else Budget(**fields(node, {"usd": _amount, "hours": _amount}))
-    )
+    if isinstance(node, yaml.ScalarNode):
+        return Budget(usd=_amount(node))
+    return Budget(**fields(node, {"usd": _amount, "hours": _amount}))
 
 
 def _acceptance(node: yaml.Node) -> Acceptance:

@@ -71,4 +71,4 @@ def _reviewers(node: yaml.Node) -> tuple[str, ...]:
 
 
 def _commit_style(node: yaml.Node) -> CommitStyle:
-    return CommitStyle(**{key: as_switch(value) for key, value in entries(node, CommitStyle.__struct_fields__).items()})
+    return CommitStyle(**fields(node, dict.fromkeys(CommitStyle.__struct_fields__, as_switch)))

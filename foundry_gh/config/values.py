@@ -108,7 +108,7 @@ def names(source: Source) -> tuple[str, ...]:
 def places(source: Source, environ: Mapping[str, str]) -> tuple[str, ...]:
     """Unlike a name, a path may hold spaces, and in an array commas too."""
     is_array = source.words is not None and source.text == ",".join(source.words)
-    items = source.words or () if is_array else re.split(r"[,\n]", source.text)
+    items = (source.words or ()) if is_array else re.split(r"[,\n]", source.text)
     return tuple(dict.fromkeys(expand_home(place, environ) for item in items if (place := item.strip(", \t"))))
 
 

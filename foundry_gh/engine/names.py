@@ -24,6 +24,10 @@ class Project(Struct, frozen=True):
     name: str
     checkout: str = ""
 
+    def is_called(self, name: str) -> bool:
+        """With or without its owner."""
+        return name.lower() in (self.name.lower(), self.name.lower().partition("/")[2])
+
 
 def numbered(text: str) -> tuple[str, int] | None:
     """The repo and number of `owner/repo#n`, or of an issue's or a PR's URL."""
@@ -76,8 +80,8 @@ def find_project(engine: Engine, text: str) -> Project:
     """A path, `owner/repo`, or the bare name of a known project. A known project brings its checkout."""
     if _names_a_checkout(text := text.strip()):
         return _project(text)
-    wanted = (found["name"] if (found := _REPO.fullmatch(text)) else text).lower()
-    known = [p for p in known_projects(engine)[0] if wanted in (p.name.lower(), p.name.lower().partition("/")[2])]
+    wanted = found["name"] if (found := _REPO.fullmatch(text)) else text
+    known = [project for project in known_projects(engine)[0] if project.is_called(wanted)]
     if len(known) > 1:
         raise FoundryError(f"{text!r} could be {listed(project.name for project in known)}. Give the owner too.")
     return known[0] if known else _project(text)

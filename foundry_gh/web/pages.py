@@ -28,10 +28,8 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters |= {
-    each.__name__: each for each in (wording.span, wording.moment, wording.usd, clip, counted, quote)
-}
-_templates.filters |= {each.__name__: each for each in (wording.entries, wording.diff_files, wording.lamps)}
+_FILTERS = (wording.span, wording.moment, wording.usd, wording.entries, wording.diff_files, wording.lamps)
+_templates.filters |= {each.__name__: each for each in (*_FILTERS, clip, counted, quote)}
 _templates.globals |= {"STATE_NAMES": wording.STATE_NAMES, "views": story, "drawing": drawing}
 
 

@@ -43,7 +43,8 @@ def lamps(gates: str) -> Markup:
 def entries(transcript: str) -> list[tuple[str, str, str]]:
     """Time, kind and text. A tail may begin in the middle of an entry."""
     first, *parts = _SAID.split(transcript)
-    found = [("", "", first)] * bool(first) + list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+    found = [("", "", first)] if first else []
+    found += list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
     return [(at, kind, re.sub(r"(?m)^ {17}", "", text).rstrip()) for at, kind, text in found]
 
 
