@@ -66,10 +66,11 @@ def of_message(engine: Engine, chat: Chat, message: Message, me: User) -> Reques
     to_me = target if target and target.from_user == me else None
     about = chat.shown_by(to_me.message_id) if to_me else None
     topic, text = _topic(message), message.text.strip()
+    task = None
     if about:
         task = engine.registry.find_task(about.task)
-    else:
-        task = chat.task_in(topic) if topic else None
+    elif topic:
+        task = chat.task_in(topic)
     if command := _COMMAND.fullmatch(text):
         if command[2] and command[2].lower() != (me.username or "").lower():
             return None

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from foundry_gh.core.task import BY_URGENCY, Event
 from foundry_gh.core.text import printable
 
 if TYPE_CHECKING:
-    from foundry_gh.core.task import Event
     from foundry_gh.engine.reports.stats import Record
     from foundry_gh.engine.reports.views import TaskView
 
 COLOURS = {"attention": "red", "ready": "green", "running": "cyan", "reviewing": "yellow", "merged": "magenta"}
-ORDER = ("attention", "ready", "running", "reviewing", "queued", "merged", "closed")
 
 
 def age(seconds: float) -> str:
@@ -40,7 +39,7 @@ def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     """The reason goes under its row, where 80 columns leave it room. Those who need a person come first."""
     columns = shutil.get_terminal_size().columns
     heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
-    tasks = sorted(tasks, key=lambda task: ORDER.index(task.state))
+    tasks = sorted(tasks, key=lambda task: BY_URGENCY.index(task.state))
     who = {t.id: f"{t.agent}@{t.host}" if t.host else t.agent for t in tasks}
     rows = [(t.id, t.state, who[t.id], t.gates, f"#{t.pr}" if t.pr else "-", age(now - t.created_at)) for t in tasks]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
@@ -59,7 +58,7 @@ def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     typer.echo("\n".join(lines))
 
 
-def print_event(event: "Event", *, with_task: bool = True, with_date: bool = False) -> None:
+def print_event(event: Event, *, with_task: bool = True, with_date: bool = False) -> None:
     moment = time.strftime("%Y-%m-%d %H:%M:%S" if with_date else "%H:%M:%S", time.localtime(event.at))
     task = f"{event.task} " if with_task and event.task else ""
     by = "" if event.by == "foundry" else f" (by {event.by})"

@@ -26,6 +26,9 @@ class State(StrEnum):
         return self not in (State.MERGED, State.CLOSED)
 
 
+BY_URGENCY = (State.ATTENTION, State.READY, State.RUNNING, State.REVIEWING, State.QUEUED, State.MERGED, State.CLOSED)
+
+
 class Origin(StrEnum):
     LABEL = "label"
     SPAWN = "spawn"

@@ -54,11 +54,8 @@ def enqueue(engine: Engine, repo_name: str, path: Path, by: str) -> Enqueued:
         ids: dict[str, str] = {}
         for step in (step for stage in plan.stages() for step in stage):
             fields = _fields(step, tuple(ids[other] for other in step.depends_on))
-            way = (
-                Route(step.agent, "the plan names it", pinned=True)
-                if step.agent
-                else pin.route_for(engine, repo, fields["title"], step.instructions, None)
-            )
+            named = Route(step.agent, "the plan names it", pinned=True) if step.agent else None
+            way = named or pin.route_for(engine, repo, fields["title"], step.instructions, None)
             if not (task := known.pop(step.id, None)):
                 own = {"origin": Origin.SPAWN, "plan": done.plan, "plan_step": step.id, "checkout": project.checkout}
                 task = pin.add_task(engine, repo, f"{name} {step.id}", way, Snapshot(), by, **own, **fields)
@@ -75,9 +72,7 @@ def enqueue(engine: Engine, repo_name: str, path: Path, by: str) -> Enqueued:
                     _change(engine, task, fields, by)
                 else:
                     begun.append((task, fields))
-                    new = (registry.task(other) for other in fields["depends_on"] if other not in task.depends_on)
-                    if late := [other.id for other in new if other.state is not State.MERGED]:
-                        done.remarks.append(f"{task.id} has begun, so it does not wait for {listed(late)}.")
+                    done.remarks += _too_late_to_wait(engine, task, fields["depends_on"])
             ids[step.id] = task.id
         for task in known.values():
             _take_out(engine, task, done, by)
@@ -114,9 +109,14 @@ def _is_other_work(plan: Plan, file: str, pinned: PinnedPlan, known: dict[str, T
     if moved and not digests.keys() & known.keys():
         return True
     merged = (task for task in known.values() if task.state is State.MERGED and task.plan_digest)
-    return plan.goal != pinned.goal and (
-        (moved and Path(pinned.file).exists()) or any(digests.get(t.plan_step) != t.plan_digest for t in merged)
-    )
+    merged_step_differs = any(digests.get(task.plan_step) != task.plan_digest for task in merged)
+    return plan.goal != pinned.goal and ((moved and Path(pinned.file).exists()) or merged_step_differs)
+
+
+def _too_late_to_wait(engine: Engine, task: Task, depends_on: tuple[str, ...]) -> list[str]:
+    added = (engine.registry.task(other) for other in depends_on if other not in task.depends_on)
+    late = [other.id for other in added if other.state is not State.MERGED]
+    return [f"{task.id} has begun, so it does not wait for {listed(late)}."] if late else []
 
 
 def _change(engine: Engine, task: Task, fields: dict[str, Any], by: str) -> None:

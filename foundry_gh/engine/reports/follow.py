@@ -13,9 +13,9 @@ PAGE = 1000
 AT_WORK = (State.QUEUED, State.RUNNING, State.REVIEWING)
 
 
-def events(engine: Engine, task_id: str | None, go_on: Callable[[], bool], after: int = 0) -> Iterator[Event]:
+def events(engine: Engine, task_id: str | None, go_on: Callable[[], bool]) -> Iterator[Event]:
     """All that there are, and then new ones for as long as `go_on` says."""
-    last_look = False
+    after, last_look = 0, False
     while True:
         while page := engine.registry.events(task_id, after=after, most=PAGE):
             yield from page

@@ -11,7 +11,7 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Answer, Finding, Purpose, Run
 from foundry_gh.core.staffing import DAY
-from foundry_gh.core.task import Event, State, Task
+from foundry_gh.core.task import BY_URGENCY, Event, State, Task
 from foundry_gh.engine import transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
@@ -19,7 +19,6 @@ from foundry_gh.engine.reports import views
 from foundry_gh.engine.reports.diagnose import DIFF_CHARACTERS, Diagnosis, diagnose
 from foundry_gh.engine.reports.views import TaskView
 
-BY_URGENCY = (State.ATTENTION, State.READY, State.RUNNING, State.REVIEWING, State.QUEUED, State.MERGED, State.CLOSED)
 GLANCE = 5
 PAGE = 50
 TIMELINE_EVENTS = 200
@@ -82,8 +81,10 @@ def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, pag
         members = ids.get(of, [])
         if not state:
             shown = members[:GLANCE]
+        elif of == state:
+            shown = members[(page - 1) * PAGE :][:PAGE]
         else:
-            shown = members[(page - 1) * PAGE :][:PAGE] if of == state else []
+            shown = []
         return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
 
     repos = sorted(task.repo for task in engine.registry.newest_task_of_each_repo())
