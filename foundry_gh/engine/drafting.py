@@ -45,7 +45,10 @@ def draft_plan(
         written = json.dumps(drafted, indent=2) + "\n"
     else:
         written = yaml.safe_dump(drafted, sort_keys=False, allow_unicode=True)
-    path.write_text(written, encoding="utf-8")
+    try:
+        path.write_text(written, encoding="utf-8")
+    except OSError as error:
+        raise FoundryError(f"Cannot write {path}: {error.strerror}. The plan is in: foundry logs {task.id}") from None
     return path, load_plan(engine, path)
 
 

@@ -238,6 +238,16 @@ def test_gemini_designs_and_the_chosen_agent_builds_one_pr(foundry, ci_repo, age
     assert "scribble.txt" not in pr.changed_files and foundry.status().agent == "claude"
 
 
+def test_a_draft_that_cannot_be_saved_can_still_be_read(foundry, ci_repo, agent):
+    agent.on("You are drafting a plan", {"say": json.dumps(yaml.safe_load(DIAMOND))})
+    link = foundry.user_home / "plan.yml"
+    link.symlink_to(foundry.user_home / "no such folder" / "plan.yml")
+
+    said = foundry("plan", "acme/shop", "Gift cards", "--output", str(link), code=1).err
+    assert "Cannot write" in said and "foundry logs shop-plan-gift-cards" in said
+    assert '"id": "mail"' in foundry("logs", "shop-plan-gift-cards").out
+
+
 def test_a_drafted_plan_runs_nothing_until_it_is_enqueued(foundry, ci_repo, agent):
     agent.on("You are drafting a plan", {"say": f"Here it is.\n```json\n{json.dumps(yaml.safe_load(DIAMOND))}\n```"})
     out = foundry("plan", "acme/shop", "Gift cards").out
