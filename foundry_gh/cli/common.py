@@ -1,6 +1,7 @@
 """What the commands share. They import the engine when they run, so that `--help` stays quick."""
 
 import getpass
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -72,7 +73,10 @@ def open_any_task(text: str | None) -> "tuple[Engine, Task | None]":
 
 
 def who() -> str:
-    return getpass.getuser()
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run as a user id that has no name.
+        return f"user {os.getuid()}"
 
 
 def say(text: str) -> None:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from foundry_gh import __version__
+from foundry_gh.cli.common import who
 from tests.harness.agent import BUILD, until
 from tests.harness.reviewers import all_report
 
@@ -144,3 +145,10 @@ def test_the_same_work_is_not_spawned_twice(foundry, repo):
 
 def test_the_version_is_shown(foundry):
     assert foundry("--version").out == f"foundry {__version__}\n"
+
+
+def test_a_user_without_a_name_is_known_by_their_id(monkeypatch):
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 987654)
+    assert who() == "user 987654"
