@@ -16,6 +16,7 @@ from tests.harness.agent import BUILD, FIX, until
 from tests.harness.reviewers import all_report
 
 PASSES = 10_000
+NO_DEADLINES = dict.fromkeys(("CI_TIMEOUT", "REVIEW_TIMEOUT", "ADVISORY_TIMEOUT"), "999999")
 
 
 def points(request):
@@ -41,9 +42,7 @@ def _idle_hour(here):
     """Two hours of real ticks, with the clock moved on between them. The second hour is counted."""
     skipped = [0]
     with (
-        mock.patch.dict(
-            os.environ, here.env | {"CI_TIMEOUT": "1e9", "REVIEW_TIMEOUT": "1e9", "ADVISORY_TIMEOUT": "1e9"}
-        ),
+        mock.patch.dict(os.environ, here.env | NO_DEADLINES),
         mock.patch.object(clock, "wall", lambda: time.time() + skipped[0]),
         mock.patch.object(clock, "uptime", lambda: time.monotonic() + skipped[0]),
     ):
@@ -68,19 +67,20 @@ def _daemon(here):
 
 
 def _worst_reaction(here, change, acted):
-    """The change is made just after a tick has looked."""
+    """Counted from the moment that a tick looked, as if the change had just missed it."""
     here.settle()
     time.sleep(1)
     seen = len(here.github.requests)
     until(lambda: len(here.github.requests) > seen)
     began = time.perf_counter()
+    time.sleep(1)
     change()
     until(acted)
     return time.perf_counter() - began
 
 
 def _memory(here):
-    here.env |= {"POLL_SECONDS": "0.05", "CI_TIMEOUT": "1e9", "REVIEW_TIMEOUT": "1e9", "ADVISORY_TIMEOUT": "1e9"}
+    here.env |= NO_DEADLINES | {"POLL_SECONDS": "0.05"}
     sizes, passes = [], 0
     with _daemon(here) as daemon:
         while passes < PASSES:

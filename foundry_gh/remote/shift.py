@@ -119,9 +119,10 @@ class Shift:
                     if work.start or not spec.order.purpose.writes:
                         pause = min(2 * pause, LONGEST_SAVE)
                     save_at = time.monotonic() + pause
-                    files = work.commit and clone.git.line("rev-parse", f"{work.commit}^{{tree}}")
-                    if files and files != saved_files:
-                        letter, saved_files = self._with_work(work, clone), files
+                    with suppress(FoundryError):  # A save that fails must not cost the run its result.
+                        files = work.commit and clone.git.line("rev-parse", f"{work.commit}^{{tree}}")
+                        if files and files != saved_files:
+                            letter, saved_files = self._with_work(work, clone), files
                 if due or not self._progress.empty():
                     with suppress(FoundryError):
                         self._send(letter or self._letter())
