@@ -16,6 +16,8 @@ class Checks:
         self._context, self._tree, self._start = context, tree, start
         self._policy = context.spec.policy
         self._before_setup = self._after_setup = start
+        self.checked = ""
+        """The worktree as last read, if nothing has run in it since. Reading a large one again is slow."""
         brief = context.spec.brief
         own = (*brief.acceptance.run, *([brief.tests.command] if brief.tests else []))
         self._commands = tuple(dict.fromkeys((*self._policy.verify, *own)))
@@ -34,13 +36,15 @@ class Checks:
         if unresolved := self._tree.unresolved():
             return f"Conflict markers remain in {listed(unresolved, most=50)}.", ""
         acceptance.restore_deleted_tests(self._context, self._tree)
-        if self._untouched():
+        edited = self._state()
+        if self._untouched(edited):
             # The acceptance checks may be newer than the branch, and the PR is about to show them as passed.
             own = self._context.spec.brief.acceptance.mechanical
             return (self._verify() or self._unmet(self._start)) if own else "", ""
         if failure := self._verify():
             return failure, ""
         verified = self._state() if self._commands else ""
+        self.checked = "" if self._policy.setup else verified or edited
         hooks = self._tree.run_hooks(message, self._with_git)
         if not hooks.passed:
             return hooks.output, ""
@@ -54,7 +58,7 @@ class Checks:
 
     def see_tests_fail(self, command: str) -> str:
         """What is wrong with the tests that were just written. This commit is never pushed, so no hook runs."""
-        if self._untouched():
+        if self._untouched(self._state()):
             return "No test was written."
         if not command:
             return "Your closing JSON gave no `test_command`."
@@ -70,8 +74,7 @@ class Checks:
     def _unmet(self, work: str) -> str:
         return "\n".join(acceptance.unmet(self._context, self._tree, work))
 
-    def _untouched(self) -> bool:
-        edited = self._state()
+    def _untouched(self, edited: str) -> bool:
         only_setup_so_far = self._policy.setup and self._before_setup == self._start
         return edited == self._start or bool(only_setup_so_far and not self._paths(self._after_setup, edited))
 
@@ -106,6 +109,7 @@ class Checks:
         return ""
 
     def _with_git(self, argv: Sequence[str], env: Mapping[str, str]) -> tuple[int, str]:
+        self.checked = ""
         git_dir, identity = self._tree.scratch_git()
         return self._context.command(argv, {**identity, **env}, writable=[git_dir])
 

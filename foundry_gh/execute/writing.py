@@ -69,7 +69,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
     else:
         raise Ended(Outcome.CHECKS_FAILED, failure)
 
-    commit = tree.commit(message, finished=True) if message else ""
+    commit = tree.commit(message, finished=True, files_of=checks.checked) if message else ""
     if commit:
         clone.keep(f"runs/{spec.id}", commit)
         context.note(f"Committed {commit[:7]}: {title}")

@@ -46,8 +46,9 @@ def make_readable(git: Git, root: Path) -> None:
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name != ".git" and Path(folder, name) not in ignored]
         for names, access, mode in ((folders, os.R_OK | os.X_OK, 0o700), (files, os.R_OK, 0o400)):
-            for path in (Path(folder, name) for name in names):
-                if os.access(path, access) or path in ignored or path.is_symlink():
+            # Making a Path of each of 50,000 names would take longer than asking about them.
+            for path in (Path(folder, name) for name in names if not os.access(f"{folder}/{name}", access)):
+                if path in ignored or path.is_symlink():
                     continue
                 try:
                     path.chmod(path.stat().st_mode | mode)

@@ -131,14 +131,21 @@ class Worktree:
 
         return self._scratch.run_hooks(self.clone.author.styled(message, self._policy.commit), run, restage)
 
-    def commit(self, message: str, *, finished: bool) -> str:
-        """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unsigned if unfinished."""
+    def commit(self, message: str, *, finished: bool, files_of: str = "") -> str:
+        """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unsigned if unfinished.
+
+        `files_of` is a snapshot that is known to be the worktree as it stands.
+        """
         record = self._prepared() if finished else self._record()
         if not (record and self._is_whole(record)):
             return ""
-        with self._staged(record) as (tree, _):
-            if len(record.parents) == 1 and tree == self.clone.git.line("rev-parse", f"{record.parents[0]}^{{tree}}"):
-                return ""
+        if files_of:
+            tree = self.clone.git.line("rev-parse", f"{files_of}^{{tree}}")
+        else:
+            with self._staged(record) as (staged, _):
+                tree = staged
+        if len(record.parents) == 1 and tree == self.clone.git.line("rev-parse", f"{record.parents[0]}^{{tree}}"):
+            return ""
         author = self.clone.author
         return author.commit(tree, record.parents, author.styled(message, self._policy.commit), sign=finished)
 
