@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from foundry_gh.bot.reading import Request
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.settings import Choice
-from foundry_gh.core.task import State, Task
+from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.core.text import one_line
 from foundry_gh.engine import control, spawn
 from foundry_gh.engine.context import Engine
@@ -17,6 +17,7 @@ from foundry_gh.engine.names import find_task, known_projects
 from foundry_gh.engine.specs import find_file
 
 STALE_SECONDS = 600
+MOST_LISTED = 20
 HELP = """In a task's topic, or in a reply to a message about it, leave TASK out.
 /status [TASK or all]
 /merge TASK [COMMIT]
@@ -110,8 +111,12 @@ def _operate(engine: Engine, request: Request, task: Task | None) -> str:
 
 def _status(engine: Engine) -> Answer:
     tasks = [task for task in engine.registry.tasks() if task.state.open]
+    tasks.sort(key=lambda task: BY_URGENCY.index(task.state))
+    # A long list would use up the messages that all topics share, for minutes.
+    tasks, rest = tasks[:MOST_LISTED], tasks[MOST_LISTED:]
+    more = f"And {len(rest)} more, which `foundry status` lists." if rest else ""
     lines = [f"{task.id} {task.state} {task.gates} {task.head[:7]}\n{one_line(task.reason, 120)}" for task in tasks]
-    text = "\n\n".join(filter(None, [engine.halted(), *lines])) or "No task is open."
+    text = "\n\n".join(filter(None, [engine.halted(), *lines, more])) or "No task is open."
     # A reason that is cut short is too little to approve on.
     shows = tuple(replace(on_offer(engine, task), approve="") for task in tasks)
     return Answer(as_text(engine, text), shows)
