@@ -81,5 +81,7 @@ def route(
 
 
 def _weight(word: str, title: str, spec: str) -> int:
+    if word.casefold() not in f"{title} {spec}".casefold():  # Most do not occur, and a plan asks for each task.
+        return 0
     whole_word = re.compile(rf"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})", re.IGNORECASE)
     return TITLE_WEIGHT if whole_word.search(title) else 1 if whole_word.search(spec) else 0

@@ -76,11 +76,15 @@ class Intake:
         if self.problems and not self.found:
             return self
         repos = reads.repos(self.engine.github, [project.name for project in self.projects])
-        taken = {(task.repo, Path(task.spec_file).name): task for task in self.engine.registry.tasks(archived_too=True)}
-        for project in self.projects:
-            if isinstance(repo := repos.get(project.name), Repo):
-                for name in _backlog_names(repo, project.checkout):
-                    self.found.append(_in_backlog(repo, name, taken.get((repo.name, name))))
+        files = [
+            (repo, name)
+            for project in self.projects
+            if isinstance(repo := repos.get(project.name), Repo)
+            for name in _backlog_names(repo, project.checkout)
+        ]
+        tasks = self.engine.registry.tasks(archived_too=True) if files else []
+        taken = {(task.repo, Path(task.spec_file).name): task for task in tasks if task.spec_file}
+        self.found += (_in_backlog(repo, name, taken.get((repo.name, name))) for repo, name in files)
         return self
 
     def _known(self, entry: reads.Listed) -> Found | None:
