@@ -35,7 +35,7 @@ from foundry_gh.engine import goal, rests, runs, transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import branch_rules
-from foundry_gh.execute.run import execute
+from foundry_gh.execute.run import execute, outcome_of
 from foundry_gh.github import reads
 
 MOST_LOGS = 5
@@ -95,7 +95,7 @@ def work(engine: Engine, run_id: int) -> None:
         case = load_case(engine, run.task)
         spec, clone = spec_for(engine, case, run), engine.clone_of(case.task)
     except FoundryError as error:
-        result = RunResult(Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED, str(error))
+        result = RunResult(outcome_of(error), str(error))
     else:
         # They are in the prompt, and in the prompt of any run that follows a failure of this one.
         for message in case.messages if run.order.purpose.writes else ():
