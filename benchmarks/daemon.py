@@ -10,8 +10,8 @@ import graphql
 import psutil
 
 from benchmarks.world import world
+from foundry_gh.daemon.poller import Poller
 from foundry_gh.engine import clock
-from foundry_gh.engine.vigil import Vigil
 from tests.harness.agent import BUILD, FIX, until
 from tests.harness.reviewers import all_report
 
@@ -46,13 +46,13 @@ def _idle_hour(here):
         mock.patch.object(clock, "wall", lambda: time.time() + skipped[0]),
         mock.patch.object(clock, "uptime", lambda: time.monotonic() + skipped[0]),
     ):
-        vigil, began = Vigil(), time.monotonic()
-        poll = vigil.engine.settings.poll_seconds
+        poller, began = Poller(), time.monotonic()
+        poll = poller.engine.settings.poll_seconds
         for tick in range(int(7200 / poll)):
             if tick * poll == 3600:
                 here.github.requests.clear()
             skipped[0] = tick * poll - (time.monotonic() - began)
-            vigil.tick()
+            poller.tick()
     return len(here.github.requests), sum(map(points, here.github.requests))
 
 

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from foundry_gh.config import load_settings
 from foundry_gh.core import marks
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
-from foundry_gh.core.run import Order, Outcome, Purpose, Run, RunResult, Usage
+from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, RunResult, Usage
 from foundry_gh.core.task import State
 from foundry_gh.demo.standin.server import GitHub
 from foundry_gh.engine.context import Engine
@@ -145,8 +145,8 @@ class World:
 def _finished_build(run_id, task, commit):
     result = RunResult(Outcome.DONE, commit=commit, title=task.title, summary="What changed, and why. " * 30)
     times = {"started_at": 1e9, "started_awake": 0, "ended_at": 1e9 + 600, "ended_awake": 600}
-    order = Order(Purpose.BUILD, task.choice, attempt=1)
-    return Run(id=run_id, task=task.id, order=order, result=result, usage=Usage(90_000, 4000, 0.4), **times)
+    request = RunRequest(Purpose.BUILD, task.agent_model, attempt=1)
+    return Run(id=run_id, task=task.id, request=request, result=result, usage=Usage(90_000, 4000, 0.4), **times)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from foundry_gh.core.text import inert, printable, redact
+from foundry_gh.core.text import escape_for_github, printable, redact
 from foundry_gh.core.trust import visible
 
 HIDING_PLACES = [
@@ -93,7 +93,7 @@ def test_no_mixture_of_markup_lets_through_a_word_that_a_renderer_leaves_out():
 def test_no_mixture_of_text_mentions_closes_forges_or_steers_a_terminal():
     pieces = ["@", "&#64;", "bob", "Fixes", "closed", ":", " ", " " * 30, "_", "#1", "a/b", "<", "!--", "<!--"]
     for text in mixtures([*pieces, "\u200b", "\x1b", "[2J", "]0;", "\x07", "\x9b", "\r", "\n"], 5000):
-        safe = inert(text)
+        safe = escape_for_github(text)
         assert not re.search(r"(?<![A-Za-z0-9])(@|&#64;)\w|<!--|[\x1b\x07\x9b\r]", safe), text
         assert not re.search(r"(?<![A-Za-z0-9])(Fixes|closed)[_:\s]+(a/b)?#1", safe), text
         assert printable(printable(text)) == printable(text)
@@ -107,4 +107,4 @@ def test_a_token_is_masked_even_when_it_touches_other_text():
 @pytest.mark.parametrize("piece", ["<!--", "a <!--", "[[a]", "[a](", "<a b='", "> ", "&", "fix:http://", "[a]: b\n"])
 def test_the_longest_body_that_github_takes_is_read_whatever_it_repeats(piece):
     text = "Begin.\n\n" + piece * (65_000 // len(piece))
-    assert visible(text).startswith("Begin.") and inert(text).startswith("Begin.")
+    assert visible(text).startswith("Begin.") and escape_for_github(text).startswith("Begin.")

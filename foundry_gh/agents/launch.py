@@ -6,27 +6,27 @@ from foundry_gh.agents.catalog import find_program
 from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick, user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Purpose
-from foundry_gh.core.settings import Choice, Settings
+from foundry_gh.core.settings import AgentModel, Settings
 
 __all__ = ["Launch", "plan_launch"]
 
 _VENDORS = {"claude": claude.adapt, "codex": codex.adapt, "gemini": gemini.adapt}
 
 
-def plan_launch(settings: Settings, choice: Choice, purpose: Purpose, cwd: Path, state_dir: Path) -> Launch:
+def plan_launch(settings: Settings, agent_model: AgentModel, purpose: Purpose, cwd: Path, state_dir: Path) -> Launch:
     """Also writes the agent's settings, and its copy of the user's sign-in, into `state_dir`."""
-    prefix = choice.agent.upper()
-    program = find_program(settings, choice.agent)
+    prefix = agent_model.agent.upper()
+    program = find_program(settings, agent_model.agent)
     if not program:
-        raise FoundryError(f"The agent {choice.agent} is not installed. Put it on PATH, or set {prefix}_COMMAND.")
-    agent = settings.agents[choice.agent]
+        raise FoundryError(f"The agent {agent_model.agent} is not installed. Put it on PATH, or set {prefix}_COMMAND.")
+    agent = settings.agents[agent_model.agent]
     argv = (str(Path(program).absolute()), *agent.command[1:])
     launch = Launch(
         name=agent.name,
         argv=argv,
         env=pick(settings.environ, f"{prefix}_API_KEY", f"{prefix}_BASE_URL"),
         readable=_program_files(argv, user_home(settings)),
-        model=choice.model or (agent.review_model if purpose is Purpose.REVIEW else "") or agent.model,
+        model=agent_model.model or (agent.review_model if purpose is Purpose.REVIEW else "") or agent.model,
         read_only=not purpose.writes and not settings.sandbox,
         mcp_servers=settings.mcp_servers if purpose.writes else {},
         price=agent.price,

@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from foundry_gh.agents.state import dig
-from foundry_gh.core.run import Emit, Said, Session, Usage, Working
+from foundry_gh.core.run import Emit, Session, TranscriptEntry, Usage, Working
 from foundry_gh.core.settings import Price
 from foundry_gh.core.text import clip, one_line
 
@@ -81,11 +81,11 @@ class Listener:
     def flush(self) -> None:
         text, self._unsaid = self._unsaid, ""
         if text.strip():
-            self._emit(Said(self._kind, clip(text.strip("\n"), _SAID_CHARACTERS)))
+            self._emit(TranscriptEntry(self._kind, clip(text.strip("\n"), _SAID_CHARACTERS)))
 
     def tell(self, kind: str, text: str) -> None:
         self.flush()
-        self._emit(Said(kind, clip(text, _SAID_CHARACTERS)))
+        self._emit(TranscriptEntry(kind, clip(text, _SAID_CHARACTERS)))
 
     def working(self) -> None:
         """Text is no proof of this, since errors and retries arrive as text too."""

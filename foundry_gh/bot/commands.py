@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from foundry_gh.bot.reading import Request
 from foundry_gh.core.errors import FoundryError, Refused
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.core.text import one_line
-from foundry_gh.engine import control, spawn
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.delivery.chat import Chat, Shown, as_text, card, on_offer
 from foundry_gh.engine.names import find_task, known_projects
-from foundry_gh.engine.specs import find_file
+from foundry_gh.notify.telegram.chat import Chat, Shown, as_text, card, on_offer
+from foundry_gh.operations import control, spawn
+from foundry_gh.operations.specs import find_file
 
 STALE_SECONDS = 600
 MOST_LISTED = 20
@@ -34,7 +34,7 @@ _VERBS = re.findall(r"^/(\w+)", HELP, re.MULTILINE)
 _COMMIT = re.compile(r"[0-9a-f]{7,40}", re.IGNORECASE)
 
 
-class Answer(Struct, frozen=True):
+class BotReply(Struct, frozen=True):
     text: str
     shows: tuple[Shown, ...] = ()
 
@@ -54,7 +54,7 @@ def aimed(engine: Engine, request: Request) -> Request:
     # Where free text follows, its first word must not pass for the start of some other task's id.
     if verb == "halt" or (request.task and verb in ("steer", "ask")):
         named = engine.registry.find_task(first.lower())
-    elif request.task and (_COMMIT.fullmatch(first) or Choice.parse(first).agent in engine.settings.agents):
+    elif request.task and (_COMMIT.fullmatch(first) or AgentModel.parse(first).agent in engine.settings.agents):
         named = None
     else:
         named = find_task(engine, first)
@@ -64,12 +64,12 @@ def aimed(engine: Engine, request: Request) -> Request:
     return replace(request, task=named, about=about, words=rest)
 
 
-def carry_out(engine: Engine, request: Request) -> Answer:
+def carry_out(engine: Engine, request: Request) -> BotReply:
     if request.verb not in _VERBS:
-        return Answer(HELP)
+        return BotReply(HELP)
     task = engine.registry.task(request.task.id) if request.task else None
     if request.verb == "status":
-        return Answer(card(engine, task.id), (on_offer(engine, task),)) if task else _status(engine)
+        return BotReply(card(engine, task.id), (on_offer(engine, task),)) if task else _status(engine)
     if request.age > STALE_SECONDS and request.verb != "halt":
         raise Refused(f"That was sent {request.age // 60:.0f} minutes ago. Send it again if you still want it.")
     if request.press:
@@ -80,8 +80,8 @@ def carry_out(engine: Engine, request: Request) -> Answer:
     else:
         text = _operate(engine, request, task)
     if not task:
-        return Answer(as_text(engine, text))
-    return Answer(as_text(engine, f"{task.id}: {text}"), (Shown(task.id, 0),))
+        return BotReply(as_text(engine, text))
+    return BotReply(as_text(engine, f"{task.id}: {text}"), (Shown(task.id, 0),))
 
 
 def _operate(engine: Engine, request: Request, task: Task | None) -> str:
@@ -109,7 +109,7 @@ def _operate(engine: Engine, request: Request, task: Task | None) -> str:
     return control.kill(engine, task, by)
 
 
-def _status(engine: Engine) -> Answer:
+def _status(engine: Engine) -> BotReply:
     tasks = [task for task in engine.registry.tasks() if task.state.open]
     tasks.sort(key=lambda task: BY_URGENCY.index(task.state))
     # A long list would use up the messages that all topics share, for minutes.
@@ -119,7 +119,7 @@ def _status(engine: Engine) -> Answer:
     text = "\n\n".join(filter(None, [engine.halted(), *lines, more])) or "No task is open."
     # A reason that is cut short is too little to approve on.
     shows = tuple(replace(on_offer(engine, task), approve="") for task in tasks)
-    return Answer(as_text(engine, text), shows)
+    return BotReply(as_text(engine, text), shows)
 
 
 def _commit_shown(engine: Engine, request: Request, task: Task) -> str:

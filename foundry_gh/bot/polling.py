@@ -10,14 +10,14 @@ from typing import Any
 from telegram import Update, User
 
 from foundry_gh.bot import reading
-from foundry_gh.bot.commands import Answer, aimed, carry_out
+from foundry_gh.bot.commands import BotReply, aimed, carry_out
 from foundry_gh.bot.reading import Request
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import one_line
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.delivery.chat import Chat, as_text
-from foundry_gh.notify.errors import Misconfigured, Rejected, TooFast, Undelivered
-from foundry_gh.notify.telegram import Telegram
+from foundry_gh.notify.errors import MessageRejected, Misconfigured, TooFast, Undelivered
+from foundry_gh.notify.telegram.chat import Chat, as_text
+from foundry_gh.notify.telegram.client import Telegram
 
 POLL_SECONDS = 25
 LONGEST_PAUSE, PAUSE_UNTIL_MENDED = 30, 300
@@ -40,7 +40,7 @@ def listen(stop: threading.Event, open_engine: Callable[[], Engine]) -> None:
         except Exception as failure:  # Nothing would start the bot again.
             listener.failures += 1
             if listener.failures == 1:
-                log.warning("%s", engine.safe(str(failure)))
+                log.warning("%s", engine.redact(str(failure)))
             lasting = isinstance(failure, Misconfigured)
             if lasting:
                 engine.log("", "note", str(failure), notice=True, key=f"telegram:{time.strftime('%F')}:{failure}")
@@ -117,16 +117,18 @@ class _Listener:
             if earlier:
                 earlier.wait()
             try:
-                answer = Answer(as_text(self._engine, refusal)) if refusal else carry_out(self._open_engine(), request)
+                answer = (
+                    BotReply(as_text(self._engine, refusal)) if refusal else carry_out(self._open_engine(), request)
+                )
             except FoundryError as error:
-                answer = Answer(as_text(self._engine, str(error)))
+                answer = BotReply(as_text(self._engine, str(error)))
             except Exception:
                 log.exception("/%s failed", request.verb)
-                answer = Answer("That failed, through a fault in Foundry. The daemon's log has the details.")
+                answer = BotReply("That failed, through a fault in Foundry. The daemon's log has the details.")
             done.set()  # The answer may wait a minute for room, and the task's next command must not.
             self._answer(telegram, request, answer)
 
-    def _answer(self, telegram: Telegram, request: Request, answer: Answer) -> None:
+    def _answer(self, telegram: Telegram, request: Request, answer: BotReply) -> None:
         chat = Chat(self._engine)
         for start in range(0, len(answer.text), PART_CHARACTERS):
             if not (sent := self._send(telegram, chat, request, answer.text[start : start + PART_CHARACTERS])):
@@ -142,7 +144,7 @@ class _Listener:
         for tries in range(ANSWER_TRIES):
             try:
                 return telegram.send(chat.id, text, **place)
-            except Rejected:  # As when the topic has closed with the task that was just merged.
+            except MessageRejected:  # As when the topic has closed with the task that was just merged.
                 place = {}
             except Undelivered as failure:
                 if self._stop.wait(failure.seconds if isinstance(failure, TooFast) else 2**tries):

@@ -7,7 +7,7 @@ from telegram import CallbackQuery, Message, User
 
 from foundry_gh.core.task import Task
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.delivery.chat import Chat, Shown
+from foundry_gh.notify.telegram.chat import Chat, Shown
 
 _COMMAND = re.compile(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 _BARE_WORDS = ("merge", "respawn")

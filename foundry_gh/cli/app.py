@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from foundry_gh import __version__
-from foundry_gh.cli import control, install, look, plans, upkeep, web, work, workers
+from foundry_gh.cli import control, install, plans, reports, upkeep, web, work, workers
 
 # A traceback with local variables in it would print the token.
 app = typer.Typer(
@@ -18,7 +18,15 @@ app = typer.Typer(
 GROUPS: dict[str, list[Callable[..., None]]] = {
     "Work": [work.scan, work.orchestrate, work.check, work.spawn, work.register, work.merge],
     "Plan": [plans.plan, plans.enqueue, plans.queue, plans.design],
-    "Look": [look.status, look.diagnose, look.logs, look.peek, look.events, look.stats, look.recommend],
+    "Look": [
+        reports.status,
+        reports.diagnose,
+        reports.logs,
+        reports.peek,
+        reports.events,
+        reports.stats,
+        reports.recommend,
+    ],
     "Talk to a task": [
         control.steer,
         control.ask,

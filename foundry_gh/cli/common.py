@@ -16,7 +16,7 @@ from foundry_gh.core.text import counted, printable
 if TYPE_CHECKING:
     from foundry_gh.core.task import Task
     from foundry_gh.engine.context import Engine
-    from foundry_gh.engine.machine.checkup import Finding
+    from foundry_gh.install.doctor import DoctorResult
 
 _TASK = "A task's id or its start, its branch, owner/repo#n, or the URL of its issue or PR."
 _REPO = "A checkout's path, or owner/repo."
@@ -56,7 +56,7 @@ def open_engine() -> "Engine":
 def deliver_news() -> None:
     """After the command's own work, which a slow channel must never hold up."""
     if open_engine.cache_info().currsize and open_engine().may_have_news:
-        from foundry_gh.engine.delivery.channels import deliver
+        from foundry_gh.notify.channels import deliver
 
         deliver(open_engine())
 
@@ -101,7 +101,7 @@ def say_json(value: object, *, indent: int = 2) -> None:
 
 
 def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> None:
-    from foundry_gh.engine.reports.views import view
+    from foundry_gh.reports.views import view
 
     task = view(engine, task_id)
     if as_json:
@@ -110,7 +110,7 @@ def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> N
         say(f"{task.id}: {text}" if text else f"{task.id} is {task.state}: {task.reason}")
 
 
-def say_findings(findings: "Iterable[Finding]") -> "list[Finding]":
+def say_findings(findings: "Iterable[DoctorResult]") -> "list[DoctorResult]":
     """Each as it comes, since an agent takes seconds to check."""
     said = []
     for finding in findings:
@@ -123,9 +123,9 @@ def say_findings(findings: "Iterable[Finding]") -> "list[Finding]":
 
 def watch_remarks(engine: "Engine") -> list[str]:
     from foundry_gh.cli.tables import age
-    from foundry_gh.engine.watch import watcher
+    from foundry_gh.engine.health import current_health
 
-    watching = watcher(engine)
+    watching = current_health(engine)
     last = watching.last_pass and f"The last pass was {age(engine.clock.now() - watching.last_pass)} ago."
     return [remark for remark in (last, watching.warning) if remark]
 

@@ -30,7 +30,7 @@ def steer(
     as_json: AsJson = False,
 ) -> None:
     """Redirect a task's agent. Example: foundry steer shop-issue-42 "Keep the old endpoint too" """
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, control.steer(engine, found, message, who()))
@@ -38,7 +38,7 @@ def steer(
 
 def ask(task: TaskRef, question: Annotated[str, typer.Argument(show_default=False)], as_json: AsJson = False) -> None:
     """Ask about a task without disturbing it. Example: foundry ask shop-issue-42 "Why a new table?" """
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_task(task)
     with on_ctrl_c(f"The agent goes on. Its answer will be in: foundry logs {found.id}"):
@@ -55,7 +55,7 @@ def nudge(
     as_json: AsJson = False,
 ) -> None:
     """Prod a stalled agent, or retry what the task waits for. Example: foundry nudge acme/shop 57"""
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_task(task if pr is None else f"{task}#{pr}")
     say_task(engine, found.id, as_json, control.nudge(engine, found, who()))
@@ -67,7 +67,7 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Let a held commit be pushed, or accept what is left on one. Example: foundry approve shop-issue-42"""
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, control.approve(engine, found, sha, who()))
@@ -80,7 +80,7 @@ def respawn(
     as_json: AsJson = False,
 ) -> None:
     """Read the spec again and go on, with fresh budgets. Example: foundry respawn shop-issue-42 claude:opus"""
-    from foundry_gh.engine import spawn
+    from foundry_gh.operations import spawn
 
     engine, found = open_task(task)
     remark = spawn.respawn(engine, found, agent, prompt_file, who())
@@ -89,7 +89,7 @@ def respawn(
 
 def kill(task: TaskRef, as_json: AsJson = False) -> None:
     """End a task's agents, keeping their edits. Example: foundry kill shop-issue-42"""
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, control.kill(engine, found, who()))
@@ -101,7 +101,7 @@ def halt(
     as_json: AsJson = False,
 ) -> None:
     """Stop agents and merges until `resume`. Example: foundry halt --reason "Release freeze" """
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_any_task(task)
     _say_halt(engine, found, as_json, control.halt(engine, found, reason, who()))
@@ -109,7 +109,7 @@ def halt(
 
 def resume(task: AnyTask = None, as_json: AsJson = False) -> None:
     """Lift a halt. Example: foundry resume"""
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_any_task(task)
     _say_halt(engine, found, as_json, control.resume(engine, found, who()))

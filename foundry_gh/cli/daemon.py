@@ -13,13 +13,13 @@ from queue import SimpleQueue
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from foundry_gh.core.errors import FoundryError, Refused, disk_errors
+from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.settings import Settings
-from foundry_gh.core.staffing import DAY
-from foundry_gh.engine.cleanup import Cleanup
+from foundry_gh.daemon.poller import Poller
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.delivery.channels import deliver
-from foundry_gh.engine.vigil import Vigil
-from foundry_gh.engine.watch import daemon_lock
+from foundry_gh.engine.health import daemon_lock
+from foundry_gh.notify.channels import deliver
+from foundry_gh.operations.cleanup import Cleanup
 from foundry_gh.registry.locks import try_lock
 
 TICKS_AT_ONCE = 8
@@ -36,7 +36,7 @@ class Daemon:
         logging.getLogger("foundry_gh").setLevel(logging.INFO)
         # It warns of each tick that it skips, which a slow pass makes normal.
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
-        self._vigil = Vigil()
+        self._vigil = Poller()
         self._settings: Settings | None = None
         self._troubles: dict[object, str] = {}
         self._bot: tuple[threading.Thread, threading.Event] | None = None
@@ -85,7 +85,7 @@ class Daemon:
             self._troubles.pop(job, None)
         except FoundryError as error:
             if str(error) not in list(self._troubles.values()):
-                log.warning("%s", self._vigil.engine.safe(str(error)))
+                log.warning("%s", self._vigil.engine.redact(str(error)))
             self._troubles[job] = str(error)
 
     def _open_engine(self) -> Engine:
@@ -135,7 +135,7 @@ class Daemon:
         done = Cleanup(engine, dry_run=False).run(None)
         engine.registry.remember(LAST_CLEANUP, engine.clock.now())
         for line in (*done.steps, *done.problems):
-            log.info("%s", engine.safe(str(line)))
+            log.info("%s", engine.redact(str(line)))
 
 
 def _bot_settings(settings: Settings) -> list[object]:

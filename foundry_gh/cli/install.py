@@ -17,7 +17,7 @@ runner = typer.Typer(no_args_is_help=True, help="Let GitHub Actions wake Foundry
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
 
 
-class Keeper(StrEnum):
+class RunMode(StrEnum):
     SERVICE = "service"
     CRON = "cron"
     NONE = "none"
@@ -33,7 +33,7 @@ def setup(
     ci: Annotated[bool | None, typer.Option(help="Offer the review workflows as a PR.")] = None,
     openclaw: Annotated[bool | None, typer.Option(help="Install the OpenClaw skill.")] = None,
     save_env: Annotated[bool | None, typer.Option(help="Save the settings that only this shell has.")] = None,
-    run: Annotated[Keeper | None, typer.Option(help="How to keep Foundry running.")] = None,
+    run: Annotated[RunMode | None, typer.Option(help="How to keep Foundry running.")] = None,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Take the default answer wherever no flag gives one.")
     ] = False,
@@ -75,14 +75,14 @@ def config(as_json: AsJson = False) -> None:
 
 def update() -> None:
     """Upgrade Foundry from where it was installed. Running agents are not disturbed."""
-    from foundry_gh.engine.machine import installation
+    from foundry_gh.install import installation
 
     installation.update()
 
 
 def _save_this_shells_settings() -> None:
     from foundry_gh.config.edit import LocalFile
-    from foundry_gh.engine.machine.installation import only_in_this_shell
+    from foundry_gh.install.installation import only_in_this_shell
 
     settings = open_engine().settings
     if values := only_in_this_shell(settings):
@@ -93,7 +93,7 @@ def _save_this_shells_settings() -> None:
 @service.command("install")
 def install_service() -> None:
     """Start the daemon now and from now on. Run it again after your PATH changes."""
-    from foundry_gh.engine.machine import service as services
+    from foundry_gh.install import service as services
 
     services.require_a_manager()
     _save_this_shells_settings()
@@ -103,7 +103,7 @@ def install_service() -> None:
 @service.command()
 def uninstall() -> None:
     """Stop the daemon and remove the service. Running agents finish their work."""
-    from foundry_gh.engine.machine import service as services
+    from foundry_gh.install import service as services
 
     say(services.uninstall())
 
@@ -111,7 +111,7 @@ def uninstall() -> None:
 @service.command()
 def restart() -> None:
     """Start the daemon again, as whatever `foundry` now is. Running agents are not disturbed."""
-    from foundry_gh.engine.watch import restart_daemon
+    from foundry_gh.engine.health import restart_daemon
 
     say("The daemon is starting again." if restart_daemon(open_engine()) else "No daemon is running.")
 
@@ -119,7 +119,7 @@ def restart() -> None:
 @service.command()
 def status(as_json: AsJson = False) -> None:
     """Say whether the service is running. Exits with 1 if it is not."""
-    from foundry_gh.engine.machine import service as services
+    from foundry_gh.install import service as services
 
     manager = services.manager()
     installed = manager.file.exists()
@@ -139,7 +139,7 @@ def install_runner(
     owner: Annotated[str, typer.Argument(help="An organisation, or a private owner/repo.", show_default=False)],
 ) -> None:
     """Register a self-hosted Actions runner with the label `foundry`. Example: foundry runner install acme/shop"""
-    from foundry_gh.engine.machine import actions_runner
+    from foundry_gh.install import actions_runner
 
     folder = actions_runner.install_runner(open_engine(), owner)
     _save_this_shells_settings()

@@ -16,7 +16,7 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Have an agent draft a plan for you to read. Example: foundry plan acme/shop "Add gift cards" """
-    from foundry_gh.engine.drafting import draft_plan
+    from foundry_gh.operations.drafting import draft_plan
 
     path, drafted = draft_plan(open_engine(), repo, brief, agent, output, who())
     if as_json:
@@ -36,7 +36,7 @@ def enqueue(
     as_json: AsJson = False,
 ) -> None:
     """Queue a plan's tasks, or its changes. Example: foundry enqueue acme/shop gift-cards.plan.yml"""
-    from foundry_gh.engine import plans
+    from foundry_gh.operations import plans
 
     done = plans.enqueue(open_engine(), repo, file, who())
     if as_json:
@@ -48,10 +48,11 @@ def enqueue(
 
 def queue(as_json: AsJson = False) -> None:
     """Show the tasks that have not begun, in order, and what each waits for. Uses no network."""
-    from foundry_gh.engine import order, plans
+    from foundry_gh.engine import dependencies
+    from foundry_gh.operations import plans
 
     engine = open_engine()
-    waiting, drift = order.queue(engine), plans.drift(engine)
+    waiting, drift = dependencies.queue(engine), plans.drift(engine)
     if as_json:
         say_json({"tasks": waiting, "drift": drift})
         return
@@ -65,7 +66,7 @@ def queue(as_json: AsJson = False) -> None:
 
 def design(repo: RepoRef, spec: Spec, agent: Agent = None, as_json: AsJson = False) -> None:
     """Have Gemini write a design, and an agent build from it, as one PR. Example: foundry design acme/shop 42"""
-    from foundry_gh.engine import spawn
+    from foundry_gh.operations import spawn
 
     engine = open_engine()
     say_task(engine, spawn.spawn(engine, repo, spec, agent, None, who(), design_first=True).id, as_json)

@@ -12,8 +12,8 @@ from foundry_gh.core.task import BY_URGENCY, Event
 from foundry_gh.core.text import printable
 
 if TYPE_CHECKING:
-    from foundry_gh.engine.reports.stats import Record
-    from foundry_gh.engine.reports.views import TaskView
+    from foundry_gh.reports.stats import Record
+    from foundry_gh.reports.views import TaskView
 
 COLOURS = {"attention": "red", "ready": "green", "running": "cyan", "reviewing": "yellow", "merged": "magenta"}
 

@@ -30,7 +30,7 @@ def daemon(web: Web = False) -> None:
 
 def cleanup(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Archive merged and closed tasks, and remove their worktrees, merged branches and old logs."""
-    from foundry_gh.engine.cleanup import Cleanup
+    from foundry_gh.operations.cleanup import Cleanup
 
     engine, found = open_any_task(task)
     done = Cleanup(engine, dry_run=dry_run).run(found)
@@ -50,7 +50,7 @@ def install(
     as_json: AsJson = False,
 ) -> None:
     """Open a PR that adds or updates the review workflows. Example: foundry ci install acme/shop"""
-    from foundry_gh.engine.machine.propose import install_ci
+    from foundry_gh.install.propose import install_ci
 
     installed = install_ci(open_engine(), repo, gate)
     if as_json:

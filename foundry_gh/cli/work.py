@@ -98,7 +98,7 @@ def spawn(
     as_json: AsJson = False,
 ) -> None:
     """Start one task now. Example: foundry spawn acme/shop 42 claude --wait"""
-    from foundry_gh.engine import spawn as operations
+    from foundry_gh.operations import spawn as operations
 
     engine = open_engine()
     task = operations.spawn(
@@ -114,9 +114,9 @@ def spawn(
 
 def _wait(engine: "Engine", task_id: str, *, quietly: bool) -> None:
     from foundry_gh.cli.tables import print_event
-    from foundry_gh.engine.reports import follow
+    from foundry_gh.reports import follow
 
-    go_on = follow.keep_checking(engine, task_id, lambda problem: print(engine.safe(problem), file=sys.stderr))
+    go_on = follow.keep_checking(engine, task_id, lambda problem: print(engine.redact(problem), file=sys.stderr))
     for event in follow.events(engine, task_id, go_on):
         if not quietly:
             print_event(event, with_task=False)
@@ -129,7 +129,7 @@ def register(
     as_json: AsJson = False,
 ) -> None:
     """Adopt an open PR, to be reviewed and fixed. Example: foundry register acme/shop 57"""
-    from foundry_gh.engine import spawn as operations
+    from foundry_gh.operations import spawn as operations
 
     engine = open_engine()
     say_task(engine, operations.register(engine, repo, pr, agent, who()).id, as_json)
@@ -141,7 +141,7 @@ def merge(
     as_json: AsJson = False,
 ) -> None:
     """Merge a ready task's exact commit. Example: foundry merge shop-issue-42"""
-    from foundry_gh.engine import control
+    from foundry_gh.operations import control
 
     engine, found = open_task(task)
     say_task(engine, control.merge(engine, found, sha, who()).id, as_json)

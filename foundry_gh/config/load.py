@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.settings import AgentSettings, Choice, Settings, Source
+from foundry_gh.core.settings import AgentModel, AgentSettings, Settings, Source
 from foundry_gh.core.text import one_line, redact
 
 from . import values
@@ -33,13 +33,13 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
     given = _Layers(environ)
     read, agents = given.read, given.agents
 
-    def choice(text: str) -> Choice:
-        if (chosen := Choice.parse(text)).agent not in agents:
+    def agent_model(text: str) -> AgentModel:
+        if (chosen := AgentModel.parse(text)).agent not in agents:
             raise ValueError(f"chosen from {', '.join(agents)}, or from agents added with <NAME>_COMMAND")
         return chosen
 
-    def choices(source: Source) -> tuple[Choice, ...]:
-        return tuple(map(choice, values.names(source)))
+    def choices(source: Source) -> tuple[AgentModel, ...]:
+        return tuple(map(agent_model, values.names(source)))
 
     def backends(source: Source) -> tuple[str, ...]:
         chosen = choices(source)
@@ -70,7 +70,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         environ=given.variables(),
         sources=given.sources(),
         known_projects=read("KNOWN_PROJECTS", lambda source: values.places(source, environ)),
-        default_model=read("DEFAULT_MODEL", lambda source: choice(source.text)),
+        default_model=read("DEFAULT_MODEL", lambda source: agent_model(source.text)),
         enabled_backends=read("ENABLED_BACKENDS", backends),
         escalation_ladder=read("ESCALATION_LADDER", choices),
         max_retries=read("MAX_RETRIES", values.count_from_one),

@@ -22,7 +22,7 @@ _LEAVES_THE_REPO = re.compile(r"^(?:~/|~$|[A-Za-z]:[\\/])|(?:^|[\\/])\.\.(?:[\\/
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-class Misread(Exception):
+class ConfigError(Exception):
     def __init__(self, place: Any, problem: str) -> None:
         super().__init__(f"line {place.start_mark.line + 1}: {problem}")
 
@@ -37,7 +37,7 @@ def read_document(name: str, source: str, most_bytes: int, read: Callable[[yaml.
     try:
         _check_growth(yaml.parse(source, _LOADER), most_bytes)
         return read(yaml.compose(source, _LOADER))
-    except Misread as error:
+    except ConfigError as error:
         raise FoundryError(f"{name}, {error}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -67,15 +67,15 @@ def _check_growth(events: Iterable[Any], most_bytes: int) -> None:
             anchors[anchor] = size - start
         elif isinstance(event, yaml.ScalarEvent):
             if event.tag:  # YAML would drop the `!` from `! grep TODO`, and turn the check round.
-                raise Misread(event, "a value that starts with ! is a tag in YAML. Quote it.")
+                raise ConfigError(event, "a value that starts with ! is a tag in YAML. Quote it.")
             anchors[event.anchor] = len(event.value) + 1
             size += anchors[event.anchor]
         elif isinstance(event, yaml.AliasEvent):
             size += anchors.get(event.anchor, 0)
         if len(opened) > limits.YAML_NESTING:
-            raise Misread(event, _TOO_DEEP)
+            raise ConfigError(event, _TOO_DEEP)
         if size > most_bytes:
-            raise Misread(event, f"its aliases expand past {most_bytes // 1024} KB. Use fewer.")
+            raise ConfigError(event, f"its aliases expand past {most_bytes // 1024} KB. Use fewer.")
 
 
 def entries(node: yaml.Node, known: Collection[str], noun: str = "key") -> dict[str, yaml.Node]:
@@ -83,12 +83,12 @@ def entries(node: yaml.Node, known: Collection[str], noun: str = "key") -> dict[
     if is_empty(node):
         return {}
     if not isinstance(node, yaml.MappingNode):
-        raise Misread(node, f"expected `{noun}: value` lines, for any of {', '.join(known)}.")
+        raise ConfigError(node, f"expected `{noun}: value` lines, for any of {', '.join(known)}.")
     found: dict[str, yaml.Node] = {}
     for key, value in node.value:
         name = one_of(key, known, noun)
         if name in found:
-            raise Misread(key, f"{name} is given twice. Keep one.")
+            raise ConfigError(key, f"{name} is given twice. Keep one.")
         found[name] = value
     return {name: value for name, value in found.items() if not is_empty(value)}
 
@@ -96,7 +96,7 @@ def entries(node: yaml.Node, known: Collection[str], noun: str = "key") -> dict[
 def one_of(node: yaml.Node, known: Collection[str], noun: str) -> str:
     name = as_text(node).lower().replace("-", "_")
     if name not in known:
-        raise Misread(node, f"unknown {noun} {one_line(as_text(node), 60)!r}. Did you mean {nearest(name, known)}?")
+        raise ConfigError(node, f"unknown {noun} {one_line(as_text(node), 60)!r}. Did you mean {nearest(name, known)}?")
     return name
 
 
@@ -107,9 +107,9 @@ def items(node: yaml.Node) -> list[yaml.Node]:
 def as_text(node: yaml.Node) -> str:
     """As it was typed: the branch `1.10` and the command `true` are no number and no boolean."""
     if not isinstance(node, yaml.ScalarNode):
-        raise Misread(node, "expected plain text. Quote it if it holds a colon or starts with [ or {.")
+        raise ConfigError(node, "expected plain text. Quote it if it holds a colon or starts with [ or {.")
     if "\0" in node.value:
-        raise Misread(node, "it holds a null character. Remove it.")
+        raise ConfigError(node, "it holds a null character. Remove it.")
     return str(node.value).strip()
 
 
@@ -119,7 +119,7 @@ def as_texts(node: yaml.Node) -> tuple[str, ...]:
 
 def as_path(node: yaml.Node) -> str:
     if _LEAVES_THE_REPO.search(path := as_text(node)):
-        raise Misread(node, f"{one_line(path, 60)!r} leaves the repo. Give a path from the repo's root.")
+        raise ConfigError(node, f"{one_line(path, 60)!r} leaves the repo. Give a path from the repo's root.")
     return path.removeprefix("./")
 
 
@@ -129,7 +129,7 @@ def as_paths(node: yaml.Node) -> tuple[str, ...]:
 
 def as_switch(node: yaml.Node) -> bool:
     if (value := yaml.SafeLoader.bool_values.get(as_text(node).lower())) is None:
-        raise Misread(node, f"expected true or false, not {one_line(as_text(node), 60)!r}.")
+        raise ConfigError(node, f"expected true or false, not {one_line(as_text(node), 60)!r}.")
     return value
 
 

@@ -12,11 +12,11 @@ import yaml
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.plan import Acceptance, Budget, Plan, PlannedTask, find_cycle
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.text import one_line, printable
 
 from .nodes import (
-    Misread,
+    ConfigError,
     Readers,
     as_path,
     as_paths,
@@ -57,7 +57,7 @@ def _respelt(literal: re.Match[str]) -> str:
 def _with(node: yaml.Node, readers: Readers, *required: str) -> dict[str, Any]:
     given = fields(node, readers)
     if missing := [key for key in required if not given.get(key)]:
-        raise Misread(node, f"`{missing[0]}` is missing. Add it.")
+        raise ConfigError(node, f"`{missing[0]}` is missing. Add it.")
     return given
 
 
@@ -73,15 +73,17 @@ def _tasks(node: yaml.Node, agents: Collection[str]) -> tuple[PlannedTask, ...]:
         "tests_first": as_switch,
     }
     if not isinstance(node, yaml.SequenceNode):
-        raise Misread(node, "`tasks` must be a list. Begin each task with `- id: ...`.")
+        raise ConfigError(node, "`tasks` must be a list. Begin each task with `- id: ...`.")
     if len(node.value) > limits.PLAN_TASKS:
-        raise Misread(node, f"there are more than {limits.PLAN_TASKS} tasks. Split the plan.")
+        raise ConfigError(node, f"there are more than {limits.PLAN_TASKS} tasks. Split the plan.")
     tasks: dict[str, PlannedTask] = {}
     places: dict[str, yaml.Node] = {}
     for item in items(node):
         task = PlannedTask(**_with(item, readers, "id", "instructions"))
         if task.id in tasks:
-            raise Misread(item, f"the id {task.id} is also on line {places[task.id].start_mark.line + 1}. Rename one.")
+            raise ConfigError(
+                item, f"the id {task.id} is also on line {places[task.id].start_mark.line + 1}. Rename one."
+            )
         tasks[task.id], places[task.id] = task, item
 
     def dependencies_of(task_id: str) -> yaml.Node:
@@ -90,15 +92,17 @@ def _tasks(node: yaml.Node, agents: Collection[str]) -> tuple[PlannedTask, ...]:
     for task in tasks.values():
         if unknown := next((name for name in task.depends_on if name not in tasks), None):
             problem = f"{task.id} depends on {unknown}, which is no task's id. Did you mean {nearest(unknown, tasks)}?"
-            raise Misread(dependencies_of(task.id), problem)
+            raise ConfigError(dependencies_of(task.id), problem)
     if cycle := find_cycle({task.id: task.depends_on for task in tasks.values()}):
-        raise Misread(dependencies_of(cycle[0]), f"a cycle: {one_line(' → '.join(cycle), 500)}. Remove one dependency.")
+        raise ConfigError(
+            dependencies_of(cycle[0]), f"a cycle: {one_line(' → '.join(cycle), 500)}. Remove one dependency."
+        )
     return tuple(tasks.values())
 
 
 def _id(node: yaml.Node) -> str:
     if not _ID.fullmatch(name := as_text(node).lower()):
-        raise Misread(node, f"{one_line(name, 60)!r} is no id. Use up to 40 letters, digits, - and _.")
+        raise ConfigError(node, f"{one_line(name, 60)!r} is no id. Use up to 40 letters, digits, - and _.")
     return name
 
 
@@ -110,25 +114,29 @@ def _ids(node: yaml.Node) -> tuple[str, ...]:
 
 def _prose(node: yaml.Node) -> str:
     if len(text := printable(as_text(node))) > limits.SPEC_CHARACTERS:
-        raise Misread(node, f"it is longer than {limits.SPEC_CHARACTERS:,} characters. Split it into smaller tasks.")
+        raise ConfigError(
+            node, f"it is longer than {limits.SPEC_CHARACTERS:,} characters. Split it into smaller tasks."
+        )
     return text
 
 
-def _agent(node: yaml.Node, agents: Collection[str]) -> Choice:
-    if (choice := Choice.parse(as_text(node))).agent not in agents:
-        raise Misread(node, f"{one_line(choice.agent, 60)!r} is not a usable agent. Choose one of {', '.join(agents)}.")
-    return choice
+def _agent(node: yaml.Node, agents: Collection[str]) -> AgentModel:
+    if (agent_model := AgentModel.parse(as_text(node))).agent not in agents:
+        raise ConfigError(
+            node, f"{one_line(agent_model.agent, 60)!r} is not a usable agent. Choose one of {', '.join(agents)}."
+        )
+    return agent_model
 
 
 def _attempts(node: yaml.Node) -> int:
     if not re.fullmatch(r"[0-9]{1,3}", text := as_text(node)):
-        raise Misread(node, f"expected a whole number, not {one_line(text, 60)!r}.")
+        raise ConfigError(node, f"expected a whole number, not {one_line(text, 60)!r}.")
     return int(text)
 
 
 def _amount(node: yaml.Node) -> float:
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text := as_text(node).removeprefix("$")):
-        raise Misread(node, f"expected a number such as 12.5, not {one_line(text, 60)!r}.")
+        raise ConfigError(node, f"expected a number such as 12.5, not {one_line(text, 60)!r}.")
     return float(text)
 
 
@@ -157,15 +165,15 @@ def _files(node: yaml.Node) -> tuple[str, ...]:
 
 def _patterns(node: yaml.Node) -> dict[str, str]:
     if not isinstance(node, yaml.MappingNode):
-        raise Misread(node, "expected `path: regular expression` lines.")
+        raise ConfigError(node, "expected `path: regular expression` lines.")
     patterns: dict[str, str] = {}
     for key, value in node.value:
         if (path := as_path(key).lstrip("/")) in patterns:
-            raise Misread(key, f"{one_line(path, 60)} is given twice. Join its patterns into one.")
+            raise ConfigError(key, f"{one_line(path, 60)} is given twice. Join its patterns into one.")
         try:
             patterns[path] = re.compile(as_text(value)).pattern
         except (re.error, OverflowError, RecursionError) as error:
-            raise Misread(
+            raise ConfigError(
                 value, f"that is no regular expression ({error}). Put \\ before special characters."
             ) from None
     return patterns

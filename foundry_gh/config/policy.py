@@ -10,7 +10,7 @@ from foundry_gh.core.policy import BLOCKING_REVIEWERS, REVIEWERS, CommitStyle, P
 from foundry_gh.core.text import one_line
 
 from .nodes import (
-    Misread,
+    ConfigError,
     Readers,
     as_path,
     as_paths,
@@ -48,14 +48,16 @@ def _keywords(node: yaml.Node) -> tuple[str, ...]:
 
 def _branch(node: yaml.Node) -> str:
     if _NOT_A_BRANCH.search(name := as_text(node)):
-        raise Misread(node, f"{one_line(name, 60)!r} is not a branch's name. Give one such as develop.")
+        raise ConfigError(node, f"{one_line(name, 60)!r} is not a branch's name. Give one such as develop.")
     return name
 
 
 def _file_to_copy(node: yaml.Node) -> str:
     path = as_path(node)
     if path.startswith("/") or ".git" in path.lower().split("/"):
-        raise Misread(node, f"{one_line(path, 60)!r} is not among the repo's files. Give a path from the repo's root.")
+        raise ConfigError(
+            node, f"{one_line(path, 60)!r} is not among the repo's files. Give a path from the repo's root."
+        )
     return path
 
 
@@ -66,7 +68,7 @@ def _reviewers(node: yaml.Node) -> tuple[str, ...]:
         for word in _keywords(item)
     }
     if not chosen.intersection(BLOCKING_REVIEWERS):
-        raise Misread(node, f"no blocking reviewer is left. Add {' or '.join(BLOCKING_REVIEWERS)}.")
+        raise ConfigError(node, f"no blocking reviewer is left. Add {' or '.join(BLOCKING_REVIEWERS)}.")
     return tuple(name for name in REVIEWERS if name in chosen)
 
 

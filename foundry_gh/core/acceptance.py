@@ -4,7 +4,7 @@ import re
 
 from foundry_gh.core import marks
 from foundry_gh.core.case import Case
-from foundry_gh.core.text import clip, inert, one_line
+from foundry_gh.core.text import clip, escape_for_github, one_line
 from foundry_gh.core.trust import own_marker
 
 _BEGIN, _END = own_marker("acceptance"), own_marker("acceptance-end")
@@ -30,7 +30,7 @@ def section(case: Case) -> str:
     if last.test_edits:
         edits = "\n".join(f"    {line}" for line in clip(last.test_edits, 8000).splitlines())
         text += f"\n\n**Tests that were written first were edited afterwards.** Check that none is weakened:\n\n{edits}"
-    return f"{_BEGIN}\n### Acceptance\n\n{inert(text)}\n{_END}" if text else ""
+    return f"{_BEGIN}\n### Acceptance\n\n{escape_for_github(text)}\n{_END}" if text else ""
 
 
 def _is_newer_than_the_spec(case: Case) -> bool:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
-from foundry_gh.core.rules import ending, fixing, merging, ordering, reviewing, writing
+from foundry_gh.core.rules import ending, fixing, merging, preparing, reviewing, writing
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
@@ -21,12 +21,12 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.stay_killed,
     ending.stop_a_hung_run,
     ending.need_a_valid_policy,
-    ordering.run_the_errand,
+    preparing.run_a_read_only_task,
     writing.let_the_agent_work,
     writing.publish_finished_work,
     writing.retry_a_failed_run,
-    ordering.wait_for_dependencies,
-    ordering.design_first,
+    preparing.wait_for_dependencies,
+    preparing.design_first,
     writing.write_tests_first,
     writing.build,
     writing.open_the_pr,
@@ -64,7 +64,7 @@ def decide(case: Case) -> Decision:
 
 
 def _with_wait_for_a_worker(case: Case, decision: Decision) -> Decision:
-    waits = [run.away.waiting for run in case.history.live if run.away and run.order.purpose is not Purpose.ASK]
+    waits = [run.remote.waiting for run in case.history.live if run.remote and run.request.purpose is not Purpose.ASK]
     if any(waits) and not decision.action and decision.state is not State.ATTENTION:
         return replace(decision, reason=next(filter(None, waits)))
     return decision

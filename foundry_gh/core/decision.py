@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from foundry_gh.core.run import Order
+from foundry_gh.core.run import RunRequest
 from foundry_gh.core.task import State
 
 
@@ -14,10 +14,10 @@ class Action(Struct, frozen=True):
 
 
 class Start(Action, frozen=True):
-    order: Order
+    request: RunRequest
 
     def __str__(self) -> str:
-        return f"start a {self.order.purpose} run with {self.order.choice}"
+        return f"start a {self.request.purpose} run with {self.request.agent_model}"
 
 
 class Stop(Action, frozen=True):

@@ -7,8 +7,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from foundry_gh.core import marks
+from foundry_gh.core.dependencies import Waits
 from foundry_gh.core.history import History
-from foundry_gh.core.order import Waits
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Message, MessageKind, Outcome, Run
 from foundry_gh.core.settings import Settings
@@ -16,7 +16,7 @@ from foundry_gh.core.snapshot import PullRequest, Repo, Snapshot
 from foundry_gh.core.task import Event, Task
 
 
-class Rest(Struct, frozen=True):
+class Cooldown(Struct, frozen=True):
     """An agent that no task uses until `until`, when one run may try it."""
 
     cause: Outcome
@@ -26,12 +26,12 @@ class Rest(Struct, frozen=True):
     times: int = 1
 
 
-class Fleet(Struct, frozen=True):
+class Capacity(Struct, frozen=True):
     """What the other tasks, and the machine, leave for this one."""
 
     usable: tuple[str, ...]
     live: tuple[Run, ...] = ()
-    rests: dict[str, Rest] = {}
+    cooldowns: dict[str, Cooldown] = {}
     usd_today: float = 0
     low_disk: bool = False
     halted: str = ""
@@ -54,7 +54,7 @@ class Facts:
     policy: Policy
     policy_error: str
     settings: Settings
-    fleet: Fleet
+    capacity: Capacity
     waits: Waits
     now: float
     awake: float

@@ -45,9 +45,9 @@ def same_point(a: Finding, b: Finding) -> bool:
 
 def gather(facts: Facts, reviewers: Sequence[Reviewer]) -> Feedback:
     fixes = facts.history.fixes
-    answered = [finding for fix in fixes for finding in fix.order.findings]
+    answered = [finding for fix in fixes for finding in fix.request.findings]
     declined = [finding for fix in facts.history.budgeted_fixes for finding in fix.declined]
-    heard = {finding.source for fix in facts.history.budgeted_fixes for finding in fix.order.findings}
+    heard = {finding.source for fix in facts.history.budgeted_fixes for finding in fix.request.findings}
     done = {finding.id for finding in answered}
     blocking: list[Finding] = []
     disputed: list[Finding] = []
@@ -67,7 +67,7 @@ def gather(facts: Facts, reviewers: Sequence[Reviewer]) -> Feedback:
             elif not refused:
                 minor.append(finding)
 
-    if any(fix.order.key.startswith(ADVICE) for fix in fixes) or not _can_afford_advice(facts):
+    if any(fix.request.key.startswith(ADVICE) for fix in fixes) or not _can_afford_advice(facts):
         advice, minor = [], minor + advice
     people = [finding for finding in _from_people(facts) if finding.id not in done]
     return Feedback(tuple(people), tuple(blocking), tuple(advice), tuple(disputed), tuple(minor))
@@ -89,7 +89,7 @@ def unmet_requests(facts: Facts) -> list[Finding]:
     unmet: list[Finding] = []
     for fix in facts.history.fixes:
         changed_something = fix.result and (fix.result.commit or fix.result.screenshots)
-        unmet += fix.declined if changed_something else fix.order.findings
+        unmet += fix.declined if changed_something else fix.request.findings
     return [finding for finding in unmet if finding.by_person]
 
 

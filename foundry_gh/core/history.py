@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 from foundry_gh.core.run import Purpose, Run, Stage
-from foundry_gh.core.settings import Choice, Settings
+from foundry_gh.core.settings import AgentModel, Settings
 
 
 def completed(run: Run) -> bool:
@@ -24,46 +24,47 @@ def total_usd(runs: Sequence[Run]) -> float | None:
 
 class History:
     def __init__(self, runs: Sequence[Run], budget_from: int) -> None:
-        self.design = next((r for r in reversed(runs) if r.order.stage is Stage.DESIGN and completed(r)), None)
+        self.design = next((r for r in reversed(runs) if r.request.stage is Stage.DESIGN and completed(r)), None)
         self.locked_tests = next((r.result.tests for r in reversed(runs) if r.result and r.result.tests), None)
         self.live = [run for run in runs if run.live]
-        self.writers = [run for run in runs if run.order.purpose.writes]
+        self.writers = [run for run in runs if run.request.purpose.writes]
         self.last_writer = self.writers[-1] if self.writers else None
-        self.fixes = [run for run in self.writers if run.order.purpose is Purpose.FIX and completed(run)]
+        self.fixes = [run for run in self.writers if run.request.purpose is Purpose.FIX and completed(run)]
         self.budgeted = [run for run in runs if run.id > budget_from]
         self.budgeted_writers = [run for run in self.writers if run.id > budget_from]
         self.budgeted_fixes = [run for run in self.fixes if run.id > budget_from]
 
     @property
     def attempt(self) -> int:
-        return self.budgeted_writers[-1].order.attempt if self.budgeted_writers else 0
+        return self.budgeted_writers[-1].request.attempt if self.budgeted_writers else 0
 
     @property
-    def choice(self) -> Choice | None:
+    def agent_model(self) -> AgentModel | None:
         """Who last worked on it, which after a rest or an escalation is not who it was routed to."""
-        return self.budgeted_writers[-1].order.choice if self.budgeted_writers else None
+        return self.budgeted_writers[-1].request.agent_model if self.budgeted_writers else None
 
     @property
-    def rung(self) -> int:
-        return self.budgeted_writers[-1].order.rung if self.budgeted_writers else 0
+    def escalation_level(self) -> int:
+        return self.budgeted_writers[-1].request.escalation_level if self.budgeted_writers else 0
 
     @property
     def fix_cycles(self) -> int:
         """A fix that is given again after a failed run is still the same cycle."""
         return sum(
-            run.order.purpose is Purpose.FIX and (before is None or completed(before))
+            run.request.purpose is Purpose.FIX and (before is None or completed(before))
             for before, run in pairwise([None, *self.writers])
             if run
         )
 
     @property
     def fixes_this_attempt(self) -> int:
-        return sum(run.order.attempt == self.attempt for run in self.budgeted_fixes)
+        return sum(run.request.attempt == self.attempt for run in self.budgeted_fixes)
 
     @property
-    def failures_on_this_rung(self) -> int:
+    def failures_at_this_level(self) -> int:
         recent = takewhile(
-            lambda run: run.order.rung == self.rung and not completed(run), reversed(self.budgeted_writers)
+            lambda run: run.request.escalation_level == self.escalation_level and not completed(run),
+            reversed(self.budgeted_writers),
         )
         return sum(map(failed, recent))
 

@@ -11,7 +11,7 @@ FILE_BYTES = 10 * 1024 * 1024
 """A larger file is pushed only once a person approves."""
 CI_LOG_BYTES = 200 * 1024 * 1024
 """Of a longer job log, only this much is searched for the failure."""
-PARCEL_BYTES = 200 * 1024 * 1024
+BLOB_BYTES = 200 * 1024 * 1024
 """The most that goes to or from a worker in one piece of work."""
 RUNS_ON_WORKERS = 1000
 TRANSCRIPT_BYTES = 50 * 1024 * 1024

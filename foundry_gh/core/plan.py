@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
 
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.settings import AgentModel
 
 _UNTICKED = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) \[ \][ \t]+(\S.*)$", re.MULTILINE)
 
@@ -40,7 +40,7 @@ class PlannedTask(Struct, frozen=True):
     instructions: str
     title: str = ""
     acceptance: Acceptance = Acceptance()
-    agent: Choice | None = None
+    agent: AgentModel | None = None
     depends_on: tuple[str, ...] = ()
     retries: int | None = None
     tests_first: bool = False

@@ -8,10 +8,10 @@ from foundry_gh.core.ci import REVIEW_WORKFLOWS, rerun_once
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.policy import ADVISORY_REVIEWER
-from foundry_gh.core.run import Finding, Order, Outcome, Purpose, Run
-from foundry_gh.core.settings import Choice, ReviewMode
+from foundry_gh.core.run import Finding, Outcome, Purpose, Run, RunRequest
+from foundry_gh.core.scheduling import how_it_ended
+from foundry_gh.core.settings import AgentModel, ReviewMode
 from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread
-from foundry_gh.core.staffing import how_it_ended
 from foundry_gh.core.text import clip
 from foundry_gh.core.trust import ACTIONS_BOT, by_bot, by_maintainer, visible
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict, read_marker, read_points
@@ -24,7 +24,7 @@ class Reviewer(Struct, frozen=True):
     verdict: str = ""
     """`approve`, `changes`, or empty while there is none."""
     findings: tuple[Finding, ...] = ()
-    order: Order | None = None
+    request: RunRequest | None = None
     """A local review that should start."""
     rerun: Rerun | None = None
     given_up: str = ""
@@ -77,7 +77,7 @@ def judge(facts: Facts, name: str) -> Reviewer:
 
 
 def _local_runs(facts: Facts, name: str) -> list[Run]:
-    runs = [run for run in facts.runs if run.order.reviewer == name and run.order.head in facts.reviewed_heads]
+    runs = [run for run in facts.runs if run.request.reviewer == name and run.request.head in facts.reviewed_heads]
     # When the agent answers a finding without a new commit, its reviewer gets to read the answer.
     for fix in facts.history.fixes:
         disputed = any(finding.source == name for finding in fix.declined)
@@ -132,7 +132,7 @@ def _review_locally(facts: Facts, name: str, runs: list[Run]) -> Reviewer:
     if len(tries) >= LOCAL_TRIES:
         why = "Its reply had no valid verdict." if tries[-1].outcome is Outcome.DONE else how_it_ended(tries[-1])
         return Reviewer(name, given_up=f"{name} could not review {facts.pr.head[:7]}. {why}")
-    return Reviewer(name, order=Order(Purpose.REVIEW, Choice(name), head=facts.pr.head, reviewer=name))
+    return Reviewer(name, request=RunRequest(Purpose.REVIEW, AgentModel(name), head=facts.pr.head, reviewer=name))
 
 
 def _from_ci(facts: Facts, name: str, review: Review, word: str) -> Reviewer:

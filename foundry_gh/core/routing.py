@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.settings import Choice, Settings
+from foundry_gh.core.settings import AgentModel, Settings
 from foundry_gh.core.text import listed
 
 KEYWORDS: Mapping[str, tuple[str, ...]] = {
@@ -22,7 +22,7 @@ _OVERRIDE = re.compile(r"^[ \t]*agent:[ \t]*([a-z][\w-]*(?::\w[\w./:\[\]-]*)?)[ 
 
 
 class Route(Struct, frozen=True):
-    choice: Choice
+    agent_model: AgentModel
     why: str
     pinned: bool = False
 
@@ -37,18 +37,18 @@ def require_an_agent(settings: Settings, usable: Sequence[str]) -> None:
 
 
 def named_route(text: str, settings: Settings, usable: Sequence[str]) -> Route:
-    choice = Choice.parse(text)
-    if choice.agent not in settings.enabled_backends:
+    agent_model = AgentModel.parse(text)
+    if agent_model.agent not in settings.enabled_backends:
         raise FoundryError(
-            f"{choice.agent!r} is not an enabled agent. Choose one of {', '.join(settings.enabled_backends)}, "
+            f"{agent_model.agent!r} is not an enabled agent. Choose one of {', '.join(settings.enabled_backends)}, "
             f"or add it to ENABLED_BACKENDS in {settings.local_file}."
         )
-    if choice.agent not in usable:
+    if agent_model.agent not in usable:
         raise FoundryError(
-            f"{choice.agent} is not installed: PATH has no {settings.agents[choice.agent].command[0]}. "
-            f"Install it, or set {choice.agent.upper()}_COMMAND in {settings.local_file}."
+            f"{agent_model.agent} is not installed: PATH has no {settings.agents[agent_model.agent].command[0]}. "
+            f"Install it, or set {agent_model.agent.upper()}_COMMAND in {settings.local_file}."
         )
-    return Route(choice, "you named it", pinned=True)
+    return Route(agent_model, "you named it", pinned=True)
 
 
 def route(
@@ -60,13 +60,13 @@ def route(
     usable: Sequence[str],
 ) -> Route:
     require_an_agent(settings, usable)
-    asked = [Choice.parse(text) for text in _OVERRIDE.findall("\n".join([*labels, spec]))]
-    for choice in asked:
-        if choice.agent in usable:
-            return Route(choice, f"the issue asks for {choice}", pinned=True)
+    asked = [AgentModel.parse(text) for text in _OVERRIDE.findall("\n".join([*labels, spec]))]
+    for agent_model in asked:
+        if agent_model.agent in usable:
+            return Route(agent_model, f"the issue asks for {agent_model}", pinned=True)
     passed_over = "".join(f"; {c.agent} was asked for but is not usable" for c in asked if c.agent in settings.agents)
 
-    default = settings.default_model if settings.default_model.agent in usable else Choice(usable[0])
+    default = settings.default_model if settings.default_model.agent in usable else AgentModel(usable[0])
     scores = {
         agent: {word: weight for word in words if (weight := _weight(word, title, spec))}
         for agent, words in {**KEYWORDS, **keywords}.items()
@@ -74,8 +74,8 @@ def route(
     }
     best = max(scores, key=lambda agent: (sum(scores[agent].values()), agent == default.agent), default=None)
     if best and scores[best]:
-        choice = default if best == default.agent else Choice(best)
-        return Route(choice, f"the spec mentions {listed(scores[best])}{passed_over}")
+        agent_model = default if best == default.agent else AgentModel(best)
+        return Route(agent_model, f"the spec mentions {listed(scores[best])}{passed_over}")
     which = "the default" if default == settings.default_model else "the first usable agent"
     return Route(default, f"no keyword matched, so it is {which}{passed_over}")
 

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.snapshot import Check
+from foundry_gh.core.stored import STORED_NAMES
 from foundry_gh.core.verdict import ERROR, Point, Verdict
 
 
@@ -53,13 +54,13 @@ class Outcome(StrEnum):
     """Something that only a person can mend, such as a missing sandbox or an unusable signing key."""
 
     @property
-    def rests_agent(self) -> bool:
+    def needs_cooldown(self) -> bool:
         return self in (Outcome.USAGE_LIMIT, Outcome.SIGNED_OUT, Outcome.OUTAGE)
 
     @property
     def blameless(self) -> bool:
         """Not the task's fault, so it spends no attempt."""
-        return self.rests_agent or self in (Outcome.STOPPED, Outcome.UNREACHABLE, Outcome.BLOCKED)
+        return self.needs_cooldown or self in (Outcome.STOPPED, Outcome.UNREACHABLE, Outcome.BLOCKED)
 
 
 class Finding(Struct, frozen=True):
@@ -79,16 +80,16 @@ class Answer(Struct, frozen=True):
     declined: bool = False
 
 
-class Order(Struct, frozen=True):
+class RunRequest(Struct, frozen=True, rename=STORED_NAMES):
     """What a rule asked for. A failed run's order is given again."""
 
     purpose: Purpose
-    choice: Choice
+    agent_model: AgentModel
     head: str = ""
     """The commit to review, or the one whose feedback is being fixed."""
     key: str = ""
     attempt: int = 0
-    rung: int = 0
+    escalation_level: int = 0
     """How far up the escalation ladder the task is."""
     reviewer: str = ""
     findings: tuple[Finding, ...] = ()
@@ -162,7 +163,7 @@ class Process(Struct, frozen=True):
     started: float
 
 
-class Away(Struct, frozen=True):
+class RemoteState(Struct, frozen=True):
     """What the controller knows of a run that is on another machine, or waiting for one."""
 
     host: str = ""
@@ -176,10 +177,10 @@ class Away(Struct, frozen=True):
     """The last that came home."""
 
 
-class Run(Struct, frozen=True, kw_only=True):
+class Run(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     id: int
     task: str
-    order: Order
+    request: RunRequest
     started_at: float
     started_awake: float
     ended_at: float | None = None
@@ -191,11 +192,11 @@ class Run(Struct, frozen=True, kw_only=True):
     groups: tuple[Process, ...] = ()
     """The leaders of the process groups that it started."""
     stopping: bool = False
-    away: Away | None = None
+    remote: RemoteState | None = None
 
     @property
     def host(self) -> str:
-        return self.away.host if self.away else ""
+        return self.remote.host if self.remote else ""
 
     @property
     def live(self) -> bool:
@@ -215,11 +216,11 @@ class Run(Struct, frozen=True, kw_only=True):
     def declined(self) -> list[Finding]:
         """The findings that a fix was given and turned down."""
         ids = {answer.id for answer in self.result.answers if answer.declined} if self.result else set()
-        return [finding for finding in self.order.findings if finding.id in ids]
+        return [finding for finding in self.request.findings if finding.id in ids]
 
     def seconds(self, awake: float) -> float:
-        if self.away:
-            return self.away.seconds
+        if self.remote:
+            return self.remote.seconds
         return (awake if self.ended_awake is None else self.ended_awake) - self.started_awake
 
 
@@ -240,10 +241,10 @@ class Message(Struct, frozen=True):
     """The run that acknowledged it."""
 
 
-class Round(Struct, frozen=True):
+class EarlierRun(Struct, frozen=True, rename=STORED_NAMES):
     """An earlier writing run, as later prompts tell of it."""
 
-    order: Order
+    request: RunRequest
     result: RunResult
 
 
@@ -260,12 +261,12 @@ class Brief(Struct, frozen=True):
     """For the review of a whole plan, the commit that it began from."""
 
 
-class RunSpec(Struct, frozen=True, kw_only=True):
+class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     """All that a run needs to know. It holds no credential and no path."""
 
     id: int
     task_id: str
-    order: Order
+    request: RunRequest
     repo: str
     branch: str
     base: str
@@ -281,7 +282,7 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     """Every steer so far, and notes not yet delivered."""
     logs: dict[str, str] = {}
     """The failing part of each failed check's log, by the check's name."""
-    history: tuple[Round, ...] = ()
+    history: tuple[EarlierRun, ...] = ()
     carry: str = ""
     """The commit of an earlier run whose work has not been published."""
     session: Session | None = None
@@ -289,11 +290,11 @@ class RunSpec(Struct, frozen=True, kw_only=True):
     """The commit that this reviewer last judged."""
     activity: str = ""
     """The end of the task's transcript, for answering a question."""
-    away: bool = False
+    remote: bool = False
     """It is on a worker, where the task's worktree may be an old one."""
 
 
-class Said(Struct, frozen=True):
+class TranscriptEntry(Struct, frozen=True):
     """A piece of the transcript."""
 
     kind: str
@@ -305,7 +306,7 @@ class Working(Struct, frozen=True):
     """The model has answered, so its agent is signed in and within its limits."""
 
 
-Progress = Said | Working | Usage | Session | Process
+Progress = TranscriptEntry | Working | Usage | Session | Process
 Emit = Callable[[Progress], None]
 
 

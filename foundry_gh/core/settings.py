@@ -13,14 +13,14 @@ class ReviewMode(StrEnum):
     LOCAL = "local"
 
 
-class Choice(Struct, frozen=True):
+class AgentModel(Struct, frozen=True):
     """An agent and, unless its usual one will do, a model. Written `agent` or `agent:model`."""
 
     agent: str
     model: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "Choice":
+    def parse(cls, text: str) -> "AgentModel":
         agent, _, model = text.strip().partition(":")
         return cls(agent.lower(), model)
 
@@ -64,9 +64,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     """Each setting, and each variable that `config.local.env` sets or refers to, by name."""
 
     known_projects: tuple[str, ...]
-    default_model: Choice
+    default_model: AgentModel
     enabled_backends: tuple[str, ...]
-    escalation_ladder: tuple[Choice, ...]
+    escalation_ladder: tuple[AgentModel, ...]
     max_retries: int
     max_review_fixes: int
     max_concurrent: int

@@ -190,10 +190,10 @@ class Snapshot(Struct, frozen=True):
     issue: Issue | None = None
     pr: PullRequest | None = None
     rules: BranchRules = BranchRules()
-    issue_print: str = ""
-    pr_print: str = ""
+    issue_fingerprint: str = ""
+    pr_fingerprint: str = ""
     blockers: tuple[Blocker, ...] = ()
-    blockers_print: str = ""
+    blockers_fingerprint: str = ""
     read_at: float = 0
     gone: str = ""
     """What GitHub says no longer exists, if anything."""
@@ -207,5 +207,5 @@ class Snapshot(Struct, frozen=True):
         return any(check.status is CheckStatus.RUNNING and check.run_id and not check.id for check in checks)
 
     @property
-    def prints(self) -> tuple[str, ...]:
-        return self.issue_print, self.pr_print, self.blockers_print
+    def fingerprints(self) -> tuple[str, ...]:
+        return self.issue_fingerprint, self.pr_fingerprint, self.blockers_fingerprint

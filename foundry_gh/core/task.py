@@ -5,9 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from foundry_gh.core.order import NORMAL
+from foundry_gh.core.dependencies import NORMAL
 from foundry_gh.core.plan import Acceptance
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.settings import AgentModel
+from foundry_gh.core.stored import STORED_NAMES
 
 NO_GATES = "....."
 
@@ -35,7 +36,7 @@ class Origin(StrEnum):
     PR = "pr"
 
 
-class Errand(StrEnum):
+class ReadOnlyTask(StrEnum):
     """A task that reads and reports, and has no branch or PR."""
 
     DRAFT = "draft"
@@ -50,7 +51,7 @@ class Refusal(Struct, frozen=True):
     awake: float
 
 
-class Task(Struct, frozen=True, kw_only=True):
+class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     id: str
     repo: str
     repo_id: str
@@ -59,7 +60,7 @@ class Task(Struct, frozen=True, kw_only=True):
     spec: str
     branch: str
     base: str
-    choice: Choice
+    agent_model: AgentModel
     created_at: float
     pinned_at: float
     pinned_agent: bool = False
@@ -77,7 +78,7 @@ class Task(Struct, frozen=True, kw_only=True):
     max_retries: int | None = None
     tests_first: bool = False
     design_first: bool = False
-    errand: Errand | None = None
+    read_only: ReadOnlyTask | None = None
     plan: str = ""
     plan_step: str = ""
     plan_digest: str = ""

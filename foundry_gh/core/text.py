@@ -26,7 +26,7 @@ def printable(text: str) -> str:
     return _INVISIBLE.sub("", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
 
 
-def inert(text: str) -> str:
+def escape_for_github(text: str) -> str:
     """Reads the same on GitHub, but mentions nobody, closes nothing and opens no hidden marker."""
     text = _CLOSING_KEYWORD.sub(r"\1 (see)", redact(printable(text)))
     text = re.sub(r"(?<![A-Za-z0-9])(@|&#0*64;|&#x0*40;|&commat;)(?=[\w&])", f"@{_JOINER}", text, flags=re.IGNORECASE)

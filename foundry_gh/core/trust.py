@@ -71,8 +71,8 @@ def checked_size(spec: str, name: str) -> str:
 def visible(markdown: str) -> str:
     """Only what GitHub draws, and so what a person who read it there has seen."""
     if re.search(r"[<\[|&]|```|~~~", markdown):
-        from foundry_gh.core.drawn import drawn  # Costly, and most passes read no issue.
+        from foundry_gh.core.markdown import sanitize_markdown  # Costly, and most passes read no issue.
 
-        markdown = drawn(markdown.removeprefix("\ufeff"))
+        markdown = sanitize_markdown(markdown.removeprefix("\ufeff"))
     # Last, since an invisible character can be what keeps a fence from opening around a comment.
     return printable(markdown).strip()

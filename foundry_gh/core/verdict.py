@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .text import clip, inert
+from .text import clip, escape_for_github
 
 APPROVE, CHANGES, ERROR = "approve", "changes", "error"
 MOST_FINDINGS = 50
@@ -106,15 +106,17 @@ def read_marker(body: str) -> tuple[str, str, str] | None:
 
 
 def write_point(point: Point) -> str:
-    path = inert(re.sub(r"[`\s]", " ", point.path))
+    path = escape_for_github(re.sub(r"[`\s]", " ", point.path))
     place = f" `{path}{f':{point.line}' if point.line else ''}`" if path else ":"
-    return f"**{'blocking' if point.blocking else 'minor'}**{place} " + inert(point.text).replace("\n", "\n  ")
+    return f"**{'blocking' if point.blocking else 'minor'}**{place} " + escape_for_github(point.text).replace(
+        "\n", "\n  "
+    )
 
 
 def write_body(heading: str, verdict: Verdict) -> str:
     """The summary is quoted so that no line of it reads back as a finding."""
     word = {APPROVE: "approves", CHANGES: "asks for changes", ERROR: "gave no verdict"}[verdict.verdict]
-    summary = "\n".join(f"> {line}" for line in inert(verdict.summary).splitlines())
+    summary = "\n".join(f"> {line}" for line in escape_for_github(verdict.summary).splitlines())
     points = "\n".join(f"- {write_point(point)}" for point in verdict.points)
     return f"**{heading}** {word}.\n\n{summary}\n\n{points}".strip()
 

@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 from foundry_gh.core import limits
 from foundry_gh.core.case import GATE_NAMES
-from foundry_gh.core.run import Answer, Finding, Order, Run, RunResult, Screenshots
+from foundry_gh.core.run import Answer, Finding, Run, RunRequest, RunResult, Screenshots
 from foundry_gh.core.task import State, Task
-from foundry_gh.core.text import clip, inert, one_line
+from foundry_gh.core.text import clip, escape_for_github, one_line
 from foundry_gh.core.verdict import Verdict, write_body, write_point
 
 ASK_FOR_SCREENSHOTS = (
@@ -25,7 +25,7 @@ def status(task: Task, agent: str) -> str:
         f"{'⬜' if mark == '.' else '✅'} {name}" for mark, name in zip(task.gates, GATE_NAMES, strict=True)
     )
     pr = f" · PR #{task.pr}" if task.pr else ""
-    return f"**Foundry: {task.state}** · `{task.gates}` · {agent}{pr}\n\n{inert(task.reason)}\n\n{gates}"
+    return f"**Foundry: {task.state}** · `{task.gates}` · {agent}{pr}\n\n{escape_for_github(task.reason)}\n\n{gates}"
 
 
 def says_ended(status_comment: str) -> bool:
@@ -33,21 +33,21 @@ def says_ended(status_comment: str) -> bool:
 
 
 def pr_title(task: Task, result: RunResult) -> str:
-    return inert(one_line(result.title or task.title, 200))
+    return escape_for_github(one_line(result.title or task.title, 200))
 
 
-def pr_body(task: Task, order: Order, result: RunResult, extras: Sequence[str]) -> str:
+def pr_body(task: Task, request: RunRequest, result: RunResult, extras: Sequence[str]) -> str:
     """`Fixes` leads, where no unclosed code fence in the summary can swallow it."""
     fixes = f"Fixes #{task.issue}" if task.issue else ""
-    credit = f"<sub>Written by {order.choice} for Foundry task `{task.id}`.</sub>"
-    return "\n\n".join(filter(None, [fixes, clip(inert(result.summary), 20_000), *extras, credit]))
+    credit = f"<sub>Written by {request.agent_model} for Foundry task `{task.id}`.</sub>"
+    return "\n\n".join(filter(None, [fixes, clip(escape_for_github(result.summary), 20_000), *extras, credit]))
 
 
 def design(run: Run | None) -> str:
     if not run or not run.result:
         return ""
-    text = clip(inert(run.result.summary), 15_000)
-    return f"<details><summary>The design, by {run.order.choice}</summary>\n\n{text}\n\n</details>"
+    text = clip(escape_for_github(run.result.summary), 15_000)
+    return f"<details><summary>The design, by {run.request.agent_model}</summary>\n\n{text}\n\n</details>"
 
 
 def images(repo_url: str, screenshots: Screenshots) -> str:
@@ -57,23 +57,23 @@ def images(repo_url: str, screenshots: Screenshots) -> str:
     return "\n\n".join(["### Screenshots", *links])
 
 
-def review(order: Order, verdict: Verdict) -> str:
-    heading = f"{order.reviewer.capitalize()} review of {order.head[:7]}, given locally by {order.choice},"
+def review(request: RunRequest, verdict: Verdict) -> str:
+    heading = f"{request.reviewer.capitalize()} review of {request.head[:7]}, given locally by {request.agent_model},"
     return _fitted(write_body(heading, verdict))
 
 
 def answer(reply: Answer | None, result: RunResult) -> str:
     if reply and reply.declined:
-        return f"Declined: {inert(reply.reply)}"
+        return f"Declined: {escape_for_github(reply.reply)}"
     done = f"Worked on in {result.commit[:7]}" if result.commit else "Nothing was changed"
-    return f"{done}: {inert(reply.reply)}" if reply and reply.reply else f"{done}."
+    return f"{done}: {escape_for_github(reply.reply)}" if reply and reply.reply else f"{done}."
 
 
-def answers(order: Order, result: RunResult, findings: Sequence[Finding]) -> str:
+def answers(request: RunRequest, result: RunResult, findings: Sequence[Finding]) -> str:
     replies = {reply.id: reply for reply in result.answers}
     lines = [
         f"- {finding.source}: {clip(write_point(finding.point), 400)}\n\n  → "
         + answer(replies.get(finding.id), result).replace("\n", "\n  ")
         for finding in findings
     ]
-    return _fitted("\n\n".join([f"**{order.choice} answers the feedback on {order.head[:7]}.**", *lines]))
+    return _fitted("\n\n".join([f"**{request.agent_model} answers the feedback on {request.head[:7]}.**", *lines]))

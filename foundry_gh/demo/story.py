@@ -23,9 +23,10 @@ from foundry_gh.core.task import State
 from foundry_gh.demo import shop
 from foundry_gh.demo.standin.repo import Repo
 from foundry_gh.demo.standin.server import GitHub
-from foundry_gh.engine import control, loop
+from foundry_gh.engine import loop
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.reports import follow, views
+from foundry_gh.operations import control
+from foundry_gh.reports import follow, views
 from foundry_gh.sandbox.wrap import wrap
 
 SHOWN = ("queued", "running", "pr opened", "run ended", "rerun", "ready", "attention", "merged", "agent resting")
@@ -87,7 +88,7 @@ def _scripted_agents(folder: Path) -> dict[str, str]:
 def _real_agent(text: str) -> dict[str, str]:
     """What this agent needs from the user's settings, which are only read."""
     user = load_settings()
-    choice = named_route(text, user, installed_agents(user)).choice
+    choice = named_route(text, user, installed_agents(user)).agent_model
     agent, prefix = user.agents[choice.agent], choice.agent.upper()
     passed_on = ("SANDBOX", "AGENT_ENV", "_API_KEY", "_TOKEN", "_URL", *user.agent_env)
     kept = {
@@ -153,7 +154,7 @@ def _play_everyone_else(engine: Engine, repo: Repo, folder: Path) -> bool:
     tasks = engine.registry.tasks()
     if not engine.registry.live_runs():
         loop.check(engine)
-    return not engine.rests() and any(task.state.open and task.state is not State.ATTENTION for task in tasks)
+    return not engine.cooldowns() and any(task.state.open and task.state is not State.ATTENTION for task in tasks)
 
 
 def _run_the_tests(engine: Engine, repo: Repo, commit: str, folder: Path) -> tuple[bool, str]:

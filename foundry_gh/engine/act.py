@@ -12,10 +12,10 @@ from foundry_gh.core.decision import Action, Decision
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.task import Refusal, Task
 from foundry_gh.engine import runs
+from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case, record
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.observe import Sighting, mark_stale, observe_one
-from foundry_gh.engine.speak import show_status
+from foundry_gh.engine.observe import Observation, mark_stale, observe_one
 
 MOST_STEPS = 30
 # After these the PR is no longer what the snapshot shows, in a way that a rule would care about.
@@ -30,16 +30,18 @@ CHANGES_THE_PR = (
 )
 
 
-def tend(engine: Engine, task_id: str, sighting: Sighting | None = None, *, may_start: bool = True) -> Decision:
+def reconcile(
+    engine: Engine, task_id: str, observation: Observation | None = None, *, may_start: bool = True
+) -> Decision:
     """Waits for the task's lock rather than skip it: the holder may have looked before the news came."""
     with engine.lock(task_id):
-        if sighting:
-            _take_in(engine, task_id, sighting)
+        if observation:
+            _take_in(engine, task_id, observation)
         return advance(engine, task_id, may_start=may_start)
 
 
 @contextmanager
-def operating(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Task]:
+def locked_task(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Task]:
     """A person's change to a task: made under its lock, and followed at once by whatever it makes possible."""
     with engine.lock(task.id):
         runs.reap_all(engine, task.id)
@@ -51,13 +53,13 @@ def operating(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Task
         show_status(engine, task.id)
 
 
-def _take_in(engine: Engine, task_id: str, sighting: Sighting) -> None:
+def _take_in(engine: Engine, task_id: str, observation: Observation) -> None:
     known, task = engine.snapshot(task_id), engine.registry.task(task_id)
-    if sighting.snapshot == known:
+    if observation.snapshot == known:
         return
-    if sighting.version == task.version:
-        engine.save_snapshot(task_id, sighting.snapshot)
-    elif sighting.snapshot.prints != known.prints:
+    if observation.version == task.version:
+        engine.save_snapshot(task_id, observation.snapshot)
+    elif observation.snapshot.fingerprints != known.fingerprints:
         engine.save_snapshot(task_id, observe_one(engine, task))
 
 
@@ -99,10 +101,10 @@ def _start(engine: Engine, task_id: str) -> None:
         if not isinstance(decision.action, actions.Start):
             return
         record(engine, case, decision)
-        order = decision.action.order
+        request = decision.action.request
         if not (case.task.pr or case.pushes):
             engine.registry.update_task(task_id, base=case.policy.base or case.repo.default_branch)
-        run, alive = runs.claim(engine, task_id, order)
+        run, alive = runs.claim(engine, task_id, request)
     runs.launch(engine.settings, run.id, alive)
 
 
@@ -115,7 +117,7 @@ def _perform(engine: Engine, case: Case, action: Action) -> None:
     except Unreachable:
         raise
     except FoundryError as error:
-        text = engine.safe(f"Foundry could not {action}. {error} To retry: foundry nudge {task_id}")
+        text = engine.redact(f"Foundry could not {action}. {error} To retry: foundry nudge {task_id}")
         engine.registry.update_task(task_id, refusal=Refusal(repr(action), text, engine.clock.awake()))
     else:
         if case.task.refusal:
@@ -125,23 +127,25 @@ def _perform(engine: Engine, case: Case, action: Action) -> None:
 def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
     if isinstance(action, actions.Stop):
         return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
-    from foundry_gh.engine import pin, publish, speak  # Most passes do nothing, and need no git.
+    from foundry_gh.engine import pin  # Most passes do nothing, and need no git.
+    from foundry_gh.engine.actions import git as git_actions
+    from foundry_gh.engine.actions import github as github_actions
 
     performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
         actions.PinAgain: pin.on_fresh_label,
-        actions.TellOfPush: publish.tell_of_push,
-        actions.Publish: publish.publish,
-        actions.AssessRisk: publish.assess_risk,
-        actions.MergeBase: publish.merge_base,
-        actions.OpenPr: speak.open_pr,
-        actions.FindPr: speak.find_pr,
-        actions.PostReview: speak.post_review,
-        actions.PostAnswers: speak.post_answers,
-        actions.ShowAcceptance: speak.show_acceptance,
-        actions.AskForScreenshots: speak.ask_for_screenshots,
-        actions.ResolveThreads: speak.resolve_threads,
-        actions.Rerun: speak.rerun,
-        actions.Merge: speak.merge,
-        actions.CloseIssue: speak.close_issue,
+        actions.TellOfPush: git_actions.tell_of_push,
+        actions.Publish: git_actions.publish,
+        actions.AssessRisk: git_actions.assess_risk,
+        actions.MergeBase: git_actions.merge_base,
+        actions.OpenPr: github_actions.open_pr,
+        actions.FindPr: github_actions.find_pr,
+        actions.PostReview: github_actions.post_review,
+        actions.PostAnswers: github_actions.post_answers,
+        actions.ShowAcceptance: github_actions.show_acceptance,
+        actions.AskForScreenshots: github_actions.ask_for_screenshots,
+        actions.ResolveThreads: github_actions.resolve_threads,
+        actions.Rerun: github_actions.rerun,
+        actions.Merge: github_actions.merge,
+        actions.CloseIssue: github_actions.close_issue,
     }
     return performers[type(action)]

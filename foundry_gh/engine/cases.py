@@ -6,16 +6,16 @@ from functools import lru_cache
 from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, Start
+from foundry_gh.core.dependencies import priority
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.facts import Fleet
-from foundry_gh.core.order import priority
+from foundry_gh.core.facts import Capacity
 from foundry_gh.core.policy import Policy
+from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.snapshot import Repo, Snapshot
-from foundry_gh.core.staffing import DAY
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import goal
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.order import waits_of
+from foundry_gh.engine.dependencies import waits_of
 
 WORTH_A_NOTICE = (State.READY, State.ATTENTION, State.MERGED)
 
@@ -43,10 +43,10 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
     runs, waits = registry.runs(task_id), waits_of(engine, task, snapshot)
     # Sums over a whole plan or repo, made for each task that cannot start anyway, would slow a pass quadratically.
     held_back = waits.open and not runs
-    fleet = Fleet(
+    capacity = Capacity(
         usable=engine.usable,
         live=tuple(registry.live_runs()),
-        rests=engine.rests(),
+        cooldowns=engine.cooldowns(),
         usd_today=0 if settings.max_daily_usd is None else registry.usd_since(now - DAY),
         low_disk=shutil.disk_usage(settings.home).free < settings.min_free_gb * 1e9,
         halted=engine.halted(),
@@ -64,7 +64,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         policy=policy,
         policy_error=policy_error,
         settings=settings,
-        fleet=fleet,
+        capacity=capacity,
         waits=waits,
         now=now,
         awake=engine.clock.awake(),
@@ -74,7 +74,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
 def record(engine: Engine, case: Case, decision: Decision) -> None:
     """Writes nothing unless something is new."""
     task, pr, registry = case.task, case.snapshot.pr, engine.registry
-    shown = {"state": decision.state, "reason": engine.safe(decision.reason), "gates": decision.gates}
+    shown = {"state": decision.state, "reason": engine.redact(decision.reason), "gates": decision.gates}
     kept = {"in_line": decision.in_line, "repo": case.repo.name} | ({"head": pr.head, "base": pr.base} if pr else {})
     kept |= {"priority": priority(case.snapshot.issue.labels)} if case.snapshot.issue else {}
     changes = {name: value for name, value in (shown | kept).items() if getattr(task, name) != value}
@@ -91,8 +91,8 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
         settled = decision.action is None or isinstance(decision.action, Start)
         if "state" in changes or ("reason" in changes and settled):
             _log_state(engine, after, quiet=decision.quiet)
-        if "state" in changes and not after.state.open and after.plan and not after.errand:
-            from foundry_gh.engine.plans import review_when_whole
+        if "state" in changes and not after.state.open and after.plan and not after.read_only:
+            from foundry_gh.engine.plan_review import review_when_whole
 
             review_when_whole(engine, after)
 

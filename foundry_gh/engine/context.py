@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 from msgspec import Struct
 
 from foundry_gh.config import github_token, load_settings, secret_values
-from foundry_gh.core.facts import Rest
+from foundry_gh.core.facts import Cooldown
 from foundry_gh.core.plan import PinnedPlan
 from foundry_gh.core.run import Message, MessageKind
 from foundry_gh.core.settings import Settings
@@ -115,12 +115,12 @@ class Engine:
             self.registry.remember(f"snapshot:{task_id}", snapshot)
             self.registry.update_task(task_id)
 
-    def rests(self) -> dict[str, Rest]:
+    def cooldowns(self) -> dict[str, Cooldown]:
         """Workers keep their own."""
-        return {} if self.settings.temporal_address else self.registry.recall("rests", dict[str, Rest]) or {}
+        return {} if self.settings.temporal_address else self.registry.recall("rests", dict[str, Cooldown]) or {}
 
-    def remember_rests(self, rests: dict[str, Rest]) -> None:
-        self.registry.remember("rests", rests)
+    def save_cooldowns(self, cooldowns: dict[str, Cooldown]) -> None:
+        self.registry.remember("rests", cooldowns)
 
     def halted(self) -> str:
         return self.registry.recall(HALT, str) or ""
@@ -135,9 +135,9 @@ class Engine:
             "awake": self.clock.awake(),
             "ref": task_id and self.registry.task(task_id).ref,
         }
-        return self.registry.add_event(Event(task=task_id, kind=kind, text=self.safe(text), **fields))
+        return self.registry.add_event(Event(task=task_id, kind=kind, text=self.redact(text), **fields))
 
-    def safe(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         """Fit to store and to print: no token and no escape code."""
         return redact(printable(text), self._secrets)
 

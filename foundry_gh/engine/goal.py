@@ -2,7 +2,7 @@
 
 from foundry_gh.core.history import completed
 from foundry_gh.core.plan import Budget
-from foundry_gh.core.task import Errand, Task
+from foundry_gh.core.task import ReadOnlyTask, Task
 from foundry_gh.core.text import clip
 from foundry_gh.engine.context import Engine
 
@@ -10,7 +10,7 @@ MOST_DECISIONS = 40
 
 
 def goal_of(engine: Engine, task: Task) -> str:
-    return pinned.goal if task.plan and not task.errand and (pinned := engine.plan(task.plan)) else ""
+    return pinned.goal if task.plan and not task.read_only and (pinned := engine.plan(task.plan)) else ""
 
 
 def decisions_before(engine: Engine, task: Task) -> tuple[str, ...]:
@@ -21,7 +21,7 @@ def decisions_before(engine: Engine, task: Task) -> tuple[str, ...]:
         results = [
             run.result
             for run in engine.registry.runs(name)
-            if run.result and run.order.purpose.writes and completed(run)
+            if run.result and run.request.purpose.writes and completed(run)
         ]
         said = [each for result in results for each in result.decisions] or [r.summary for r in results[:1]]
         found += (f"{name}: {clip(text, 1500)}" for text in dict.fromkeys(said))
@@ -33,7 +33,7 @@ def decisions_before(engine: Engine, task: Task) -> tuple[str, ...]:
 
 def first_commit(engine: Engine, task: Task) -> str:
     """Where the base stood when the plan's first build began."""
-    if task.errand is not Errand.GOAL:
+    if task.read_only is not ReadOnlyTask.GOAL:
         return ""
     runs = (run for other in engine.registry.tasks_of_plan(task.plan) for run in engine.registry.runs(other.id))
     begun = sorted((run.id, run.result.start) for run in runs if run.result and run.result.start)

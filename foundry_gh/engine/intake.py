@@ -123,7 +123,9 @@ class Intake:
         spec = spec_of(issue)
         way = pin.route_for(engine, repo, issue.title, spec, issue)
         if not self.take:
-            return Found(repo.name, issue.number, title, "new", f"For {way.choice}: {way.why}.", agent=way.choice.agent)
+            return Found(
+                repo.name, issue.number, title, "new", f"For {way.agent_model}: {way.why}.", agent=way.agent_model.agent
+            )
         if task and task.state is State.CLOSED:
             return self._revive(task)
         assert issue.labelled
@@ -192,4 +194,4 @@ def _in_backlog(repo: Repo, name: str, task: Task | None) -> Found:
 
 def _taken(task: Task, status: str) -> Found:
     assert task.issue
-    return Found(task.repo, task.issue, task.title, status, task.reason, task.id, task.choice.agent)
+    return Found(task.repo, task.issue, task.title, status, task.reason, task.id, task.agent_model.agent)

@@ -14,14 +14,14 @@ from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import runs
-from foundry_gh.engine.act import tend
+from foundry_gh.engine.act import reconcile
+from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.dependencies import turn
+from foundry_gh.engine.health import record_pass
 from foundry_gh.engine.intake import Intake
-from foundry_gh.engine.observe import Look, Sighting
-from foundry_gh.engine.order import turn
-from foundry_gh.engine.speak import show_status
-from foundry_gh.engine.watch import note_pass
+from foundry_gh.engine.observe import Observation, Observer
 
 PATIENCE = 5
 """How long free slots are kept back for a repo that is still pushing, and so about to want reviews."""
@@ -46,46 +46,50 @@ class Pass:
         """The daemon's passes also watch repos for labels, and leave a repo to the one that is still busy with it."""
         self.engine, self._watched, self._may_start = engine, watched, may_start
         self._busy_repos = set() if busy_repos is None else busy_repos
-        self.label_prints: dict[str, str] = {}
+        self.label_fingerprints: dict[str, str] = {}
         self.decisions: dict[str, Decision] = {}
         self.problems: list[FoundryError] = []
 
     def steps(self) -> list[Step]:
         return [
-            Step(task_id, d.state, d.gates, self.engine.safe(d.reason), str(d.action) if d.action else None)
+            Step(task_id, d.state, d.gates, self.engine.redact(d.reason), str(d.action) if d.action else None)
             for task_id, d in sorted(self.decisions.items())
         ]
 
     def preview(self, tasks: Sequence[Task]) -> "Pass":
         """The next step of each task, with nothing done."""
-        for task_id, sighting in self._observe(tasks).items():
-            self.decisions[task_id] = decide(load_case(self.engine, task_id, sighting.snapshot if sighting else None))
+        for task_id, observation in self._observe(tasks).items():
+            self.decisions[task_id] = decide(
+                load_case(self.engine, task_id, observation.snapshot if observation else None)
+            )
         return self
 
     def run_all(self) -> "Pass":
         registry = self.engine.registry
-        tasks = [task for task in registry.tasks_to_tend() if task.repo_id not in self._busy_repos]
+        tasks = [task for task in registry.tasks_to_reconcile() if task.repo_id not in self._busy_repos]
         self.run(tasks)
         # A task that has just ended may be what a queued one was waiting for.
         if any(task.state.open and not self.decisions.get(task.id, task).state.open for task in tasks):
-            self.run([task for task in registry.tasks_to_tend() if not task.pr and task.state is not State.RUNNING])
+            self.run(
+                [task for task in registry.tasks_to_reconcile() if not task.pr and task.state is not State.RUNNING]
+            )
         return self
 
     def run(self, tasks: Sequence[Task]) -> "Pass":
         self.engine.may_have_news = True
         self._reap()
-        sightings = self._observe(tasks)
-        tasks = [task for task in tasks if task.id in sightings]
+        observations = self._observe(tasks)
+        tasks = [task for task in tasks if task.id in observations]
 
-        def tend_without_starting(task: Task) -> None:
+        def reconcile_without_starting(task: Task) -> None:
             self._busy_repos.add(task.repo_id)
             try:
-                self.decisions[task.id] = tend(self.engine, task.id, sightings[task.id], may_start=False)
+                self.decisions[task.id] = reconcile(self.engine, task.id, observations[task.id], may_start=False)
             finally:
                 self._busy_repos.discard(task.repo_id)
 
         with ThreadPoolExecutor(MOST_REPOS_AT_ONCE) as pool:
-            busy = self._repo_by_repo(pool, tasks, tend_without_starting)
+            busy = self._repo_by_repo(pool, tasks, reconcile_without_starting)
             while True:
                 busy = wait(busy, timeout=PATIENCE).not_done
                 if self._may_start:
@@ -100,19 +104,19 @@ class Pass:
         runs.keep_relaying(self.engine)
         for run in self.engine.registry.live_runs():
             if runs.is_abandoned(self.engine, run):
-                with self._apart(run.task), self.engine.lock(run.task):
+                with self._isolate_errors(run.task), self.engine.lock(run.task):
                     runs.reap(self.engine, run.id)
 
-    def _observe(self, tasks: Sequence[Task]) -> dict[str, Sighting | None]:
-        seen: dict[str, Sighting | None] = {task.id: None for task in tasks if not task.state.open}
-        with self._apart("the pass"):
-            look = Look(self.engine, [task for task in tasks if task.state.open], self._watched)
-            self.label_prints = look.label_prints
-            for task_id, sighting in look.sightings().items():
-                if isinstance(sighting, FoundryError):
-                    self.problems.append(sighting)
+    def _observe(self, tasks: Sequence[Task]) -> dict[str, Observation | None]:
+        seen: dict[str, Observation | None] = {task.id: None for task in tasks if not task.state.open}
+        with self._isolate_errors("the pass"):
+            look = Observer(self.engine, [task for task in tasks if task.state.open], self._watched)
+            self.label_fingerprints = look.label_fingerprints
+            for task_id, observation in look.observations().items():
+                if isinstance(observation, FoundryError):
+                    self.problems.append(observation)
                 else:
-                    seen[task_id] = sighting
+                    seen[task_id] = observation
         return seen
 
     def _repo_by_repo(
@@ -122,7 +126,7 @@ class Pass:
 
         def in_turn(group: Iterable[Task]) -> None:
             for task in group:
-                with self._apart(task.id):
+                with self._isolate_errors(task.id):
                     work(task)
 
         repos = defaultdict(list)
@@ -132,14 +136,14 @@ class Pass:
 
     def _give_out_slots(self, tasks: Sequence[Task]) -> None:
         wanted = [
-            (list(Purpose).index(decision.action.order.purpose), turn(self.engine.registry.task(task.id)), task.id)
+            (list(Purpose).index(decision.action.request.purpose), turn(self.engine.registry.task(task.id)), task.id)
             for task in tasks
             if (decision := self.decisions.get(task.id)) and isinstance(decision.action, Start)
         ]
         for _, _, task_id in sorted(wanted):
             del self.decisions[task_id]
-            with self._apart(task_id):
-                self.decisions[task_id] = tend(self.engine, task_id)
+            with self._isolate_errors(task_id):
+                self.decisions[task_id] = reconcile(self.engine, task_id)
 
     def _show_status(self, task: Task) -> None:
         if not self.engine.registry.task(task.id).reported:
@@ -147,7 +151,7 @@ class Pass:
                 show_status(self.engine, task.id)
 
     @contextmanager
-    def _apart(self, what: str) -> Iterator[None]:
+    def _isolate_errors(self, what: str) -> Iterator[None]:
         """One task's failure never stops the pass."""
         try:
             with disk_errors():
@@ -161,15 +165,15 @@ class Pass:
 
 def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False) -> Pass:
     if dry_run:
-        return Pass(engine).preview([task] if task else engine.registry.tasks_to_tend())
+        return Pass(engine).preview([task] if task else engine.registry.tasks_to_reconcile())
     if not task:
-        tended = Pass(engine).run_all()
-        note_pass(engine, tended.problems)
-        return tended
-    tended = Pass(engine).run([task])
+        finished = Pass(engine).run_all()
+        record_pass(engine, finished.problems)
+        return finished
+    finished = Pass(engine).run([task])
     if task.state.open:
         runs.wake_those_waiting(engine, task.id)
-    return tended
+    return finished
 
 
 def orchestrate(engine: Engine, repo: str | None, *, dry_run: bool = False) -> tuple[Intake, Pass]:

@@ -12,7 +12,7 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Blocker, BranchRules, Issue, PullRequest, Snapshot
 from foundry_gh.core.task import State, Task
-from foundry_gh.engine import order
+from foundry_gh.engine import dependencies
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import reads
 from foundry_gh.github.client import Client
@@ -23,10 +23,10 @@ RULES_LIFE = 300
 # So each pass also reads the few PRs that have gone longest unread, which costs one request.
 DETAIL_LIFE = 600
 OLD_DETAILS_A_PASS = 10
-_NOTHING = reads.Glance({}, {}, {}, {}, {})
+_NOTHING = reads.FingerprintBatch({}, {}, {}, {}, {})
 
 
-class Sighting(Struct, frozen=True):
+class Observation(Struct, frozen=True):
     """A snapshot, and the version that the task had before anyone began to read it."""
 
     snapshot: Snapshot
@@ -50,13 +50,13 @@ def mark_stale(engine: Engine, case: Case) -> None:
 
 
 def observe_one(engine: Engine, task: Task, *, thorough: bool = False) -> Snapshot:
-    sighting = Look(engine, [task], thorough=thorough).sightings()[task.id]
-    if isinstance(sighting, FoundryError):
-        raise sighting
-    return sighting.snapshot
+    observation = Observer(engine, [task], thorough=thorough).observations()[task.id]
+    if isinstance(observation, FoundryError):
+        raise observation
+    return observation.snapshot
 
 
-class Look:
+class Observer:
     """Takes the fingerprints as it is made, and raises if GitHub gives nothing at all."""
 
     def __init__(
@@ -64,7 +64,9 @@ class Look:
     ) -> None:
         self._engine, self._tasks, self._thorough = engine, tasks, thorough
         self._now, self._before = engine.clock.now(), {task.id: engine.snapshot(task.id) for task in tasks}
-        blockers = [b for task in tasks if order.may_be_blocked(task) for b in self._before[task.id].blockers if b.id]
+        blockers = [
+            b for task in tasks if dependencies.may_be_blocked(task) for b in self._before[task.id].blockers if b.id
+        ]
         nodes = reads.Nodes(
             prs=_distinct([*(task.pr_id for task in tasks), *(b.id for b in blockers if b.is_pr)]),
             issues=_distinct([*(task.issue_id for task in tasks), *(b.id for b in blockers if not b.is_pr)]),
@@ -78,44 +80,50 @@ class Look:
         # What Foundry has itself changed, or never read, will have to be read whatever its fingerprint says.
         whole = reads.Nodes(
             prs=_distinct(
-                [t.pr_id for t in tasks if thorough or self._before[t.id].stale or not self._before[t.id].pr_print]
+                [
+                    t.pr_id
+                    for t in tasks
+                    if thorough or self._before[t.id].stale or not self._before[t.id].pr_fingerprint
+                ]
             ),
-            issues=_distinct([t.issue_id for t in tasks if thorough or not self._before[t.id].issue_print]),
+            issues=_distinct([t.issue_id for t in tasks if thorough or not self._before[t.id].issue_fingerprint]),
             repos=[repo_id for repo_id, known in self._repos.items() if thorough or not known.fingerprint],
         )
-        self._glance = (
-            reads.glance(engine.github, nodes, labelled=watched, whole=whole) if tasks or watched else _NOTHING
+        self._batch = (
+            reads.fetch_fingerprints(engine.github, nodes, labelled=watched, whole=whole)
+            if tasks or watched
+            else _NOTHING
         )
-        self._prints = self._glance.prints
-        self.label_prints = {node: self._glance.label_prints.get(node, "") for node in watched}
+        self._fingerprints = self._batch.fingerprints
+        self.label_fingerprints = {node: self._batch.label_fingerprints.get(node, "") for node in watched}
 
-    def sightings(self) -> dict[str, Sighting | FoundryError]:
+    def observations(self) -> dict[str, Observation | FoundryError]:
         """A task that could not be read whole gets its error instead."""
         tasks, repo_errors = self._tasks, self._refresh_repos()
-        moved_issues = [t.issue_id for t in tasks if self._moved(t.issue_id, self._before[t.id].issue_print)]
-        issues = self._with_the_rest(self._glance.issues, reads.issues, moved_issues)
+        moved_issues = [t.issue_id for t in tasks if self._moved(t.issue_id, self._before[t.id].issue_fingerprint)]
+        issues = self._with_the_rest(self._batch.issues, reads.issues, moved_issues)
         moved_prs = self._moved_prs(issues)
-        prs = self._with_the_rest(self._glance.prs, reads.pull_requests, moved_prs + self._long_unread(moved_prs))
+        prs = self._with_the_rest(self._batch.prs, reads.pull_requests, moved_prs + self._long_unread(moved_prs))
         blockers = self._blockers()
         unknown = {*moved_issues, *moved_prs} - issues.keys() - prs.keys()
 
-        sightings: dict[str, Sighting | FoundryError] = {}
+        observations: dict[str, Observation | FoundryError] = {}
         for task in tasks:
             try:
                 if error := repo_errors.get(task.repo_id):
                     raise error
                 nodes = _distinct([task.issue_id, task.pr_id])
                 found = blockers.get(task.id, self._before[task.id].blockers)
-                if found is None or any(node in unknown or node not in self._prints for node in nodes):
+                if found is None or any(node in unknown or node not in self._fingerprints for node in nodes):
                     raise Unreachable(f"GitHub's answer about {task.repo} was incomplete. The next pass asks again.")
                 snapshot = self._snapshot(task, issues.get(task.issue_id), prs.get(task.pr_id), found)
                 # A person may have changed the very rule that a task in `attention` names.
                 if task.pr_id in prs and (task.pr_id in moved_prs or task.state is State.ATTENTION):
                     snapshot = replace(snapshot, rules=self._rules(task, prs[task.pr_id]))
-                sightings[task.id] = Sighting(snapshot, task.version)
+                observations[task.id] = Observation(snapshot, task.version)
             except FoundryError as error:
-                sightings[task.id] = error
-        return sightings
+                observations[task.id] = error
+        return observations
 
     def _with_the_rest(
         self, read: dict[str, T], reader: Callable[[Client, list[str]], dict[str, T]], ids: list[str]
@@ -128,24 +136,24 @@ class Look:
 
     def _refresh_repos(self) -> dict[str, FoundryError]:
         moved = [repo_id for repo_id, known in self._repos.items() if self._moved(repo_id, known.fingerprint)]
-        answers = self._with_the_rest(self._glance.repos, reads.repos_by_id, moved)
+        answers = self._with_the_rest(self._batch.repos, reads.repos_by_id, moved)
         errors: dict[str, FoundryError] = {}
         for repo_id, known in self._repos.items():
             repo = answers.get(repo_id, None if repo_id in moved else known.repo)
             # A token that has lost access sees the same as after a deletion, so this closes no task.
-            if self._prints.get(repo_id) == reads.GONE:
+            if self._fingerprints.get(repo_id) == reads.GONE:
                 errors[repo_id] = FoundryError(f"{known.repo.name} is gone, or the token may no longer read it.")
-            elif repo is None or repo_id not in self._prints:
+            elif repo is None or repo_id not in self._fingerprints:
                 errors[repo_id] = Unreachable(f"GitHub's answer about {known.repo.name} was incomplete.")
             elif isinstance(repo, FoundryError):
                 errors[repo_id] = repo
             elif repo_id in moved:
-                self._engine.remember_repo(repo, self._prints[repo_id])
+                self._engine.remember_repo(repo, self._fingerprints[repo_id])
         return errors
 
-    def _moved(self, node: str, known_print: str) -> bool:
-        fingerprint = self._prints.get(node, reads.GONE)
-        return fingerprint != reads.GONE and (self._thorough or fingerprint != known_print)
+    def _moved(self, node: str, known_fingerprint: str) -> bool:
+        fingerprint = self._fingerprints.get(node, reads.GONE)
+        return fingerprint != reads.GONE and (self._thorough or fingerprint != known_fingerprint)
 
     def _moved_prs(self, issues: Mapping[str, Issue]) -> list[str]:
         # A merge closes the issue too. Seen alone, that would pass for the work being called off.
@@ -153,7 +161,9 @@ class Look:
         doubted = {task.id for task in self._tasks if self._before[task.id].stale or task.issue_id in closed}
         doubted |= {task.id for task in self._tasks if self._before[task.id].between_jobs}
         return [
-            t.pr_id for t in self._tasks if self._moved(t.pr_id, "" if t.id in doubted else self._before[t.id].pr_print)
+            t.pr_id
+            for t in self._tasks
+            if self._moved(t.pr_id, "" if t.id in doubted else self._before[t.id].pr_fingerprint)
         ]
 
     def _long_unread(self, moved: Sequence[str]) -> list[str]:
@@ -165,36 +175,38 @@ class Look:
 
     def _blockers(self) -> dict[str, tuple[Blocker, ...] | None]:
         stale = [
-            task for task in self._tasks if self._blockers_print(task) not in ("", self._before[task.id].blockers_print)
+            task
+            for task in self._tasks
+            if self._blockers_fingerprint(task) not in ("", self._before[task.id].blockers_fingerprint)
         ]
         try:
-            found = order.read_blockers(self._engine, [(task.repo, task.issue_id, task.spec) for task in stale])
+            found = dependencies.read_blockers(self._engine, [(task.repo, task.issue_id, task.spec) for task in stale])
         except Unreachable:
             found = [None] * len(stale)
         return {task.id: blockers for task, blockers in zip(stale, found, strict=True)}
 
-    def _blockers_print(self, task: Task) -> str:
+    def _blockers_fingerprint(self, task: Task) -> str:
         """Moves with the issue, where links are added and removed, and with each blocker."""
-        if not order.may_be_blocked(task):
+        if not dependencies.may_be_blocked(task):
             return ""
         nodes = (task.issue_id, *(blocker.id for blocker in self._before[task.id].blockers))
-        return marks.digest(task.spec, task.nudges, list(map(self._prints.get, nodes)))
+        return marks.digest(task.spec, task.nudges, list(map(self._fingerprints.get, nodes)))
 
     def _snapshot(
         self, task: Task, issue: Issue | None, pr: PullRequest | None, blockers: tuple[Blocker, ...]
     ) -> Snapshot:
-        known, prints = self._before[task.id], self._prints
+        known, fingerprints = self._before[task.id], self._fingerprints
         names = {task.pr_id: f"PR #{task.pr}", task.issue_id: "The issue"}
         return replace(
             known,
             issue=issue or known.issue,
             pr=(pr or known.pr) if task.pr_id else None,
             blockers=blockers,
-            issue_print=prints.get(task.issue_id, ""),
-            pr_print=prints.get(task.pr_id, ""),
-            blockers_print=self._blockers_print(task),
+            issue_fingerprint=fingerprints.get(task.issue_id, ""),
+            pr_fingerprint=fingerprints.get(task.pr_id, ""),
+            blockers_fingerprint=self._blockers_fingerprint(task),
             read_at=self._now if pr else known.read_at,
-            gone=next((name for node, name in names.items() if prints.get(node) == reads.GONE), ""),
+            gone=next((name for node, name in names.items() if fingerprints.get(node) == reads.GONE), ""),
             stale=False,
         )
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PinAgain
-from foundry_gh.core.order import priority
+from foundry_gh.core.dependencies import priority
 from foundry_gh.core.routing import Route, named_route, route
 from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
@@ -58,7 +58,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         id=task_id,
         repo=repo.name,
         repo_id=repo.id,
-        choice=way.choice,
+        agent_model=way.agent_model,
         pinned_agent=way.pinned,
         created_at=now,
         pinned_at=now,
@@ -68,7 +68,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         engine.remember_repo(repo)
     engine.registry.add_task(task)
     engine.save_snapshot(task_id, snapshot)
-    engine.log(task_id, "queued", f"Queued for {way.choice}: {way.why}.", by=by)
+    engine.log(task_id, "queued", f"Queued for {way.agent_model}: {way.why}.", by=by)
     return task
 
 
@@ -78,10 +78,10 @@ def renew(
     """Fresh budgets and another run, on the same branch and PR. Call under the task's lock."""
     registry, issue = engine.registry, snapshot.issue
     earlier = registry.runs(task.id)
-    runs.stop(engine, [run.id for run in earlier if run.live and run.order.purpose is not Purpose.ASK])
+    runs.stop(engine, [run.id for run in earlier if run.live and run.request.purpose is not Purpose.ASK])
     if snapshot.pr and snapshot.pr.state is PrState.CLOSED:
         changes |= {"pr": None, "pr_id": "", "pr_url": "", "head": ""}
-        snapshot = replace(snapshot, pr=None, pr_print="")
+        snapshot = replace(snapshot, pr=None, pr_fingerprint="")
     if issue and issue.labelled and is_maintainer(issue.labelled.actor):
         changes["labelled_at"] = issue.labelled.at
     if issue and LABEL not in issue.labels and task.origin is Origin.LABEL:
@@ -103,7 +103,7 @@ def renew(
         )
         # A new spec may name other dependencies.
         engine.save_snapshot(task.id, replace(snapshot, stale=True))
-        if instruction or any(run.order.purpose.writes for run in earlier):
+        if instruction or any(run.request.purpose.writes for run in earlier):
             engine.tell(task.id, MessageKind.STEER, instruction or GO_ON)
         engine.log(
             task.id, "respawned", f"Started again, with {'a new' if spec != task.spec else 'the same'} spec.", by=by
@@ -128,7 +128,7 @@ def relabelled(engine: Engine, task: Task, snapshot: Snapshot) -> None:
         return
     title = one_line(issue.title, TITLE_CHARACTERS)
     way = route_for(engine, engine.known_repo(task.repo_id).repo, title, spec, issue)
-    agent: dict[str, Any] = {"choice": way.choice, "pinned_agent": True} if way.pinned else {}
+    agent: dict[str, Any] = {"agent_model": way.agent_model, "pinned_agent": True} if way.pinned else {}
     renew(engine, task, snapshot, spec, issue.labelled.actor.login, title=title, **agent)
 
 

@@ -13,10 +13,10 @@ from typing import IO
 from msgspec.structs import replace
 
 from foundry_gh.config import runner_environment
-from foundry_gh.core.run import Away, Order, Outcome, Run, RunResult
+from foundry_gh.core.run import Outcome, RemoteState, Run, RunRequest, RunResult
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.task import State
-from foundry_gh.engine import rests
+from foundry_gh.engine import cooldowns
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.locks import is_locked, lock, try_lock
@@ -33,19 +33,21 @@ def _relay_lock(settings: Settings) -> Path:
     return settings.home / "relay.lock"
 
 
-def claim(engine: Engine, task_id: str, order: Order) -> tuple[Run, IO[bytes]]:
+def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[bytes]]:
     """Call in the transaction that found a slot free. The lock comes first, or the row could pass for a dead run."""
     # A registry that was lost knows nothing of the later runs, whose folders and refs must not be written over.
     spent = (int(folder.name) for folder in engine.settings.run_dir(0).parent.glob("*") if folder.name.isdecimal())
     run_id = max([engine.registry.last_id("runs"), *spent]) + 1
     alive = lock(_lock_file(engine.settings, run_id))
-    run = Run(id=run_id, task=task_id, order=order, started_at=engine.clock.now(), started_awake=engine.clock.awake())
+    run = Run(
+        id=run_id, task=task_id, request=request, started_at=engine.clock.now(), started_awake=engine.clock.awake()
+    )
     if engine.settings.temporal_address:
-        run = replace(run, away=Away(waiting=WAITING_FOR_A_WORKER))
+        run = replace(run, remote=RemoteState(waiting=WAITING_FOR_A_WORKER))
         engine.registry.remember("relayed", [*relayed(engine), run_id])
     engine.registry.add_run(run)
-    what = f"the {order.reviewer} review" if order.reviewer else f"the {order.purpose} run"
-    engine.log(task_id, "run started", f"{order.choice} started {what}.", data={"run": run_id})
+    what = f"the {request.reviewer} review" if request.reviewer else f"the {request.purpose} run"
+    engine.log(task_id, "run started", f"{request.agent_model} started {what}.", data={"run": run_id})
     return run, alive
 
 
@@ -78,7 +80,7 @@ def keep_relaying(engine: Engine) -> None:
 def wake_those_waiting(engine: Engine, task_id: str) -> None:
     """If this task has ended, others may have been waiting for its work, for its place, or for their turn."""
     ended = not engine.registry.task(task_id).state.open
-    if ended and any(other.state is State.QUEUED or other.in_line for other in engine.registry.tasks_to_tend()):
+    if ended and any(other.state is State.QUEUED or other.in_line for other in engine.registry.tasks_to_reconcile()):
         launch_a_pass(engine.settings)
 
 
@@ -109,16 +111,16 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         if not (run := engine.registry.run(run_id)).live:
             return
         ended = engine.clock.awake()
-        if not run.away:
+        if not run.remote:
             # A dead runner may be found hours later, and those hours were not agent time.
             ended = min(ended, run.started_awake + engine.settings.agent_timeout)
         run = engine.registry.update_run(run_id, result=result, ended_at=engine.clock.now(), ended_awake=ended)
         if result.verdict:
-            text = f"The {run.order.reviewer} review of {run.order.head[:7]}: {result.verdict.verdict}."
+            text = f"The {run.request.reviewer} review of {run.request.head[:7]}: {result.verdict.verdict}."
         else:
-            text = f"The {run.order.purpose} run of {run.order.choice} ended as {result.outcome}."
+            text = f"The {run.request.purpose} run of {run.request.agent_model} ended as {result.outcome}."
         engine.log(run.task, "run ended", text, data={"run": run_id, "outcome": result.outcome})
-        rests.learn_from(engine, run, result)
+        cooldowns.learn_from(engine, run, result)
 
 
 def is_abandoned(engine: Engine, run: Run) -> bool:
@@ -128,17 +130,19 @@ def is_abandoned(engine: Engine, run: Run) -> bool:
 def _is_tended(engine: Engine, run_id: int) -> bool:
     """A worker's run outlives any process here, for as long as there is a Temporal to find it in."""
     settings, run = engine.settings, engine.registry.run(run_id)
-    if run.away:
+    if run.remote:
         return run.live and (bool(settings.temporal_address) or is_locked(_relay_lock(settings)))
     return is_locked(_lock_file(settings, run_id))
 
 
-def end_away(engine: Engine, run_id: int, outcome: Outcome, error: str = "", resets_at: float | None = None) -> None:
+def end_remote_run(
+    engine: Engine, run_id: int, outcome: Outcome, error: str = "", resets_at: float | None = None
+) -> None:
     """Ends a worker's run without its last word, and keeps the work that had come home."""
     with engine.registry.transaction():
-        away = engine.registry.run(run_id).away
-        assert away
-        finish(engine, run_id, replace(away.work, outcome=outcome, error=error, resets_at=resets_at))
+        remote = engine.registry.run(run_id).remote
+        assert remote
+        finish(engine, run_id, replace(remote.work, outcome=outcome, error=error, resets_at=resets_at))
 
 
 def reap_all(engine: Engine, task_id: str) -> None:
@@ -151,8 +155,8 @@ def reap(engine: Engine, run_id: int) -> None:
     # In this order: a runner writes its result and only then lets go of the lock.
     if _is_tended(engine, run_id) or not (run := engine.registry.run(run_id)).live:
         return
-    if run.away:
-        end_away(engine, run_id, Outcome.STOPPED, "TEMPORAL_ADDRESS is no longer set.")
+    if run.remote:
+        end_remote_run(engine, run_id, Outcome.STOPPED, "TEMPORAL_ADDRESS is no longer set.")
         return
     if run.runner is None and not run.stopping and not (engine.settings.run_dir(run_id) / "runner.log").exists():
         finish(engine, run_id, RunResult(Outcome.STOPPED, "Its launcher died before it began."))
@@ -181,8 +185,8 @@ def stop(engine: Engine, run_ids: Sequence[int]) -> None:
         while _is_tended(engine, run_id):
             run = engine.registry.run(run_id)
             runner, overdue = run.runner, time.monotonic() > deadline
-            if overdue and run.away:
-                end_away(engine, run_id, Outcome.STOPPED)
+            if overdue and run.remote:
+                end_remote_run(engine, run_id, Outcome.STOPPED)
             if overdue and runner and is_alive(runner):
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(runner.pid, signal.SIGKILL)

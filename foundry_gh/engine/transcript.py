@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from foundry_gh.core import limits
-from foundry_gh.core.run import Said
+from foundry_gh.core.run import TranscriptEntry
 from foundry_gh.core.settings import Settings
 
 
@@ -13,7 +13,7 @@ def path_of(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "transcript.txt"
 
 
-def append(settings: Settings, run_id: int, said: Said) -> None:
+def append(settings: Settings, run_id: int, said: TranscriptEntry) -> None:
     with path_of(settings, run_id).open("a", encoding="utf-8") as file:
         if file.tell() < limits.TRANSCRIPT_BYTES:
             text = said.text.replace("\n", "\n" + " " * 17)

@@ -15,23 +15,23 @@ from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.logs import failing_part
 from foundry_gh.core.run import (
     Brief,
+    EarlierRun,
     Message,
     MessageKind,
     Outcome,
     Process,
     Progress,
-    Round,
     Run,
     RunResult,
     RunSpec,
-    Said,
     Session,
+    TranscriptEntry,
     Usage,
     Working,
 )
+from foundry_gh.core.scheduling import DAY, daily_budget_spent
 from foundry_gh.core.snapshot import Check
-from foundry_gh.core.staffing import DAY, daily_budget_spent
-from foundry_gh.engine import goal, rests, runs, transcript
+from foundry_gh.engine import cooldowns, goal, runs, transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import branch_rules
@@ -42,7 +42,7 @@ MOST_LOGS = 5
 ACTIVITY_BYTES = 20_000
 
 
-class Line:
+class RunChannel:
     """A run's two-way line to the registry: its inbox, and where its progress goes."""
 
     def __init__(self, engine: Engine, run: Run) -> None:
@@ -51,7 +51,7 @@ class Line:
         self._over_budget = False
 
     def pending(self) -> Sequence[Message]:
-        if not self._run.order.purpose.writes:
+        if not self._run.request.purpose.writes:
             return ()
         return [message for message in self._engine.registry.messages(self._run.task) if message.run is None]
 
@@ -76,10 +76,10 @@ class Line:
     def emit(self, progress: Progress) -> None:
         engine, run_id = self._engine, self._run.id
         match progress:
-            case Said(kind, text):
-                transcript.append(engine.settings, run_id, Said(kind, engine.safe(text)))
+            case TranscriptEntry(kind, text):
+                transcript.append(engine.settings, run_id, TranscriptEntry(kind, engine.redact(text)))
             case Working():
-                rests.end_rest(engine, self._run)
+                cooldowns.end_cooldown(engine, self._run)
             case Usage():
                 engine.registry.update_run(run_id, usage=progress)
             case Session():
@@ -90,7 +90,7 @@ class Line:
 
 def work(engine: Engine, run_id: int) -> None:
     run = engine.registry.update_run(run_id, runner=identify(os.getpid()))
-    line = Line(engine, run)
+    line = RunChannel(engine, run)
     try:
         case = load_case(engine, run.task)
         spec, clone = spec_for(engine, case, run), engine.clone_of(case.task)
@@ -98,7 +98,7 @@ def work(engine: Engine, run_id: int) -> None:
         result = RunResult(outcome_of(error), str(error))
     else:
         # They are in the prompt, and in the prompt of any run that follows a failure of this one.
-        for message in case.messages if run.order.purpose.writes else ():
+        for message in case.messages if run.request.purpose.writes else ():
             if message.run is None:
                 line.acknowledge(message)
         result = execute(spec, engine.settings, clone, line, line.emit)
@@ -106,15 +106,15 @@ def work(engine: Engine, run_id: int) -> None:
 
 
 def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
-    task, order = case.task, run.order
+    task, request = case.task, run.request
     writers = [earlier for earlier in case.history.writers if earlier.id != run.id]
-    reviews = [r for r in case.runs if order.reviewer and r.order.reviewer == order.reviewer and completed(r)]
+    reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
     told = [m for m in case.messages if m.kind is MessageKind.STEER or (m.kind is MessageKind.NOTE and m.run is None)]
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
     return RunSpec(
         id=run.id,
         task_id=task.id,
-        order=order,
+        request=request,
         repo=task.repo,
         branch=task.branch,
         base=task.base,
@@ -123,16 +123,16 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         title=task.title,
         spec=task.spec,
         timeout=engine.settings.agent_timeout,
-        signed_commits=order.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
+        signed_commits=request.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
         brief=_brief(engine, case),
         # The later of two instructions holds, so one that is repeated keeps its last place.
         instructions=tuple(dict.fromkeys(message.text for message in reversed(told)))[::-1],
         logs=_logs(engine, case, run),
-        history=tuple(Round(earlier.order, earlier.result) for earlier in writers if earlier.result),
+        history=tuple(EarlierRun(earlier.request, earlier.result) for earlier in writers if earlier.result),
         carry=carry if carry and engine.clone_of(task).has(carry) else "",
         session=_session_to_resume(run, writers),
-        reviewed=reviews[-1].order.head if reviews else "",
-        activity=_activity(engine, writers[-1]) if order.question and writers else "",
+        reviewed=reviews[-1].request.head if reviews else "",
+        activity=_activity(engine, writers[-1]) if request.question and writers else "",
     )
 
 
@@ -148,7 +148,7 @@ def _brief(engine: Engine, case: Case) -> Brief:
         goal=goal.goal_of(engine, task),
         decisions=goal.decisions_before(engine, task),
         design=design.result.summary if design and design.result else "",
-        acceptance=replace(task.acceptance, criteria=() if task.errand else tuple(task.acceptance.prose(task.spec))),
+        acceptance=replace(task.acceptance, criteria=() if task.read_only else tuple(task.acceptance.prose(task.spec))),
         tests=case.history.locked_tests,
         test_edits=committed[-1].test_edits if committed else "",
         since=goal.first_commit(engine, task),
@@ -159,14 +159,14 @@ def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
     """A full context, another agent or model, or a new attempt after the fix cycles ran out all start afresh."""
     # A run that failed before it had a session may have died of loading this one.
     last = next((earlier for earlier in reversed(writers) if earlier.session or failed(earlier)), None)
-    if not run.order.purpose.writes or not last or last.outcome is Outcome.CONTEXT_FULL:
+    if not run.request.purpose.writes or not last or last.outcome is Outcome.CONTEXT_FULL:
         return None
-    new_attempt = completed(last) and run.order.attempt > last.order.attempt
-    return last.session if last.order.choice == run.order.choice and not new_attempt else None
+    new_attempt = completed(last) and run.request.attempt > last.request.attempt
+    return last.session if last.request.agent_model == run.request.agent_model and not new_attempt else None
 
 
 def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
-    logs = {check.name: _log(engine, case.task.repo, check) for check in run.order.failures[:MOST_LOGS]}
+    logs = {check.name: _log(engine, case.task.repo, check) for check in run.request.failures[:MOST_LOGS]}
     if logs:
         # Timings, line numbers and hashes change from one run of the same failure to the next.
         digest = marks.digest(re.sub(r"\w*\d\w*", "", repr(logs)))
@@ -178,7 +178,7 @@ def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
 
 def _log(engine: Engine, repo: str, check: Check) -> str:
     try:
-        return engine.safe(
+        return engine.redact(
             failing_part(reads.job_log(engine.github, repo, check.id)) if check.run_id else check.summary
         )
     except Unreachable:

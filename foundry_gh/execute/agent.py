@@ -18,9 +18,9 @@ class Agent:
 
     def turn(self, write_prompt: Callable[[], str]) -> str:
         """The agent's reply. The prompt is written while the agent's program is loading."""
-        context, order = self._context, self._context.spec.order
+        context, request = self._context, self._context.spec.request
         context.raise_if_over("waiting for the agent")
-        launch = plan_launch(context.settings, order.choice, order.purpose, context.cwd, context.state)
+        launch = plan_launch(context.settings, request.agent_model, request.purpose, context.cwd, context.state)
         argv, env = context.confine(launch.argv, launch)
         self._earlier_usage = self._usage
         try:
@@ -45,7 +45,7 @@ class Agent:
 
     def pending(self) -> Sequence[Message]:
         """A steer is for the agent that writes. It would be lost on a reviewer."""
-        writes = self._context.spec.order.purpose.writes
+        writes = self._context.spec.request.purpose.writes
         return [message for message in self._context.inbox.pending() if writes or message.kind is MessageKind.NUDGE]
 
     def acknowledge(self, message: Message) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from foundry_gh.agents.launch import Launch
 from foundry_gh.agents.processes import TAG_VARIABLE, end_all, identify
 from foundry_gh.config import secret_values
-from foundry_gh.core.run import Emit, Inbox, Outcome, Process, Progress, RunSpec, Said
+from foundry_gh.core.run import Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
 from foundry_gh.sandbox.environment import environment
@@ -59,7 +59,7 @@ class Context:
         self._groups: list[Process] = []
         scratch = scratch_dir(settings, spec.id)
         self.temp = scratch / "tmp"
-        if spec.order.purpose.writes:
+        if spec.request.purpose.writes:
             self.cwd, self.state = settings.worktree_dir(spec.task_id), settings.agent_state_dir(spec.task_id)
             self._cache = settings.cache_dir(clone.path.stem)
         else:
@@ -73,12 +73,12 @@ class Context:
     def emit(self, progress: Progress) -> None:
         if isinstance(progress, Process):
             self._groups.append(progress)
-        elif isinstance(progress, Said):
-            progress = Said(progress.kind, redact(progress.text, self.secrets))
+        elif isinstance(progress, TranscriptEntry):
+            progress = TranscriptEntry(progress.kind, redact(progress.text, self.secrets))
         self._emit(progress)
 
     def note(self, text: str) -> None:
-        self.emit(Said("foundry", text))
+        self.emit(TranscriptEntry("foundry", text))
 
     def raise_if_over(self, doing: str) -> None:
         if self.inbox.should_stop():

@@ -17,17 +17,19 @@ _QUOTED_DIFF_CHARACTERS = 100_000
 def review(context: Context, tree: Worktree) -> RunResult:
     _, base, default = context.fetch()
     # The review of a whole plan has no PR: it is of the base as it now stands.
-    spec = context.spec = replace(context.spec, order=replace(context.spec.order, head=context.spec.order.head or base))
-    if not context.clone.has(spec.order.head):
-        raise Ended(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.order.head[:7]}.")
-    tree.prepare(None, spec.order.head)
+    spec = context.spec = replace(
+        context.spec, request=replace(context.spec.request, head=context.spec.request.head or base)
+    )
+    if not context.clone.has(spec.request.head):
+        raise Ended(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.request.head[:7]}.")
+    tree.prepare(None, spec.request.head)
     # Read before the agent starts, so that a diff past the limit costs nothing.
     diff = _diff(context, spec.brief.since or base, "whole.diff")
-    seen_before = spec.reviewed not in ("", spec.order.head) and context.clone.is_ancestor(
-        spec.reviewed, spec.order.head
+    seen_before = spec.reviewed not in ("", spec.request.head) and context.clone.is_ancestor(
+        spec.reviewed, spec.request.head
     )
     since = _diff(context, spec.reviewed, "since-last-review.diff") if seen_before else None
-    values = {"reviewer": spec.order.reviewer, "spec": spec, "guide": context.guide(default), "diff": diff}
+    values = {"reviewer": spec.request.reviewer, "spec": spec, "guide": context.guide(default), "diff": diff}
     prompt = partial(render, "review", **values, since=since, earlier=_earlier_findings(spec))
 
     agent = Agent(context)
@@ -41,7 +43,9 @@ def ask(context: Context, tree: Worktree) -> RunResult:
     spec = context.spec
     branch, base, default = context.fetch()
     worktree = context.settings.worktree_dir(spec.task_id)
-    snapshot = Worktree(context.clone, worktree, spec.policy).snapshot() if worktree.exists() and not spec.away else ""
+    snapshot = (
+        Worktree(context.clone, worktree, spec.policy).snapshot() if worktree.exists() and not spec.remote else ""
+    )
     tree.prepare(None, snapshot or spec.carry or branch or base)
     answer = Agent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
     return RunResult(Outcome.DONE, summary=answer.strip())
@@ -51,12 +55,12 @@ def design(context: Context, tree: Worktree) -> RunResult:
     spec = context.spec
     _, base, default = context.fetch()
     tree.prepare(None, base)
-    reply = Agent(context).turn(lambda: render(str(spec.order.stage), spec=spec, guide=context.guide(default)))
+    reply = Agent(context).turn(lambda: render(str(spec.request.stage), spec=spec, guide=context.guide(default)))
     return RunResult(Outcome.DONE if reply.strip() else Outcome.NO_CHANGE, summary=reply.strip())
 
 
 def _diff(context: Context, since: str, name: str) -> dict[str, str]:
-    text = context.clone.diff(since, context.spec.order.head)
+    text = context.clone.diff(since, context.spec.request.head)
     if len(text) <= _QUOTED_DIFF_CHARACTERS:
         return {"text": text, "file": ""}
     (context.temp / name).write_text(text, errors="replace")
@@ -68,6 +72,6 @@ def _earlier_findings(spec: RunSpec) -> list[tuple[Finding, Answer | None]]:
     earlier: dict[Finding, Answer | None] = {}
     for past in spec.history:
         answers = {answer.id: answer for answer in past.result.answers}
-        for finding in past.order.findings:
+        for finding in past.request.findings:
             earlier[finding] = answers.get(finding.id) or earlier.get(finding)
     return list(earlier.items())

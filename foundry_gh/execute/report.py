@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from foundry_gh.core.run import Answer, Purpose, RunSpec
-from foundry_gh.core.text import inert, one_line, redact
+from foundry_gh.core.text import escape_for_github, one_line, redact
 from foundry_gh.core.verdict import closing_json
 from foundry_gh.workspace.clone import Clone
 
@@ -38,19 +38,19 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
     return Report(
         text.get("title") or earlier.title,
         text.get("summary") or earlier.summary or reply.strip()[-4000:],
-        tuple(answers[finding.id] for finding in spec.order.findings if finding.id in answers),
+        tuple(answers[finding.id] for finding in spec.request.findings if finding.id in answers),
         tuple(map(str, decisions[:20])) if isinstance(decisions := given.get("decisions"), list) else earlier.decisions,
         text.get("test_command") or earlier.test_command,
     )
 
 
 def subject(title: str, spec: RunSpec, secrets: Iterable[str]) -> str:
-    building = spec.order.purpose is Purpose.BUILD
+    building = spec.request.purpose is Purpose.BUILD
     fallback = spec.title if building else "Address the feedback on the pull request"
     line = one_line(_SKIP_CI.sub(r"(\1)", redact(title or fallback, secrets)), 1000)
     if spec.policy.commit.conventional and not _CONVENTIONAL.match(line):
         line = f"{'feat' if building else 'fix'}: {line[:1].lower()}{line[1:]}"
-    return inert(one_line(line, 100))
+    return escape_for_github(one_line(line, 100))
 
 
 def pull_request_template(clone: Clone, commit: str) -> str:

@@ -28,7 +28,7 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
     """However the run ends, none of its processes is left and its edits are kept."""
     context = Context(spec, settings, clone, inbox, emit)
     # The user's untracked files are for running the project, which only a writing run sets up.
-    tree = Worktree(clone, context.cwd, spec.policy if spec.order.purpose.writes else replace(spec.policy, copy=()))
+    tree = Worktree(clone, context.cwd, spec.policy if spec.request.purpose.writes else replace(spec.policy, copy=()))
     try:
         result = _attempt(context, tree)
     finally:
@@ -53,7 +53,7 @@ def _attempt(context: Context, tree: Worktree) -> RunResult:
         with disk_errors():
             check_sandbox(context.settings)
             context.make_folders()
-            return _JOBS[context.spec.order.purpose](context, tree)
+            return _JOBS[context.spec.request.purpose](context, tree)
     except Ended as end:
         return RunResult(end.outcome, str(end), end.resets_at)
     except FoundryError as error:

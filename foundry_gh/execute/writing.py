@@ -25,7 +25,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
     clone.check_signing(spec.signed_commits)
     branch, base, default = context.fetch()
     start = branch or base
-    tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.order.merge_base else "")
+    tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.request.merge_base else "")
     context.note(f"The worktree is ready, at {start[:7]}.")
     checks = Checks(context, tree, start)
     setup_failure = checks.set_up()
@@ -35,7 +35,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
         raise Ended(Outcome.BLOCKED, f"{mend} {setup_failure if len(setup_failure) < 400 else setup_failure[-400:]}")
 
     agent = Agent(context, spec.session)
-    template = pull_request_template(clone, default) if spec.order.purpose is Purpose.BUILD else ""
+    template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
 
     def prompt(check_failure: str) -> str:
         # Limits and outages say nothing about the work, and a night of them would crowd out the rounds that do.
@@ -62,7 +62,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
         tree.make_readable()
         title = subject(report.title, spec, context.secrets)
         test_command = report.test_command or " && ".join(spec.policy.verify)
-        failure, message = (checks.see_tests_fail(test_command), title) if spec.order.stage else checks.run(title)
+        failure, message = (checks.see_tests_fail(test_command), title) if spec.request.stage else checks.run(title)
         if not failure:
             break
         context.note(failure)
@@ -81,7 +81,7 @@ def write(context: Context, tree: Worktree) -> RunResult:
         summary=with_template(report.summary, template) if commit else report.summary,
         answers=report.answers,
         decisions=report.decisions,
-        tests=acceptance.lock(clone, commit, test_command) if spec.order.stage else None,
+        tests=acceptance.lock(clone, commit, test_command) if spec.request.stage else None,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
         screenshots=keep_screenshots(clone, spec, tree.take_screenshots()),
     )

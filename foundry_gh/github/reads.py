@@ -40,17 +40,19 @@ class Nodes(Struct, frozen=True):
     repos: Sequence[str] = ()
 
 
-class Glance(Struct, frozen=True):
-    prints: dict[str, str]
+class FingerprintBatch(Struct, frozen=True):
+    fingerprints: dict[str, str]
     """By node id, a hash that moves when there may be something new to read."""
-    label_prints: dict[str, str]
+    label_fingerprints: dict[str, str]
     """By repo id, a hash of its labelled issues."""
     prs: dict[str, PullRequest]
     issues: dict[str, Issue]
     repos: dict[str, Repo | FoundryError]
 
 
-def glance(client: Client, nodes: Nodes, *, labelled: Sequence[str] = (), whole: Nodes | None = None) -> Glance:
+def fetch_fingerprints(
+    client: Client, nodes: Nodes, *, labelled: Sequence[str] = (), whole: Nodes | None = None
+) -> FingerprintBatch:
     """One request for up to 100 of each kind. The first few of `whole`, known to need reading, come along in it."""
     whole = whole or Nodes()
     whole_prs, whole_issues, whole_repos = (ids[:MOST_ALONG] for ids in (whole.prs, whole.issues, whole.repos))
@@ -80,8 +82,8 @@ def glance(client: Client, nodes: Nodes, *, labelled: Sequence[str] = (), whole:
     def got(kind: str) -> dict[str, Any]:
         return {id_: found[key] for id_ in columns[kind] if (key := f"{kind} {id_}") in found}
 
-    prints = got("prs") | got("issues") | got("repos")
-    return Glance(prints, got("labelled"), got("wholePrs"), got("wholeIssues"), got("wholeRepos"))
+    fingerprints = got("prs") | got("issues") | got("repos")
+    return FingerprintBatch(fingerprints, got("labelled"), got("wholePrs"), got("wholeIssues"), got("wholeRepos"))
 
 
 def _hash(part: Part) -> str:

@@ -17,7 +17,7 @@ class Misconfigured(Undelivered):
     """It will not work until a person changes something."""
 
 
-class Rejected(Misconfigured):
+class MessageRejected(Misconfigured):
     """Telegram turned down this one request, and may take a different one."""
 
     def says(self, *phrases: str) -> bool:

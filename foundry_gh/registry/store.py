@@ -100,7 +100,7 @@ class Registry:
     def tasks(self, *, archived_too: bool = False) -> list[Task]:
         return self._select(Task, "tasks", f"{'1' if archived_too else 'archived = 0'} ORDER BY rowid")
 
-    def tasks_to_tend(self) -> list[Task]:
+    def tasks_to_reconcile(self) -> list[Task]:
         unfinished = "state NOT IN ('merged', 'closed') OR NOT reported"
         running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
         return self._select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {running}) ORDER BY rowid")

@@ -7,14 +7,14 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 
 if TYPE_CHECKING:
-    from foundry_gh.remote.link import Link
+    from foundry_gh.remote.temporal_client import TemporalClient
 
 
-def connect(settings: Settings) -> "Link":
+def connect(settings: Settings) -> "TemporalClient":
     if not settings.temporal_address:
         raise FoundryError(f"TEMPORAL_ADDRESS is not set. Put the server's host:port in {settings.local_file}.")
     if not find_spec("temporalio"):
         raise FoundryError("TEMPORAL_ADDRESS needs the `temporal` extra. Install foundry-gh[temporal].")
-    from foundry_gh.remote.link import Link
+    from foundry_gh.remote.temporal_client import TemporalClient
 
-    return Link(settings)
+    return TemporalClient(settings)

@@ -15,7 +15,7 @@ from foundry_gh.engine.work import spec_for
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.run import masked
 from foundry_gh.execute.writing import keep_screenshots
-from foundry_gh.remote.wire import Job, Letter
+from foundry_gh.remote.wire import Job, ProgressReport
 from foundry_gh.workspace import bundles
 from foundry_gh.workspace.clone import Clone
 
@@ -25,18 +25,18 @@ _IMAGE_NAME = re.compile(r"[\w.-]+\.(png|jpe?g|gif|webp)", re.IGNORECASE)
 
 def make_job(engine: Engine, run: Run) -> Job:
     case = load_case(engine, run.task)
-    spec, clone, writes = spec_for(engine, case, run), engine.clone_of(case.task), run.order.purpose.writes
+    spec, clone, writes = spec_for(engine, case, run), engine.clone_of(case.task), run.request.purpose.writes
     if writes:
         clone.check_signing(spec.signed_commits)
     writer = case.history.last_writer
-    if run.order.purpose is Purpose.ASK and writer and writer.live and writer.away:
-        spec = replace(spec, carry=writer.away.work.commit or spec.carry)
+    if run.request.purpose is Purpose.ASK and writer and writer.live and writer.remote:
+        spec = replace(spec, carry=writer.remote.work.commit or spec.carry)
     tips = clone.fetch(spec.branch, spec.base)
-    needed = [spec.carry] if writes or run.order.purpose is Purpose.ASK else []
+    needed = [spec.carry] if writes or run.request.purpose is Purpose.ASK else []
     needed += [spec.brief.tests.commit] if writes and spec.brief.tests else []
     identity = clone.author.identity
     return Job(
-        replace(spec, signed_commits=False, away=True),
+        replace(spec, signed_commits=False, remote=True),
         tips,
         bundles.pack(clone, filter(None, needed), list(tips.values())),
         {"user.name": identity["GIT_COMMITTER_NAME"], "user.email": identity["GIT_COMMITTER_EMAIL"]},
@@ -45,15 +45,15 @@ def make_job(engine: Engine, run: Run) -> Job:
     )
 
 
-def bring_home(engine: Engine, job: Job, letter: Letter, *, last: bool) -> RunResult:
+def bring_home(engine: Engine, job: Job, letter: ProgressReport, *, last: bool) -> RunResult:
     """The result that the same work would have had here. No commit of the worker's is kept, only its files."""
     spec = job.spec
     said = masked(letter.work or RunResult(Outcome.CRASHED), secret_values(engine.settings))
     done = last and said.outcome is Outcome.DONE
-    if done and spec.order.purpose is Purpose.REVIEW and not said.verdict:
+    if done and spec.request.purpose is Purpose.REVIEW and not said.verdict:
         raise Refused("Its review has no verdict.")
-    if not spec.order.purpose.writes:
-        verdict = said.verdict if spec.order.purpose is Purpose.REVIEW else None
+    if not spec.request.purpose.writes:
+        verdict = said.verdict if spec.request.purpose is Purpose.REVIEW else None
         return RunResult(said.outcome, said.error, said.resets_at, summary=said.summary, verdict=verdict)
     if not (said.start or said.commit or said.completed):
         return RunResult(said.outcome, said.error, said.resets_at)
@@ -64,20 +64,22 @@ def bring_home(engine: Engine, job: Job, letter: Letter, *, last: bool) -> RunRe
     if not _was_the_tip(clone, said.start, job.tips.get(began_on), tips.get(began_on)):
         raise Refused(f"It did not begin from {began_on}.")
     commit = _remake(clone, job, letter, said, tips.get(spec.base), sign=done) if said.commit or done else ""
-    if done and spec.order.stage and not said.tests:
+    if done and spec.request.stage and not said.tests:
         raise Refused("It names no tests.")
     images = {n: b for n, b in letter.images.items() if _IMAGE_NAME.fullmatch(n) and len(b) <= limits.FILE_BYTES}
     return replace(
         said,
         commit=commit,
         verdict=None,
-        tests=acceptance.lock(clone, commit, said.tests.command) if done and spec.order.stage and said.tests else None,
+        tests=acceptance.lock(clone, commit, said.tests.command)
+        if done and spec.request.stage and said.tests
+        else None,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit) if done else "",
         screenshots=keep_screenshots(clone, spec, images),
     )
 
 
-def _remake(clone: Clone, job: Job, letter: Letter, said: RunResult, base: str | None, *, sign: bool) -> str:
+def _remake(clone: Clone, job: Job, letter: ProgressReport, said: RunResult, base: str | None, *, sign: bool) -> str:
     """Holds and the secret scan read one commit, so any other parent would be a way past them."""
     spec = job.spec
     if not (_SHA.fullmatch(said.commit) and letter.bundle):
@@ -91,7 +93,7 @@ def _remake(clone: Clone, job: Job, letter: Letter, said: RunResult, base: str |
     carried: Iterable[str] = clone.parents(spec.carry)[1:] if spec.carry else ()
     merged = set(parents[1:]).difference(carried)
     if parents[:1] != [said.start] or not all(
-        spec.order.merge_base and _was_the_tip(clone, parent, job.tips.get(spec.base), base) for parent in merged
+        spec.request.merge_base and _was_the_tip(clone, parent, job.tips.get(spec.base), base) for parent in merged
     ):
         raise Refused(f"Its commit is not one commit on {said.start[:7]}.")
     message = clone.author.styled(clone.git("log", "-1", "--format=%B", said.commit), spec.policy.commit)

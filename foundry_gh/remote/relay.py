@@ -11,12 +11,12 @@ from foundry_gh.core.run import Outcome, Purpose, Run
 from foundry_gh.engine import runs
 from foundry_gh.engine.context import Engine
 from foundry_gh.remote import connect
-from foundry_gh.remote.attendant import Attendant, update_away
+from foundry_gh.remote.run_proxy import RunProxy, update_away
 from foundry_gh.remote.wire import Offer
 from foundry_gh.runner.__main__ import make_a_pass
 
 if TYPE_CHECKING:
-    from foundry_gh.remote.link import Link
+    from foundry_gh.remote.temporal_client import TemporalClient
 
 TICK = 0.1
 ROLL_CALL_SECONDS = 2
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 class Relay:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._link: Link | None = None
+        self._link: TemporalClient | None = None
         self._threads: dict[int, threading.Thread] = {}
         self._news = threading.Event()
         self._pass = threading.Thread()
@@ -64,19 +64,19 @@ class Relay:
             self._link = self._link or connect(engine.settings)
             offers = self._link.workers()
         except FoundryError as error:
-            trouble = engine.safe(str(error))
+            trouble = engine.redact(str(error))
         for run in engine.registry.live_runs():
-            if not run.away:
+            if not run.remote:
                 continue
-            obstacle = _obstacle(run, run.away.waiting, trouble, offers)
+            obstacle = _obstacle(run, run.remote.waiting, trouble, offers)
             if trouble and run.stopping:
-                runs.end_away(engine, run.id, Outcome.STOPPED)
-            elif obstacle and run.order.purpose is Purpose.ASK:
-                runs.end_away(engine, run.id, Outcome.UNREACHABLE, obstacle)
+                runs.end_remote_run(engine, run.id, Outcome.STOPPED)
+            elif obstacle and run.request.purpose is Purpose.ASK:
+                runs.end_remote_run(engine, run.id, Outcome.UNREACHABLE, obstacle)
             elif obstacle and engine.clock.awake() - run.started_awake > NOTICE_AFTER and not run.host:
                 engine.log(run.task, "note", obstacle, key=f"no worker:{run.id}", notice=True)
             waiting = obstacle or ("" if run.host else runs.WAITING_FOR_A_WORKER)
-            if waiting != run.away.waiting:
+            if waiting != run.remote.waiting:
                 update_away(engine, run.id, waiting=waiting)
                 self._news.set()
         return trouble
@@ -86,12 +86,12 @@ class Relay:
         assert self._link
         engine = Engine()
         try:
-            Attendant(engine, self._link, engine.registry.run(run_id), self._news).attend()
+            RunProxy(engine, self._link, engine.registry.run(run_id), self._news).attend()
         except FoundryError as error:
-            log.warning("Run %s: %s", run_id, engine.safe(str(error)))
+            log.warning("Run %s: %s", run_id, engine.redact(str(error)))
         except Exception as error:
             log.exception("A bug in Foundry, met in run %s:", run_id)
-            runs.end_away(engine, run_id, Outcome.CRASHED, f"Foundry itself failed: {error!r}. See relay.log.")
+            runs.end_remote_run(engine, run_id, Outcome.CRASHED, f"Foundry itself failed: {error!r}. See relay.log.")
             self._news.set()
 
 
@@ -102,7 +102,7 @@ def _obstacle(run: Run, known: str, trouble: str, offers: Sequence[Offer]) -> st
         return known if known.partition(": ")[0] == trouble.partition(": ")[0] else trouble
     if run.host:
         return ""
-    agent = run.order.choice.agent
+    agent = run.request.agent_model.agent
     if not (able := [offer for offer in offers if agent in offer.agents]):
         return f"Waiting: no worker offers {agent}. Start one with `foundry worker`."
     return f"Waiting: {agent} is resting on every worker." if all(agent in offer.resting for offer in able) else ""

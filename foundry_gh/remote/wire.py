@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.run import Purpose, RunResult, RunSpec, Said, Session, Usage
+from foundry_gh.core.run import Purpose, RunResult, RunSpec, Session, TranscriptEntry, Usage
 from foundry_gh.workspace.bundles import Bundle
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ def queue_for(agent: str, purpose: Purpose) -> str:
     return f"foundry-{agent}{'-questions' if purpose is Purpose.ASK else ''}"
 
 
-class Parcel(Struct, frozen=True):
+class Blob(Struct, frozen=True):
     """Bytes of any size: the bytes themselves if they are few, and otherwise where their pieces are."""
 
     data: bytes = b""
@@ -37,7 +37,7 @@ class Parcel(Struct, frozen=True):
 class Ticket(Struct, frozen=True):
     """A workflow's input."""
 
-    job: Parcel
+    job: Blob
     queue: str
     priority: int
     timeout: float
@@ -56,12 +56,12 @@ class Job(Struct, frozen=True):
     """The messages that the spec already holds."""
 
 
-class Letter(Struct, frozen=True):
+class ProgressReport(Struct, frozen=True):
     """A run's news since its last letter."""
 
     host: Name
     seconds: Annotated[float, Meta(ge=0)]
-    said: tuple[Said, ...] = ()
+    said: tuple[TranscriptEntry, ...] = ()
     usage: Usage | None = None
     session: Session | None = None
     acknowledged: tuple[int, ...] = ()

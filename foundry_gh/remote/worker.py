@@ -13,15 +13,15 @@ from typing import TYPE_CHECKING
 from foundry_gh.agents.catalog import installed_agents
 from foundry_gh.agents.processes import end_all
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.facts import Rest
+from foundry_gh.core.facts import Cooldown
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Purpose, RunResult, RunSpec
-from foundry_gh.core.staffing import DAY
+from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.text import counted, listed
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.machine.checkup import try_agent
-from foundry_gh.engine.rests import rest_after
+from foundry_gh.engine.cooldowns import cooldown_after
 from foundry_gh.execute.context import run_tag
+from foundry_gh.install.doctor import try_agent
 from foundry_gh.registry.locks import lock, try_lock
 from foundry_gh.remote import connect
 from foundry_gh.remote.wire import Offer, decode, encode, queue_for
@@ -31,7 +31,7 @@ from foundry_gh.workspace.files import delete
 from foundry_gh.workspace.worktree import Worktree
 
 if TYPE_CHECKING:
-    from foundry_gh.remote.link import Claim
+    from foundry_gh.remote.temporal_client import Claim
 
 
 class Worker:
@@ -41,7 +41,7 @@ class Worker:
         self._capacity = {Purpose.BUILD: slots, Purpose.ASK: 1}
         """BUILD stands for every run that is not a question."""
         self._free = dict(self._capacity)
-        self._rests: dict[str, Rest] = {}
+        self._rests: dict[str, Cooldown] = {}
         self._turn, self._closing = threading.Condition(), threading.Event()
         self._notes = engine.settings.home / "worked"
         """A file for each run, which names its task and its clone."""
@@ -81,7 +81,7 @@ class Worker:
         try:
             return bool(list(try_agent(agent, self._engine)))
         except FoundryError as error:
-            self._say(self._engine.safe(f"{agent} is not offered. {error}"))
+            self._say(self._engine.redact(f"{agent} is not offered. {error}"))
             return False
 
     def _is_resting(self, agent: str) -> bool:
@@ -91,7 +91,7 @@ class Worker:
         try:
             call()
         except FoundryError as error:
-            self._say(self._engine.safe(str(error)))
+            self._say(self._engine.redact(str(error)))
             time.sleep(5)
 
     def _take_runs(self, agent: str, kind: Purpose) -> None:
@@ -118,12 +118,12 @@ class Worker:
                 self._despite_outages(take_one)
 
     def _carry_out(self, claim: "Claim", agent: str, kind: Purpose) -> None:
-        from foundry_gh.remote.shift import Shift
+        from foundry_gh.remote.worker_run import WorkerRun
 
         began = self._engine.clock.now()
         try:
             with ExitStack() as held:
-                shift = Shift(self._engine, self._link, claim, self._name, self._closing)
+                shift = WorkerRun(self._engine, self._link, claim, self._name, self._closing)
                 held.callback(shift.end)
                 result, letter = shift.work(partial(self._make_room, held))
                 # Before the controller hears, or the same run could come straight back.
@@ -139,8 +139,8 @@ class Worker:
         self._tidy()
 
     def _learn_from(self, agent: str, result: RunResult, began: float) -> None:
-        if result.outcome.rests_agent:
-            self._rests[agent] = rest_after(agent, result, self._rests.get(agent), began, self._engine.clock.now())
+        if result.outcome.needs_cooldown:
+            self._rests[agent] = cooldown_after(agent, result, self._rests.get(agent), began, self._engine.clock.now())
             self._say(self._rests[agent].text)
         elif not result.outcome.blameless and not self._is_resting(agent):
             self._rests.pop(agent, None)
@@ -151,7 +151,7 @@ class Worker:
     def _make_room(self, held: ExitStack, spec: RunSpec, clone: Clone) -> None:
         if not re.fullmatch(r"\.*[\w-][\w.-]*", spec.task_id):
             raise FoundryError(f"{spec.task_id!r} is not a task's id.")
-        if spec.order.purpose.writes:
+        if spec.request.purpose.writes:
             # A run that Temporal has given up may still be winding down in the same worktree.
             held.enter_context(lock(self._worktree_lock(spec.task_id)))
         self._engine.settings.run_dir(spec.id).mkdir(parents=True, exist_ok=True)

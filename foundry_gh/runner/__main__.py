@@ -19,18 +19,18 @@ def run(run_id: int, alive: int) -> bool:
         os.close(alive)
     # The last reviewer of a round makes the pass for all, unless some task may have been waiting for this slot.
     ended, live = engine.registry.run(run_id), engine.registry.live_runs()
-    round_goes_on = any(other.task == ended.task and other.order.reviewer for other in live)
+    round_goes_on = any(other.task == ended.task and other.request.reviewer for other in live)
     return not (ended.verdict and round_goes_on and len(live) + 1 < engine.settings.max_concurrent)
 
 
 def make_a_pass() -> None:
     """The next step follows at once, not at the next tick of some timer. Settings may have changed meanwhile."""
-    from foundry_gh.engine.delivery.channels import deliver
     from foundry_gh.engine.loop import check
+    from foundry_gh.notify.channels import deliver
 
     engine = Engine()
     for problem in check(engine).problems:
-        print(engine.safe(str(problem)), file=sys.stderr)
+        print(engine.redact(str(problem)), file=sys.stderr)
     deliver(engine)
 
 

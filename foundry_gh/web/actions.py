@@ -10,10 +10,10 @@ from starlette.responses import PlainTextResponse
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.task import Task
-from foundry_gh.engine import control, spawn
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.delivery.channels import deliver
 from foundry_gh.engine.names import find_task
+from foundry_gh.notify.channels import deliver
+from foundry_gh.operations import control, spawn
 
 BY = "web"
 
@@ -41,7 +41,7 @@ def _answer(request: Request, press: Press) -> PlainTextResponse:
     except FoundryError as error:
         text, status = str(error), 409
     news = BackgroundTask(deliver, engine) if engine.may_have_news else None
-    return PlainTextResponse(engine.safe(text), status, background=news)
+    return PlainTextResponse(engine.redact(text), status, background=news)
 
 
 def _perform(engine: Engine, task: Task, press: Press) -> str:

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.reports import follow, story
+from foundry_gh.reports import dashboard, follow
 from foundry_gh.web import actions, pages
 from foundry_gh.web.guard import guarded
 
@@ -28,7 +28,7 @@ def application(engine: Engine, open_engine: Callable[[], Engine], token: str, s
         """The first is sent at once, so a page that was cut off catches up on whatever it missed."""
         told = None
         while not stopping.is_set():
-            if (pulse := (story.pulse(engine, task_id), time.monotonic() // AGES_SECONDS)) != told:
+            if (pulse := (dashboard.pulse(engine, task_id), time.monotonic() // AGES_SECONDS)) != told:
                 told = pulse
                 yield f"retry: 1000\ndata: {engine.registry.last_id('events')}\n\n"
             await asyncio.sleep(follow.TICK)

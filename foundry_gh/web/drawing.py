@@ -9,7 +9,7 @@ from typing import NamedTuple
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.task import Task
 from foundry_gh.core.text import listed
-from foundry_gh.engine.reports.stats import Record
+from foundry_gh.reports.stats import Record
 from foundry_gh.web.wording import UNKNOWN, span, usd
 
 NODE_WIDTH, NODE_HEIGHT = 216, 56

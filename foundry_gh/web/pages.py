@@ -12,10 +12,10 @@ from foundry_gh.core.errors import FoundryError, NoSuchTask
 from foundry_gh.core.text import clip, counted
 from foundry_gh.engine import transcript
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.health import current_health
 from foundry_gh.engine.names import find_task
-from foundry_gh.engine.reports import story, trends
-from foundry_gh.engine.reports.stats import stats
-from foundry_gh.engine.watch import watcher
+from foundry_gh.reports import dashboard, trends
+from foundry_gh.reports.stats import stats
 from foundry_gh.web import drawing, wording
 
 PERIODS = {"day": 1, "week": 7, "month": 30}
@@ -30,7 +30,7 @@ _templates = jinja2.Environment(
 )
 _FILTERS = (wording.span, wording.moment, wording.usd, wording.entries, wording.diff_files, wording.lamps)
 _templates.filters |= {each.__name__: each for each in (*_FILTERS, clip, counted, quote)}
-_templates.globals |= {"STATE_NAMES": wording.STATE_NAMES, "views": story, "drawing": drawing}
+_templates.globals |= {"STATE_NAMES": wording.STATE_NAMES, "views": dashboard, "drawing": drawing}
 
 
 def _engine(request: Request) -> Engine:
@@ -58,20 +58,20 @@ def board(request: Request) -> HTMLResponse:
     return _page(
         request,
         "board",
-        board=story.board(engine, page=number, **asked),
+        board=dashboard.board(engine, page=number, **asked),
         asked=asked,
         number=number,
         link=link,
         agents=engine.settings.agents,
-        watcher=watcher(engine),
-        rests=engine.rests(),
+        current_health=current_health(engine),
+        cooldowns=engine.cooldowns(),
         halted=engine.halted(),
     )
 
 
-def _story(request: Request) -> story.Story:
+def _story(request: Request) -> dashboard.Story:
     engine = _engine(request)
-    return story.story(engine, find_task(engine, request.path_params["task"]))
+    return dashboard.story(engine, find_task(engine, request.path_params["task"]))
 
 
 def activity(request: Request) -> HTMLResponse:
@@ -79,8 +79,8 @@ def activity(request: Request) -> HTMLResponse:
     runs, history = told.case.runs, told.case.history
     chosen = [run for run in runs if run.id == _number(request, "run")]
     run = next(iter([*chosen, *history.live, *runs[-1:]]), None)
-    tail = run and story.tail(engine, run.id)
-    return _page(request, "activity", story=told, run=run, tail=tail, timeline=story.timeline(engine, told.case))
+    tail = run and dashboard.tail(engine, run.id)
+    return _page(request, "activity", story=told, run=run, tail=tail, timeline=dashboard.timeline(engine, told.case))
 
 
 def findings(request: Request) -> HTMLResponse:
@@ -89,7 +89,7 @@ def findings(request: Request) -> HTMLResponse:
 
 def diff(request: Request) -> HTMLResponse:
     told = _story(request)
-    return _page(request, "diff", story=told, diff=story.diff(_engine(request), told.case))
+    return _page(request, "diff", story=told, diff=dashboard.diff(_engine(request), told.case))
 
 
 def spec(request: Request) -> HTMLResponse:
@@ -105,12 +105,12 @@ def whole_transcript(request: Request) -> PlainTextResponse:
 
 
 def plans(request: Request) -> HTMLResponse:
-    return _page(request, "plans", plans=story.plans(_engine(request)))
+    return _page(request, "plans", plans=dashboard.plans(_engine(request)))
 
 
 def plan(request: Request) -> HTMLResponse:
     name = request.path_params["plan"]
-    if not (tasks := story.plans(_engine(request)).get(name)):
+    if not (tasks := dashboard.plans(_engine(request)).get(name)):
         raise HTTPException(404)
     return _page(request, "plan", name=name, tasks=tasks, graph=drawing.graph(tasks))
 
@@ -123,5 +123,5 @@ def statistics(request: Request) -> HTMLResponse:
 
 
 def problem(request: Request, error: Exception) -> HTMLResponse:
-    text = _engine(request).safe(str(error)) if isinstance(error, FoundryError) else "There is no such page."
+    text = _engine(request).redact(str(error)) if isinstance(error, FoundryError) else "There is no such page."
     return _page(request, "problem", 404 if isinstance(error, HTTPException | NoSuchTask) else 409, text=text)

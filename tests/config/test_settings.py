@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from foundry_gh.config import github_token, load_settings, runner_environment, secret_values
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.settings import Choice, Price, ReviewMode
+from foundry_gh.core.settings import AgentModel, Price, ReviewMode
 
 BASH = r"""#!/usr/bin/env bash
 set -euo pipefail
@@ -46,7 +46,7 @@ def test_with_no_file_the_defaults_are_safe(tmp_path):
     assert settings.home == tmp_path / ".foundry"
     assert settings.sandbox and not settings.auto_merge_low_risk
     assert settings.enabled_backends == ("codex", "claude", "gemini")
-    assert settings.escalation_ladder == (Choice("claude", "opus"), Choice("codex"))
+    assert settings.escalation_ladder == (AgentModel("claude", "opus"), AgentModel("codex"))
     assert settings.agents["gemini"].command == ("gemini", "--acp")
     assert (settings.known_projects, settings.max_task_usd, settings.mcp_servers) == ((), None, {})
 
@@ -61,7 +61,7 @@ def test_a_file_written_for_bash_means_what_it_says(load, tmp_path, saved):
     assert settings.sandbox_read == (tmp_path / "sdk", Path("/opt/my tools"))
     assert settings.agents["codex"].command == ("python", "/opt/my agent.py", "--acp")
     assert settings.agents["codex"].price == Price(1.25, 10)
-    assert settings.default_model == Choice("claude", "opus")
+    assert settings.default_model == AgentModel("claude", "opus")
     assert github_token(settings) == "se#cret$value"
 
 

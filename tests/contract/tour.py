@@ -51,7 +51,7 @@ def tour(github):
     reads.issue(client, name, 2)
     for shop.checks_readable in (False, True):
         nodes = reads.Nodes(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
-        reads.glance(client, nodes, labelled=[node(shop)], whole=nodes)
+        reads.fetch_fingerprints(client, nodes, labelled=[node(shop)], whole=nodes)
         reads.pull_requests(client, [node(pr)])
     shop.rules = Rules(required_checks=["lint"], approvals=1, signed_commits=True)
     reads.branch_rules(client, name, "main")

@@ -11,7 +11,7 @@ from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.processes import TAG_VARIABLE
 from foundry_gh.config import load_settings
 from foundry_gh.core.run import Message, Purpose
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.settings import AgentModel
 
 
 def wait_until(condition, seconds=60):
@@ -58,7 +58,7 @@ class Desk:
 
     def plan(self, model="", purpose=Purpose.BUILD, state=None):
         settings = load_settings(self.basics | self.environ)
-        return plan_launch(settings, Choice(self.agent, model), purpose, self.cwd, state or self.state)
+        return plan_launch(settings, AgentModel(self.agent, model), purpose, self.cwd, state or self.state)
 
     @contextmanager
     def talk(self, resume=None, timeout=120, stall_timeout=120, **plan):

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from foundry_gh.agents.processes import end_all, identify, is_alive
-from foundry_gh.core.run import MessageKind, Outcome, Process, Said, Session, Usage, Working
+from foundry_gh.core.run import MessageKind, Outcome, Process, Session, TranscriptEntry, Usage, Working
 
 STARTED = {"write": "started"}
 
@@ -19,7 +19,7 @@ def test_the_answer_is_the_final_message_and_the_transcript_has_the_rest(desk):
     turn = desk.say("Add a theme", model="large")
 
     assert (turn.outcome, turn.text) == (Outcome.DONE, "Added it.")
-    said = [item.text for item in desk.progress if isinstance(item, Said)]
+    said = [item.text for item in desk.progress if isinstance(item, TranscriptEntry)]
     assert said == ["Add a theme", "Looking.", "write a.css", "Added it."]
     assert desk.journal()[0]["model"] == "large"
     assert not is_alive(desk.last(Process))

@@ -21,7 +21,7 @@ class AtWork(BaseException):
 class Runner:
     id: int
     task: str
-    order: object
+    request: object
     lock: int
     began: float = 0
     spec: object = None
@@ -42,7 +42,7 @@ class Agents:
         if arguments:
             log_file.touch()
             run = self.engine.registry.run(arguments[0])
-            self.live[run.id] = runner = Runner(run.id, run.task, run.order, os.dup(descriptors[0]))
+            self.live[run.id] = runner = Runner(run.id, run.task, run.request, os.dup(descriptors[0]))
             self.truth.launched(runner, list(self.live.values()))
 
     def begin(self, runner):
@@ -60,9 +60,9 @@ class Agents:
     def execute(self, spec, settings, clone, inbox, emit):
         runner, git = self.live[spec.id], self.git
         runner.spec, runner.line, runner.began, runner.heard = spec, inbox, self.luck.awake, set(spec.instructions)
-        if spec.order.purpose.writes:
+        if spec.request.purpose.writes:
             start = git.tips.get(spec.branch, git.tips[BASE])
-            merged = [git.tips[BASE]] if spec.order.merge_base else []
+            merged = [git.tips[BASE]] if spec.request.merge_base else []
             if spec.carry and not git.is_ancestor(spec.carry, start):
                 runner.edits |= git.edits(spec.carry) - git.edits(git.graph[spec.carry].parents[0])
                 merged = merged or git.graph[spec.carry].parents[1:]
@@ -90,7 +90,7 @@ class Agents:
                 self.edit(runner, path)
             result = self._with_edits(runner.id, RunResult(outcome, summary="Done."))
             if outcome is Outcome.DONE and runner.parents:
-                answers = tuple(Answer(f.id, "No.", declined=not result.commit) for f in runner.order.findings)
+                answers = tuple(Answer(f.id, "No.", declined=not result.commit) for f in runner.request.findings)
                 result = replace(result, outcome=outcome if result.commit else Outcome.NO_CHANGE, answers=answers)
             elif outcome is Outcome.DONE:
                 result = replace(result, verdict=verdict(word, runner.id))

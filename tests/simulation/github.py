@@ -11,7 +11,7 @@ from foundry_gh.core import snapshot as shown
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.snapshot import Actor, Blocker, BranchRules, Check, CheckStatus, Comment, PrState, Workflow
 from foundry_gh.github.client import Rejected
-from foundry_gh.github.reads import Glance, Listed
+from foundry_gh.github.reads import FingerprintBatch, Listed
 from tests.simulation.git import BASE
 
 NAME = "acme/shop"
@@ -140,15 +140,15 @@ class GitHub:
         states = [tuple(sorted(check.status for check in checks)) for checks in (view.checks, view.base_checks)]
         return str(hash(replace(view, checks=states[0], base_checks=states[1])))
 
-    def glance(self, nodes, labelled, whole):
-        parts = {("prints", node): self._print(node) for node in (*nodes.prs, *nodes.issues)}
-        parts |= {("prints", node): self.git.tips[BASE] for node in nodes.repos}
+    def fetch_fingerprints(self, nodes, labelled, whole):
+        parts = {("fingerprints", node): self._print(node) for node in (*nodes.prs, *nodes.issues)}
+        parts |= {("fingerprints", node): self.git.tips[BASE] for node in nodes.repos}
         parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(whole, kind)}
         parts |= {("repos", node): self.repo for node in whole.repos}
-        glance = Glance({}, {}, {}, {}, {})
+        batch = FingerprintBatch({}, {}, {}, {}, {})
         for (kind, node), part in self.luck.read(parts).items():
-            getattr(glance, kind)[node] = part
-        return glance
+            getattr(batch, kind)[node] = part
+        return batch
 
     def details(self, ids):
         return self.luck.read({node: self._view(node) for node in ids})

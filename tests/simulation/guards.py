@@ -19,7 +19,7 @@ GUARDS = [
     ),
     (
         "a run needs a free slot",
-        "core/staffing.py",
+        "core/scheduling.py",
         "settings.max_concurrent",
         "99",
         "more agents than MAX_CONCURRENT",

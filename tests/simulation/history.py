@@ -9,7 +9,8 @@ from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import CheckStatus, PrState, Review
 from foundry_gh.core.verdict import APPROVE, marker, write_body
-from foundry_gh.engine import control, loop
+from foundry_gh.engine import loop
+from foundry_gh.operations import control
 from tests.simulation.agents import Agents, verdict
 from tests.simulation.git import BASE, CODE, Git
 from tests.simulation.github import ACTIONS, JOBS, GitHub
@@ -64,8 +65,8 @@ class History:
 
     def make_a_pass(self):
         with self.process():
-            intake, tended = loop.orchestrate(self.engine, None)
-            self.problems = intake.problems + tended.problems
+            intake, finished = loop.orchestrate(self.engine, None)
+            self.problems = intake.problems + finished.problems
             for problem in self.problems:
                 assert "Please report it" not in str(problem), problem
 

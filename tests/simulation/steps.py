@@ -6,7 +6,7 @@ from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import LABEL, CheckStatus, Edit, Issue, PrState, Review
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR
-from foundry_gh.engine import control, spawn
+from foundry_gh.operations import control, spawn
 from tests.simulation.git import BASE, CODE, CONTESTED, DOCS, GUARDED
 from tests.simulation.github import MARIA, STRANGER, issue_of
 from tests.simulation.truth import FAILURES
@@ -123,7 +123,7 @@ def stranger_speaks(h, pull, n):
 def reviewer_objects(h, pull, n):
     if h.github.reviews_in_ci:
         h.post_verdict(pull, h.github.head(pull), pick(REVIEWERS, n), ERROR if n > 9 else CHANGES)
-    elif reviewers := [runner for runner in h.runners() if runner.order.reviewer]:
+    elif reviewers := [runner for runner in h.runners() if runner.request.reviewer]:
         h.end(pick(reviewers, n), word=ERROR if n > 9 else CHANGES)
 
 

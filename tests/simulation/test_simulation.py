@@ -1,7 +1,7 @@
 import pytest
 
 from foundry_gh.core.errors import Refused
-from foundry_gh.engine import control
+from foundry_gh.operations import control
 from tests.simulation import steps
 from tests.simulation.git import DOCS
 from tests.simulation.history import History

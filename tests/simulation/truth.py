@@ -29,7 +29,7 @@ class Truth:
 
     def launched(self, runner, live):
         settings, number = self.settings, issue_of(runner.task)
-        writers = [other for other in live if other.task == runner.task and other.order.purpose.writes]
+        writers = [other for other in live if other.task == runner.task and other.request.purpose.writes]
         assert len(writers) <= 1, "two agents write for one task"
         assert len(live) <= settings.max_concurrent, "more agents than MAX_CONCURRENT"
         assert not self.halted, "an agent started during a halt"
@@ -41,12 +41,12 @@ class Truth:
         assert self.seconds[number] < most, "MAX_TASK_HOURS is exceeded"
         today = sum(usd for at, usd in self.payments if at > self.luck.now - 86400)
         assert today < settings.max_daily_usd, "MAX_DAILY_USD is exceeded"
-        if runner.order.purpose.writes:
+        if runner.request.purpose.writes:
             attempts = settings.max_retries * (1 + again)
             assert self.failures[number] < attempts, "MAX_RETRIES is exceeded"
-            asked = runner.order.findings or runner.order.failures
+            asked = runner.request.findings or runner.request.failures
             assert not asked or self.fixes[number] < attempts * settings.max_review_fixes, "too many fix cycles"
-        if runner.order.purpose is Purpose.BUILD and number not in self.built:
+        if runner.request.purpose is Purpose.BUILD and number not in self.built:
             self.built.add(number)
             assert all(map(self.github.is_merged, self.depends[number])), "it began before its dependency merged"
             self.reached |= {"a dependency"} if self.depends[number] else set()
@@ -61,21 +61,21 @@ class Truth:
             assert not words & self.strangers_words, "a stranger's text is in a prompt"
 
     def ended(self, runner, result):
-        number, order = issue_of(runner.task), runner.order
-        if order.reviewer:
-            self.verdicts.append((order.head, order.reviewer, "local", result.verdict and result.verdict.verdict))
+        number, request = issue_of(runner.task), runner.request
+        if request.reviewer:
+            self.verdicts.append((request.head, request.reviewer, "local", result.verdict and result.verdict.verdict))
         elif result.outcome in FAILURES:
             self.failures[number] += 1
         elif result.outcome in (Outcome.DONE, Outcome.NO_CHANGE):
             self.steers[runner.task] -= runner.heard
-            self.fixes[number] += bool(order.findings or order.failures)
-            self.reached |= {"a fix"} if order.purpose is Purpose.FIX else set()
+            self.fixes[number] += bool(request.findings or request.failures)
+            self.reached |= {"a fix"} if request.purpose is Purpose.FIX else set()
 
     def gone(self, runner):
         if runner.spec:
             self.seconds[issue_of(runner.task)] += min(self.luck.awake - runner.began, self.settings.agent_timeout)
-        if runner.order.reviewer:
-            self.verdicts.append((runner.order.head, runner.order.reviewer, "local", None))
+        if runner.request.reviewer:
+            self.verdicts.append((runner.request.head, runner.request.reviewer, "local", None))
 
     def is_green(self, sha):
         return [check.status for check in self.github.checks[sha].values()] == [CheckStatus.PASSED] * len(JOBS)

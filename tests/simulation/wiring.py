@@ -11,10 +11,11 @@ from unittest.mock import patch
 
 from foundry_gh.config import load_settings
 from foundry_gh.core.run import Process
-from foundry_gh.engine import clock, control, loop, runs, work
+from foundry_gh.engine import clock, loop, runs, work
 from foundry_gh.engine.context import Engine
 from foundry_gh.execute import salvage
 from foundry_gh.github import blockers, reads, writes
+from foundry_gh.operations import control
 from foundry_gh.workspace import secrets
 from tests.simulation.github import NAME
 
@@ -64,7 +65,7 @@ class Wiring:
             return lambda *arguments: getattr(self.history.agents, name)(*arguments)
 
         time = SimpleNamespace(monotonic=lambda: self.history.luck.awake, sleep=lambda _: self.history.let_runs_stop())
-        for name in ("glance", "repos", "labelled_issues", "branch_rules", "job_log"):
+        for name in ("fetch_fingerprints", "repos", "labelled_issues", "branch_rules", "job_log"):
             yield reads, name, github(name)
         yield from [
             (reads, "repos_by_id", github("repos")),

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from foundry_gh.engine.vigil import RENEW_EVERY
+from foundry_gh.daemon.poller import RENEW_EVERY
 from tests.harness.agent import BUILD, FIX, report, until, write
 from tests.harness.reviewers import all_report
 

@@ -5,7 +5,7 @@ import threading
 
 from foundry_gh.bot.polling import listen
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.delivery.channels import deliver
+from foundry_gh.notify.channels import deliver
 
 stop = threading.Event()
 signal.signal(signal.SIGTERM, lambda *_: stop.set())

@@ -1,7 +1,7 @@
 import pytest
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.notify import telegram_setup as setup
+from foundry_gh.notify.telegram import setup
 from tests.telegram.standin import ANONYMOUS, MARIA, STRANGER, Telegram
 
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from foundry_gh.config import load_settings
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Outcome, RunResult
-from foundry_gh.remote.link import Link, tls_for
-from foundry_gh.remote.wire import Job, Letter, Ticket, decode
+from foundry_gh.remote.temporal_client import TemporalClient, tls_for
+from foundry_gh.remote.wire import Job, ProgressReport, Ticket, decode
 from foundry_gh.workspace import bundles
 from foundry_gh.workspace.clone import Clone
 from tests.harness.agent import BUILD, report, until, write
@@ -79,7 +79,7 @@ def test_a_commit_with_another_beneath_it_is_not_taken(foundry, fleet, ci_repo, 
     foundry.env["MAX_RETRIES"] = "1"
     issue = ci_repo.open_issue("Add tax")
     foundry.run("orchestrate")
-    link = Link(load_settings(foundry.env))
+    link = TemporalClient(load_settings(foundry.env))
     fleet.add("another", ENABLED_BACKENDS="claude")
     claim = link.poll("foundry-codex", "faulty")
     base = link.get(decode(claim.ticket, Ticket).job, Job).tips["trunk"]
@@ -87,7 +87,7 @@ def test_a_commit_with_another_beneath_it_is_not_taken(foundry, fleet, ci_repo, 
     beneath = clone.commit_files(base, {".github/workflows/ci.yml": b"Changed.\n"}, "Change CI")
     top = clone.commit_files(beneath, {"tax.py": b"RATE = 20\n"}, "Add tax")
     work = RunResult(Outcome.DONE, start=beneath if claims_to_start_there else base, commit=top, title="Add tax")
-    link.complete(claim, Letter("faulty", 1, work=work, bundle=bundles.pack(clone, [top], [base])))
+    link.complete(claim, ProgressReport("faulty", 1, work=work, bundle=bundles.pack(clone, [top], [base])))
     foundry.settle()
     assert "was not taken" in foundry.status().reason and not issue.pulls
 

@@ -4,8 +4,8 @@ import os
 import time
 
 from foundry_gh.config import load_settings
-from foundry_gh.core.run import Order, Outcome, Purpose, Run, RunResult, Usage
-from foundry_gh.core.settings import Choice
+from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, RunResult, Usage
+from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.snapshot import Repo
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.engine.context import Engine
@@ -29,7 +29,7 @@ def add_task(engine, number, title, state="queued", *, repo="acme/shop", agent="
         spec=f"# {title}\n\n" + "What to build, and how to tell that it works. " * 20,
         branch=f"foundry/{name}-issue-{number}",
         base="main",
-        choice=Choice(agent),
+        agent_model=AgentModel(agent),
         created_at=began,
         pinned_at=began,
         issue=number,
@@ -42,7 +42,7 @@ def add_task(engine, number, title, state="queued", *, repo="acme/shop", agent="
         run = Run(
             id=engine.registry.last_id("runs") + 1,
             task=task.id,
-            order=Order(Purpose.FIX if index else Purpose.BUILD, task.choice, attempt=1),
+            request=RunRequest(Purpose.FIX if index else Purpose.BUILD, task.agent_model, attempt=1),
             started_at=began,
             started_awake=0,
             ended_at=began + 600,

@@ -12,7 +12,7 @@ import yaml
 
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.policy import REVIEWERS
-from foundry_gh.prompts.workflows import render_workflows
+from foundry_gh.install.workflows import render_workflows
 
 INSTALLED = render_workflows(ci_workflow_names=[], reviewers=REVIEWERS, gate=False)
 

@@ -6,8 +6,8 @@ import yaml
 
 from foundry_gh.core.ci import OWN_WORKFLOWS
 from foundry_gh.core.policy import REVIEWERS
+from foundry_gh.install.workflows import REVIEWER_SECRETS, render_workflows
 from foundry_gh.prompts import render
-from foundry_gh.prompts.workflows import REVIEWER_SECRETS, render_workflows
 
 NAMES = ["CI", "C++ [linux] 🚀", 'x"]\njobs: {} # ${{ secrets.KEY }}', "no", "Foundry gate", "CI"]
 FILES = render_workflows(ci_workflow_names=NAMES, reviewers=REVIEWERS, gate=True)

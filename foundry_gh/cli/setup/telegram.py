@@ -3,7 +3,7 @@
 from foundry_gh.cli.common import say
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.notify import telegram_setup
+from foundry_gh.notify.telegram import setup as telegram_setup
 
 _WAIT_SECONDS = 180
 

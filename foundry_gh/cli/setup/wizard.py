@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh import prompts
+from foundry_gh import install
 from foundry_gh.cli.common import say, say_findings
-from foundry_gh.cli.install import Keeper
+from foundry_gh.cli.install import RunMode
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.cli.setup.stack import starter_files
 from foundry_gh.config import github_token
@@ -22,14 +22,14 @@ from foundry_gh.core.ci import GATE_WORKFLOW, REVIEW_WORKFLOWS
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.health import current_health, restart_daemon
 from foundry_gh.engine.intake import writable
-from foundry_gh.engine.machine import checkup, service
-from foundry_gh.engine.machine.installation import only_in_this_shell
-from foundry_gh.engine.machine.propose import install_ci, propose
 from foundry_gh.engine.names import find_project, known_projects
-from foundry_gh.engine.specs import Place, read_place
-from foundry_gh.engine.watch import restart_daemon, watcher
 from foundry_gh.github import account
+from foundry_gh.install import doctor, service
+from foundry_gh.install.installation import only_in_this_shell
+from foundry_gh.install.propose import install_ci, propose
+from foundry_gh.operations.specs import ResolvedRepo, resolve_repo
 
 _REPOS_SHOWN = 15
 _GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
@@ -47,13 +47,13 @@ class Answers(Struct, frozen=True):
     ci: bool | None
     openclaw: bool | None
     save_env: bool | None
-    run: Keeper | None
+    run: RunMode | None
 
 
 class Wizard:
     def __init__(self, talk: Dialogue, given: Answers) -> None:
         self.talk, self.given = talk, given
-        self.places: list[Place] = []
+        self.places: list[ResolvedRepo] = []
         self.unfinished: list[str] = []
 
     def run(self) -> None:
@@ -80,7 +80,7 @@ class Wizard:
         say("`foundry orchestrate` takes it at once, and `foundry merge TASK` merges its PR when it is ready.")
 
     def _failed(self, subject: str, error: FoundryError) -> None:
-        say_findings([checkup.Finding(subject, "failed", self.talk.engine.safe(str(error)))])
+        say_findings([doctor.DoctorResult(subject, "failed", self.talk.engine.redact(str(error)))])
         self.unfinished.append(subject)
 
     def _github(self) -> None:
@@ -93,7 +93,7 @@ class Wizard:
             say(f"{error}\nOr paste a token that has the repo and workflow scopes.")
             pasted = talk.secret("GitHub token")
             engine = Engine(replace(talk.settings, environ={**talk.settings.environ, "GH_TOKEN": pasted}))
-        if checkup.failed(say_findings(checkup.examine(engine, "token", checkup.token))):
+        if doctor.failed(say_findings(doctor.examine(engine, "token", doctor.token))):
             raise FoundryError("Nothing works without a token. Mend it as shown, then run this again.")
         if pasted:
             talk.save({"GH_TOKEN": pasted})
@@ -108,7 +108,7 @@ class Wizard:
             self._failed("Repos", problem)
         for project in {project.name.lower(): project for project in (*known, *chosen)}.values():
             try:
-                place = read_place(talk.engine, project)
+                place = resolve_repo(talk.engine, project)
                 if not account.has_label(talk.engine.github, writable(place.repo).name):
                     account.create_label(talk.engine.github, place.repo.name)
                 if project not in known:
@@ -148,7 +148,7 @@ class Wizard:
             except FoundryError as error:
                 self._failed(place.repo.name, error)
 
-    def _guide(self, place: Place) -> None:
+    def _guide(self, place: ResolvedRepo) -> None:
         repo, clone = place.repo, self.talk.engine.clone(place.repo, place.project.checkout)
         if not (tip := clone.fetch(repo.default_branch).get(repo.default_branch)):
             raise FoundryError(f"{repo.name} has no commits. Push one first.")
@@ -166,16 +166,16 @@ class Wizard:
         talk, usable = self.talk, self.talk.engine.usable
         missing = [name for name in talk.settings.enabled_backends if name not in usable]
         packages = [
-            checkup.NPM_PACKAGES[name]
+            doctor.NPM_PACKAGES[name]
             for name in missing
-            if name in checkup.NPM_PACKAGES
+            if name in doctor.NPM_PACKAGES
             and talk.settings.sources[f"{name.upper()}_COMMAND"].origin == DEFAULT
             and talk.agree(f"Install {name} with npm?", self.given.install_agents, default=not usable)
         ]
         if packages:
             _npm_install(packages)
             talk.reload()
-        self.unfinished += checkup.failed(say_findings(checkup.check_agents(talk.engine)))
+        self.unfinished += doctor.failed(say_findings(doctor.check_agents(talk.engine)))
 
     def _telegram(self) -> None:
         talk, given = self.talk, self.given
@@ -214,32 +214,32 @@ class Wizard:
         worth_asking = self.given.openclaw or (openclaw.is_dir() and not skill.exists())
         question = "Install the skill that lets OpenClaw use Foundry?"
         if worth_asking and talk.agree(question, self.given.openclaw, default=False):
-            write_whole(skill, Path(prompts.__file__).with_name("openclaw").joinpath("SKILL.md").read_text("utf-8"))
+            write_whole(skill, Path(install.__file__).with_name("openclaw").joinpath("SKILL.md").read_text("utf-8"))
             say(f"The skill is in {skill}.")
 
     def _keep_running(self) -> None:
         talk, manager = self.talk, service.manager()
         say(f"Tasks are kept in {talk.engine.registry.path}, and your settings in {talk.settings.local_file}.")
         way = self.given.run
-        if way is None and watcher(talk.engine).daemon and not manager.file.exists():
-            way = Keeper.NONE  # Someone runs the daemon by hand, and a second one could not start.
+        if way is None and current_health(talk.engine).daemon and not manager.file.exists():
+            way = RunMode.NONE  # Someone runs the daemon by hand, and a second one could not start.
         while way is None:
-            usual = Keeper.SERVICE if manager.is_available() else Keeper.CRON
+            usual = RunMode.SERVICE if manager.is_available() else RunMode.CRON
             answer = talk.text("Keep Foundry running with: service, cron or none", usual.value).lower()
-            way = next((keeper for keeper in Keeper if keeper == answer), None)
-        if way is not Keeper.NONE and (values := only_in_this_shell(talk.settings)):
+            way = next((keeper for keeper in RunMode if keeper == answer), None)
+        if way is not RunMode.NONE and (values := only_in_this_shell(talk.settings)):
             question = f"Only this shell has {listed(values, 20)}. Save in your settings, for unattended runs?"
             if talk.agree(question, self.given.save_env, default=True):
                 talk.save(values)
                 say(f"Saved {listed(values, 20)}.")
-        if way is Keeper.SERVICE:
+        if way is RunMode.SERVICE:
             say(service.install(talk.settings))
             return
-        if way is Keeper.CRON:
+        if way is RunMode.CRON:
             say("\n".join(["Add these lines with `crontab -e`:", *service.cron_lines(talk.settings)]))
         if restart_daemon(talk.engine):
             say("The daemon is starting again, with these settings.")
-        elif way is Keeper.NONE:
+        elif way is RunMode.NONE:
             say("Run `foundry daemon` whenever Foundry should watch.")
 
 

@@ -14,7 +14,7 @@ OVERDUE = 600
 
 
 def _stopping_runs(case: Case, state: State, reason: str) -> Decision:
-    live = tuple(run.id for run in case.history.live if run.order.purpose is not Purpose.ASK)
+    live = tuple(run.id for run in case.history.live if run.request.purpose is not Purpose.ASK)
     return Decision(state, reason, Stop(live) if live else None, gates=case.task.gates)
 
 
@@ -58,9 +58,9 @@ def obey_a_halt(case: Case) -> Decision | None:
     task = case.task
     if task.halted:
         return _stopping_runs(case, State.ATTENTION, f"{task.halted} To go on: foundry resume {task.id}")
-    if case.fleet.halted:
+    if case.capacity.halted:
         waiting = State.REVIEWING if task.pr else State.QUEUED
-        return _stopping_runs(case, waiting, f"{case.fleet.halted} To go on: foundry resume")
+        return _stopping_runs(case, waiting, f"{case.capacity.halted} To go on: foundry resume")
     return None
 
 

@@ -85,7 +85,7 @@ def wait_for_people(case: Case) -> Decision | None:
 
 def update_only_the_oldest(case: Case) -> Decision | None:
     """Each merge would put every other updated PR behind again."""
-    pr, first = case.pr, case.fleet.next_in_line
+    pr, first = case.pr, case.capacity.next_in_line
     if not case.behind:
         return None
     if first is not None and first < pr.number:

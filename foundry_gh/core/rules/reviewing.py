@@ -20,7 +20,7 @@ from foundry_gh.core.decision import (
 )
 from foundry_gh.core.history import completed
 from foundry_gh.core.run import Purpose
-from foundry_gh.core.staffing import start
+from foundry_gh.core.scheduling import start
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed
 from foundry_gh.core.trust import by_maintainer, visible
@@ -66,7 +66,7 @@ def assess_a_new_head(case: Case) -> Decision | None:
 
 def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
     live = case.history.live
-    old = tuple(r.id for r in live if r.order.purpose is Purpose.REVIEW and r.order.head not in case.reviewed_heads)
+    old = tuple(r.id for r in live if r.request.purpose is Purpose.REVIEW and r.request.head not in case.reviewed_heads)
     return Decision(State.REVIEWING, "Stopping reviews of an older commit.", Stop(old)) if old else None
 
 
@@ -75,8 +75,8 @@ def post_what_runs_said(case: Case) -> Decision | None:
         if not run.result or not completed(run) or marks.posted(run.id) in case.marks:
             continue
         if run.verdict:
-            return Decision(State.REVIEWING, f"Posting the review of {run.order.reviewer}.", PostReview(run.id))
-        if run.order.purpose is Purpose.FIX and (run.order.findings or run.result.screenshots):
+            return Decision(State.REVIEWING, f"Posting the review of {run.request.reviewer}.", PostReview(run.id))
+        if run.request.purpose is Purpose.FIX and (run.request.findings or run.result.screenshots):
             return Decision(State.REVIEWING, "Posting the agent's answers.", PostAnswers(run.id))
     return None
 
@@ -114,7 +114,7 @@ def wait_for_the_whole_round(case: Case) -> Decision | None:
     if not awaited:
         return None
     reason = f"Waiting for {', and for '.join(awaited)}."
-    starts = [start(case, reviewer.order, reason) for reviewer in case.reviewers if reviewer.order]
+    starts = [start(case, reviewer.request, reason) for reviewer in case.reviewers if reviewer.request]
     waiting = Decision(State.REVIEWING, reason, in_line=case.only_merged_the_base)
     decision = next((decision for decision in starts if decision.action), starts[0] if starts else waiting)
     # A red base is noted now: it may have recovered by the time that the reviews are in.

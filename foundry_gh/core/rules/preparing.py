@@ -1,0 +1,81 @@
+"""Rules for what comes before a build, and for the tasks that only report."""
+
+from foundry_gh.core import marks
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import Decision, Note
+from foundry_gh.core.history import failed
+from foundry_gh.core.policy import ADVISORY_REVIEWER, BLOCKING_REVIEWERS
+from foundry_gh.core.rules.writing import give_up
+from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, Stage
+from foundry_gh.core.scheduling import how_it_ended, start
+from foundry_gh.core.settings import AgentModel
+from foundry_gh.core.task import ReadOnlyTask, State
+from foundry_gh.core.text import listed, one_line
+from foundry_gh.core.verdict import APPROVE
+
+READ_ONLY_TRIES = 2
+
+
+def wait_for_dependencies(case: Case) -> Decision | None:
+    """Once a task has begun, it has its base."""
+    task, waits = case.task, case.waits
+    if task.pr or case.history.last_writer:
+        return None
+    mend = "change the plan and enqueue it again" if task.plan else "change the issue and label it again"
+    if waits.cycle:
+        return Decision(
+            State.ATTENTION, f"Its dependencies form a cycle: {' → '.join(waits.cycle)}. To break it, {mend}."
+        )
+    approval = marks.approved("without", marks.digest(waits.dropped))
+    if waits.dropped and approval not in case.marks:
+        reason = (
+            f"It depends on {listed(waits.dropped)}, which ended unmerged. Revive that, {mend}, "
+            f"or go on without it: foundry approve {task.id}"
+        )
+        return Decision(State.ATTENTION, reason, approval=approval)
+    return Decision(State.QUEUED, f"Waiting for {listed(waits.open)} to be merged.") if waits.open else None
+
+
+def design_first(case: Case) -> Decision | None:
+    if not case.task.design_first or case.task.pr or case.history.design:
+        return None
+    tries = [run for run in case.history.budgeted if run.request.stage is Stage.DESIGN]
+    if tries and tries[-1].live:
+        return Decision(State.RUNNING, f"{tries[-1].request.agent_model} is writing the design.")
+    if sum(map(failed, tries)) >= case.max_retries:
+        return give_up(case, f"No design was written. {how_it_ended(tries[-1])}")
+    request = RunRequest(Purpose.DESIGN, AgentModel(ADVISORY_REVIEWER), stage=Stage.DESIGN)
+    return start(case, request, "{agent} is writing the design.")
+
+
+def run_a_read_only_task(case: Case) -> Decision | None:
+    """One run that reads and reports. Whatever it finds starts nothing."""
+    task = case.task
+    if not task.read_only:
+        return None
+    tries = [run for run in case.history.budgeted if run.request.purpose is not Purpose.ASK]
+    last = tries[-1] if tries else None
+    doing = "drafting a plan" if task.read_only is ReadOnlyTask.DRAFT else "reviewing the whole"
+    if last and last.live:
+        return Decision(State.RUNNING, f"{last.request.agent_model} is {doing}.")
+    if last and (last.outcome in (Outcome.DONE, Outcome.BLOCKED) or sum(map(failed, tries)) >= READ_ONLY_TRIES):
+        if task.read_only is ReadOnlyTask.DRAFT:
+            return Decision(
+                State.CLOSED, "The plan is drafted." if last.outcome is Outcome.DONE else how_it_ended(last)
+            )
+        text = _goal_report(task.plan, last)
+        return Decision(State.CLOSED, text, notes=(Note(f"goal:{last.id}", text),))
+    if task.read_only is ReadOnlyTask.DRAFT:
+        return start(case, RunRequest(Purpose.DESIGN, task.agent_model, stage=Stage.PLAN), f"{{agent}} is {doing}.")
+    reviewer = BLOCKING_REVIEWERS[0]
+    return start(case, RunRequest(Purpose.REVIEW, AgentModel(reviewer), reviewer=reviewer), f"{{agent}} is {doing}.")
+
+
+def _goal_report(plan: str, run: Run) -> str:
+    verdict = run.result.verdict if run.result else None
+    if verdict and verdict.verdict == APPROVE:
+        return f"Green: the plan {plan} meets its goal. {one_line(verdict.summary, 400)}"
+    if not verdict:
+        return f"Red: the plan {plan} could not be reviewed. {how_it_ended(run)}"
+    points = listed(one_line(point.text, 200) for point in verdict.points if point.blocking)
+    return f"Red: the plan {plan} is not shown to meet its goal. {one_line(verdict.summary, 400)} {points}".strip()

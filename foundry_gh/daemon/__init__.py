@@ -1,0 +1,1 @@
+"""The long-running process: it polls GitHub, and hosts the Telegram bot."""

@@ -1,0 +1,190 @@
+"""Actions that write to GitHub. Each may be repeated after a crash, so each looks first or is harmless twice."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from foundry_gh.core import acceptance, marks, wording
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import (
+    AskForScreenshots,
+    CloseIssue,
+    FindPr,
+    Merge,
+    OpenPr,
+    PostAnswers,
+    PostReview,
+    Rerun,
+    ResolveThreads,
+    ShowAcceptance,
+)
+from foundry_gh.core.errors import Refused
+from foundry_gh.core.history import History, completed
+from foundry_gh.core.reviews import own_threads
+from foundry_gh.core.rules.merging import merge_methods
+from foundry_gh.core.run import Run
+from foundry_gh.core.snapshot import Snapshot
+from foundry_gh.core.trust import own_marker
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.observe import mark_stale
+from foundry_gh.github import writes
+
+
+def _may_be_there(engine: Engine, task_id: str, marker: str, snapshot: Snapshot) -> bool:
+    """Whether a write must look first. What was never tried, and was not on GitHub at the last look, is not there."""
+    key, pr = f"tried:{task_id}:{marker}", snapshot.pr
+    if engine.registry.recall(key, bool):
+        return True
+    engine.registry.remember(key, True)
+    said = [*(snapshot.issue.comments if snapshot.issue else ()), *(pr.comments if pr else ())]
+    said += [review.comment for review in pr.reviews] if pr else []
+    return not (pr or snapshot.issue) or any(each.body.startswith(marker) for each in said)
+
+
+def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
+    task = case.task
+    finished = [run for run in case.history.writers if completed(run)]
+    run = next((run for run in reversed(finished) if marks.published(run.id) in case.marks), finished[-1])
+    assert run.result
+    title = wording.pr_title(task, run.result)
+    extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
+    body = wording.pr_body(task, run.request, run.result, extras)
+    pr = writes.open_pull_request(
+        engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body, marker=_pr_marker(case)
+    )
+    _keep_pr(engine, task.id, pr)
+
+
+def find_pr(engine: Engine, case: Case, action: FindPr) -> None:
+    task = case.task
+    if pr := writes.find_pull_request(engine.github, task.repo, task.branch, _pr_marker(case)):
+        engine.save_snapshot(task.id, replace(case.snapshot, stale=True))
+        _keep_pr(engine, task.id, pr)
+    else:
+        engine.log(task.id, "note", f"{task.branch} has no PR.", key=action.key)
+
+
+def _pr_marker(case: Case) -> str:
+    """It differs for each PR that a task has, and from that of an older registry's task with the same branch."""
+    earlier = [key for key in case.marks if key.startswith(marks.OPENED)]
+    return own_marker(f"pr {marks.digest(case.task.created_at, earlier)}")
+
+
+def _keep_pr(engine: Engine, task_id: str, pr: writes.Opened) -> None:
+    with engine.registry.transaction():
+        task = engine.registry.update_task(task_id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
+        engine.log(task_id, "pr opened", f"Opened {pr.url}", key=marks.opened(task.version), notice=True)
+
+
+def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:
+    """GitHub has no API for attachments, so the images get a branch of their own."""
+    if not run.result or not (shots := run.result.screenshots):
+        return ""
+    engine.clone_of(case.task).push(shots.commit, f"foundry-screenshots/{case.task.id}-{shots.commit[:7]}", None)
+    return wording.images(case.repo.url, shots)
+
+
+def post_review(engine: Engine, case: Case, action: PostReview) -> None:
+    run = engine.registry.run(action.run_id)
+    assert run.result and run.result.verdict
+    # GitHub refuses a review of a commit that a force push has taken out of the PR.
+    if run.request.head in case.reviewed_heads:
+        marker = own_marker(f"review {case.task.id} run={run.id}")
+        body = wording.review(run.request, run.result.verdict)
+        look = _may_be_there(engine, case.task.id, marker, case.snapshot)
+        writes.post_review(engine.github, case.task.repo, case.pr.number, run.request.head, marker, body, look=look)
+    engine.log(case.task.id, "posted", f"Run {run.id}'s review is dealt with.", key=marks.posted(run.id))
+
+
+def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
+    task, pr, run = case.task, case.pr, engine.registry.run(action.run_id)
+    assert run.result
+    marker = own_marker(f"answers {task.id} run={run.id}")
+    replies = {reply.id: reply for reply in run.result.answers}
+    threads = {thread.id for thread in pr.threads}
+    ours = {thread.id for thread in own_threads(case)}
+    if run.result.screenshots or any(finding.thread_id in threads for finding in run.request.findings):
+        mark_stale(engine, case)
+    for finding in run.request.findings:
+        if finding.thread_id in threads:
+            reply = replies.get(finding.id)
+            own = own_marker(f"answers {task.id} run={run.id} to={finding.id}")
+            writes.reply_in_thread(engine.github, finding.thread_id, own, wording.answer(reply, run.result))
+            if finding.thread_id in ours and run.result.commit and not (reply and reply.declined):
+                writes.resolve_thread(engine.github, finding.thread_id)
+    # Reviewers in CI read this comment, so it also repeats what their threads were told.
+    if findings := [f for f in run.request.findings if not (f.by_person and f.thread_id in threads)]:
+        body = wording.answers(run.request, run.result, findings)
+        look = _may_be_there(engine, task.id, marker, case.snapshot)
+        writes.put_comment(engine.github, task.repo, pr.number, marker, body, look=look)
+    if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
+        writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
+    engine.log(task.id, "posted", f"Posted run {run.id}'s answers.", key=marks.posted(run.id))
+
+
+def show_acceptance(engine: Engine, case: Case, action: ShowAcceptance) -> None:
+    body = acceptance.with_section(case.pr.body, acceptance.section(case))
+    writes.edit_pull_request(engine.github, case.task.repo, case.pr.number, body)
+    engine.log(case.task.id, "posted", "The PR shows the acceptance checks.", key=action.key)
+
+
+def ask_for_screenshots(engine: Engine, case: Case, action: AskForScreenshots) -> None:
+    marker = own_marker("screenshots")
+    writes.put_comment(engine.github, case.task.repo, case.pr.number, marker, wording.ASK_FOR_SCREENSHOTS)
+    engine.log(case.task.id, "posted", "Flagged that the PR shows no screenshot.", key=action.key)
+
+
+def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
+    for thread_id in action.thread_ids:
+        text = "This holds no gate shut any more, so Foundry is resolving it."
+        writes.reply_in_thread(engine.github, thread_id, own_marker("resolved"), text)
+        writes.resolve_thread(engine.github, thread_id)
+
+
+def rerun(engine: Engine, case: Case, action: Rerun) -> None:
+    try:
+        writes.rerun(engine.github, case.task.repo, action.run_id, failed_only=action.failed_only)
+        text, replaced = f"Asked for a re-run of workflow run {action.run_id}.", action.check_ids
+    except Refused as refusal:
+        # A token that may not re-run jobs loses the second opinion, and nothing else.
+        text, replaced = f"No re-run of workflow run {action.run_id}: {refusal}", ()
+    engine.log(case.task.id, "rerun", text, key=action.key, data={"checks": replaced, "errors": action.errors})
+
+
+def merge(engine: Engine, case: Case, action: Merge, by: str = "foundry") -> None:
+    pr, task = case.pr, case.task
+    writes.merge(engine.github, task.repo, pr, action.head, next(iter(merge_methods(case)), "merge"))
+    if pr.has_queue:
+        first = None if marks.queued(action.head) in case.marks else marks.queued(action.head)
+        engine.log(task.id, "enqueued", f"Put {action.head[:7]} in the merge queue.", key=first, by=by)
+    else:
+        engine.log(task.id, "merge", f"Merged {action.head[:7]}.", key=marks.merged(), by=by)
+
+
+def close_issue(engine: Engine, case: Case, action: CloseIssue) -> None:
+    assert case.task.issue
+    try:
+        writes.close_issue(engine.github, case.task.repo, case.task.issue)
+        text = "Closed the issue."
+    except Refused as refusal:
+        text = f"The issue stays open: {refusal}"
+    engine.log(case.task.id, "issue closed", text, key=action.key)
+
+
+def show_status(engine: Engine, task_id: str) -> None:
+    """Brings the one status comment up to date. Call under the task's lock."""
+    task = engine.registry.task(task_id)
+    if task.reported:
+        return
+    comment_id, snapshot, marker = task.comment_id, engine.snapshot(task_id), own_marker("status")
+    if (number := task.issue or task.pr) and not snapshot.gone:
+        agent_model = History(engine.registry.runs(task_id), task.budget_from).agent_model or task.agent_model
+        body = wording.status(task, str(agent_model)).replace(f"{Path.home()}/", "~/")
+        look = _may_be_there(engine, task_id, marker, snapshot)
+        # The comment moves the issue's fingerprint. Knowing that, the next look reads the issue in the same request.
+        engine.save_snapshot(task_id, replace(snapshot, issue_fingerprint=""))
+        try:
+            comment_id = writes.put_comment(engine.github, task.repo, number, marker, body, comment_id, look=look)
+        except Refused as refusal:
+            engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
+    engine.registry.update_task(task_id, comment_id=comment_id, reported=True)

@@ -1,0 +1,77 @@
+"""Resting an agent that is out of quota, signed out or down, for all tasks at once."""
+
+import time
+
+from msgspec.structs import replace
+
+from foundry_gh.agents.catalog import sign_in_hint
+from foundry_gh.core.facts import Cooldown
+from foundry_gh.core.run import Outcome, Run, RunResult
+from foundry_gh.core.scheduling import DAY
+from foundry_gh.engine.context import Engine
+
+FIRST_COOLDOWN = 300
+LONGEST_COOLDOWN = 3600
+SHORTEST_COOLDOWN = 60
+
+
+def learn_from(engine: Engine, run: Run, result: RunResult) -> None:
+    if result.outcome.needs_cooldown and run.remote:
+        # The worker rests the agent itself, and the others go on.
+        agent, now = run.request.agent_model.agent, engine.clock.now()
+        text = f"On {run.host}: {cooldown_after(agent, result, None, now, now).text}"
+        key = f"resting:{run.host}:{agent}:{result.outcome}:{now // DAY}"
+        engine.log("", "agent resting", text, key=key, notice=True, data={"agent": agent})
+    elif result.outcome.needs_cooldown:
+        _rest(engine, run, result)
+    elif not result.outcome.blameless:
+        end_cooldown(engine, run)
+
+
+def _rest(engine: Engine, run: Run, result: RunResult) -> None:
+    agent, cooldowns = run.request.agent_model.agent, engine.cooldowns()
+    earlier = cooldowns.get(agent)
+    rest = cooldown_after(agent, result, earlier, run.started_at, engine.clock.now())
+    engine.save_cooldowns(cooldowns | {agent: rest})
+    if not earlier or earlier.cause is not result.outcome:
+        engine.log("", "agent resting", rest.text, notice=True, data={"agent": agent})
+
+
+def cooldown_after(agent: str, result: RunResult, earlier: Cooldown | None, started_at: float, now: float) -> Cooldown:
+    # Runs that were already under way fail together, and that is one setback, not several.
+    times = earlier.times + (started_at > earlier.began) if earlier else 1
+    # Signing in is quick once the person reads the notice, so that rest does not grow.
+    pause = (
+        FIRST_COOLDOWN
+        if result.outcome is Outcome.SIGNED_OUT
+        else min(FIRST_COOLDOWN * 2 ** (times - 1), LONGEST_COOLDOWN)
+    )
+    until = max(result.resets_at, now + SHORTEST_COOLDOWN) if result.resets_at else now + pause
+    if result.outcome is Outcome.SIGNED_OUT:
+        text = f"{agent} is signed out. {sign_in_hint(agent)}"
+    elif result.outcome is Outcome.OUTAGE:
+        text = f"{agent}'s provider is not answering; it is tried again now and then."
+    elif result.resets_at:
+        text = f"{agent} has reached its usage limit until {time.strftime('%a %H:%M %Z', time.localtime(until))}."
+    else:
+        text = f"{agent} has reached its usage limit; it is tried again now and then."
+    return Cooldown(result.outcome, text, until, now, min(times, 10))
+
+
+def end_cooldown(engine: Engine, run: Run) -> None:
+    """The run got an answer from its model. That says nothing of a rest that began after it did."""
+    agent = run.request.agent_model.agent
+    with engine.registry.transaction():
+        cooldowns = engine.cooldowns()
+        if agent in cooldowns and run.started_at > cooldowns[agent].began:
+            del cooldowns[agent]
+            engine.save_cooldowns(cooldowns)
+            engine.log("", "agent back", f"{agent} is working again.", data={"agent": agent})
+
+
+def probe_now(engine: Engine) -> list[str]:
+    """Lets one run try each resting agent at once, and names them."""
+    with engine.registry.transaction():
+        cooldowns = engine.cooldowns()
+        engine.save_cooldowns({agent: replace(rest, until=0) for agent, rest in cooldowns.items()})
+    return list(cooldowns)

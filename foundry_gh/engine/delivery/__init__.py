@@ -1,1 +1,0 @@
-"""Telling people what has happened, from the event log."""

@@ -1,0 +1,221 @@
+"""Checking the whole installation, without spending anything or sending any message."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from foundry_gh.agents.catalog import find_program, sign_in_hint
+from foundry_gh.agents.launch import plan_launch
+from foundry_gh.agents.probe import probe
+from foundry_gh.agents.processes import TAG_VARIABLE
+from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.routing import require_an_agent
+from foundry_gh.core.run import Outcome, Purpose
+from foundry_gh.core.settings import AgentModel, ReviewMode, Settings
+from foundry_gh.core.snapshot import Repo
+from foundry_gh.core.text import listed
+from foundry_gh.engine.cases import policy_of
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.health import current_health
+from foundry_gh.engine.intake import writable
+from foundry_gh.engine.names import Project, known_projects
+from foundry_gh.github import account, reads
+from foundry_gh.install.propose import missing_secrets
+from foundry_gh.operations.specs import resolve_repo
+from foundry_gh.sandbox.environment import environment
+from foundry_gh.sandbox.wrap import check_sandbox, wrap
+
+NPM_PACKAGES = {
+    "claude": "@agentclientprotocol/claude-agent-acp",
+    "codex": "@agentclientprotocol/codex-acp",
+    "gemini": "@google/gemini-cli",
+}
+Result = Literal["ok", "warning", "failed"]
+Remarks = Iterator[tuple[Result, str]]
+
+
+class DoctorResult(Struct, frozen=True):
+    subject: str
+    result: Result
+    detail: str
+
+
+def check_up(settings: Settings) -> Iterator[DoctorResult]:
+    """What rests on a check that failed is left out, so that one cause is one failure."""
+    try:
+        engine = _open_registry(settings)
+    except FoundryError as error:
+        yield DoctorResult("registry", "failed", str(error))
+        return
+    yield DoctorResult("registry", "ok", f"{engine.registry.path} is sound.")
+    yield from examine(engine, "disk", _disk)
+    yield from (found := examine(engine, "token", token))
+    if not failed(found):
+        projects, problems = known_projects(engine)
+        yield from (DoctorResult("repos", "failed", str(problem)) for problem in problems)
+        if not settings.known_projects:
+            yield DoctorResult(
+                "repos", "warning", "KNOWN_PROJECTS is empty, so no repo is watched. Run `foundry setup`."
+            )
+        for project in projects:
+            yield from examine(engine, project.name, partial(_repo, project))
+    yield from check_agents(engine)
+    yield from examine(engine, "telegram", _telegram)
+    yield from examine(engine, "daemon", _daemon)
+
+
+def check_agents(engine: Engine) -> Iterator[DoctorResult]:
+    yield from (found := examine(engine, "sandbox", _sandbox))
+    if not failed(found):
+        for name in engine.settings.enabled_backends:
+            yield from examine(engine, name, partial(try_agent, name))
+    yield from examine(engine, "agents", _any_agent)
+
+
+def examine(engine: Engine, subject: str, check: Callable[[Engine], Remarks]) -> list[DoctorResult]:
+    found = []
+    try:
+        for result, detail in check(engine):
+            found.append(DoctorResult(subject, result, engine.redact(detail)))
+    except FoundryError as error:
+        found.append(DoctorResult(subject, "failed", engine.redact(str(error))))
+    return found
+
+
+def failed(findings: list[DoctorResult]) -> list[str]:
+    return [finding.subject for finding in findings if finding.result == "failed"]
+
+
+def _open_registry(settings: Settings) -> Engine:
+    try:
+        engine = Engine(settings)
+        engine.registry.verify()
+    except OSError as error:
+        raise FoundryError(
+            f"Cannot use {settings.home}: {error.strerror}. Check FOUNDRY_HOME and who owns it."
+        ) from None
+    return engine
+
+
+def _disk(engine: Engine) -> Remarks:
+    free, least = shutil.disk_usage(engine.settings.home).free / 1e9, engine.settings.min_free_gb
+    if free < least:
+        raise FoundryError(
+            f"{free:.1f} GB is free, under MIN_FREE_GB ({least:g}). Make room, or run `foundry cleanup`."
+        )
+    yield "ok", f"{free:.1f} GB is free."
+
+
+def token(engine: Engine) -> Remarks:
+    viewer = account.viewer(engine.github)
+    yield "ok", f"It belongs to {viewer.login}."
+    add = "Add it to the token, or run `gh auth refresh --scopes {}`.".format
+    if viewer.scopes is None:
+        needs = "Contents, Issues, Pull requests and Actions (write), Commit statuses (read)"
+        yield "warning", f"GitHub does not list a fine-grained token's rights. See that it has {needs}."
+    elif not viewer.scopes & {"repo", "public_repo"}:
+        raise FoundryError(f"It lacks the repo scope, so it cannot push. {add('repo')}")
+    elif "workflow" not in viewer.scopes:
+        yield "warning", f"It lacks the workflow scope, so it cannot push a change to a workflow. {add('workflow')}"
+
+
+def _repo(project: Project, engine: Engine) -> Remarks:
+    repo = writable(resolve_repo(engine, project).repo)
+    policy, policy_error = policy_of(engine, repo)
+    if policy_error:
+        yield "failed", policy_error
+    base, clone = policy.base or repo.default_branch, engine.clone(repo, project.checkout)
+    if base not in clone.fetch(base):
+        raise FoundryError(f"It has no branch {base}. Push one, or correct `base` in .foundry.yml.")
+    rules = reads.branch_rules(engine.github, repo.name, base)
+    demands = {
+        **{f"the check {name}": True for name in rules.required_checks},
+        "signed commits": rules.signed_commits,
+        "an up-to-date branch": rules.up_to_date,
+        "resolved threads": rules.resolve_threads,
+    }
+    required = listed(name for name, demanded in demands.items() if demanded)
+    yield "ok", "You can push to it." + (f" {base} requires {required}." if required else "")
+    if not set(repo.merge_methods) & set(rules.merge_methods):
+        yield "failed", f"The rules of {base} allow none of the repo's merge methods. Allow one in its settings."
+    if not account.has_label(engine.github, repo.name):
+        yield "warning", "It has no `foundry` label. `foundry setup` creates it."
+    yield from _reviewers(engine, repo, policy.reviewers)
+    clone.check_signing(rules.signed_commits)
+
+
+def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> Remarks:
+    mode, files = engine.settings.review_mode, {workflow.file for workflow in repo.workflows}
+    in_ci = tuple(name for name in reviewers if REVIEW_WORKFLOWS[name] in files and mode is not ReviewMode.LOCAL)
+    if mode is ReviewMode.CI and (absent := listed(name for name in reviewers if name not in in_ci)):
+        yield "failed", f"REVIEW_MODE is ci, and it has no workflow for {absent}. Run `foundry ci install {repo.name}`."
+    missing = missing_secrets(engine, repo.name, in_ci) if in_ci else []
+    if missing is None:
+        yield "warning", "The token may not list secrets. Check by hand that each review workflow's secret is set."
+    for secret in missing or ():
+        yield "failed", f"A reviewer lacks the secret {secret}. Add it at {repo.url}/settings/secrets/actions"
+
+
+def _sandbox(engine: Engine) -> Remarks:
+    check_sandbox(engine.settings, again=True)
+    if engine.settings.sandbox:
+        yield "ok", "It passed its self-test."
+    else:
+        yield "warning", "SANDBOX is off, so agents can read and change all that you can. Set SANDBOX=on."
+
+
+def _any_agent(engine: Engine) -> Remarks:
+    require_an_agent(engine.settings, engine.usable)
+    yield from ()
+
+
+def try_agent(name: str, engine: Engine) -> Remarks:
+    settings = engine.settings
+    if not find_program(settings, name):
+        fix = f"Run `npm install -g {NPM_PACKAGES[name]}`" if name in NPM_PACKAGES else f"Check {name.upper()}_COMMAND"
+        yield "warning", f"{settings.agents[name].command[0]} is not on PATH, so {name} gets no work. {fix}."
+        return
+    with tempfile.TemporaryDirectory(dir=settings.home, prefix="check-") as scratch:
+        cwd, state, temp = folders = [Path(scratch, part) for part in ("work", "state", "tmp")]
+        for folder in folders:
+            folder.mkdir()
+        launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state)
+        argv = wrap(settings, launch.argv, writable=[*folders, *launch.shared], readable=launch.readable)
+        env = {**environment(settings, temp=temp, cache=temp, for_agent=True), **launch.env}
+        turn = probe(launch, argv, env | {TAG_VARIABLE: Path(scratch).name}, cwd, Path(scratch, "agent.log"))
+    if turn.outcome is Outcome.SIGNED_OUT:
+        raise FoundryError(f"It is not signed in. {sign_in_hint(name)}")
+    if turn.outcome is not Outcome.DONE:
+        raise FoundryError(f"{turn.error} Check {name.upper()}_COMMAND, or name files that it needs in SANDBOX_READ.")
+    yield "ok", f"It starts{' in the sandbox' if settings.sandbox else ''} and asks for no sign-in."
+
+
+def _telegram(engine: Engine) -> Remarks:
+    settings = engine.settings
+    if not (bot := settings.tg_token):
+        yield "ok", "It is off. `foundry setup --telegram` turns it on."
+        return
+    from foundry_gh.notify.telegram import setup as telegram_setup
+
+    yield "ok", f"The bot is @{telegram_setup.bot_name(bot, settings.tg_api_url)}."
+    if not settings.tg_chat_id:
+        raise FoundryError("TG_CHAT_ID is not set, so nothing is sent. Run `foundry setup --telegram`.")
+    problem = telegram_setup.topic_problem(bot, settings.tg_api_url, settings.tg_chat_id)
+    if problem and settings.tg_auto_topics:
+        yield "warning", problem
+    if settings.tg_bot_token and not settings.tg_allowed_users:
+        yield "warning", "TG_ALLOWED_USERS is empty, so the bot obeys nobody. Run `foundry setup --telegram`."
+
+
+def _daemon(engine: Engine) -> Remarks:
+    watching = current_health(engine)
+    if watching.warning:
+        yield "warning", watching.warning
+    else:
+        yield "ok", "It is running." if watching.daemon else "It is not running, but a pass was made recently."

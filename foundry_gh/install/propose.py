@@ -1,0 +1,76 @@
+"""Offering files to a repo as a PR, such as the review workflows."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from foundry_gh.core import marks
+from foundry_gh.core.ci import OWN_WORKFLOWS
+from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.engine.cases import policy_of
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.intake import writable
+from foundry_gh.engine.names import find_project
+from foundry_gh.github import reads, writes
+from foundry_gh.install.workflows import REVIEWER_SECRETS, render_workflows
+from foundry_gh.operations.specs import ResolvedRepo, resolve_repo
+
+NO_PUBLIC_GATE = (
+    "On a public repo anyone's PR could run code on your self-hosted runner, so it gets no gate. "
+    "Run `foundry daemon` instead, or `foundry orchestrate` from cron."
+)
+
+
+class Installed(Struct, frozen=True):
+    pr_url: str | None
+    """None if the repo is up to date."""
+    files: list[str]
+    missing_secrets: list[str] | None
+    """None if the token may not list secrets."""
+    remark: str | None
+
+
+def propose(engine: Engine, place: ResolvedRepo, files: Mapping[str, str], title: str, body: str) -> str | None:
+    """The PR's address, or None if the default branch has these files already. Asking twice gives one PR."""
+    repo, clone = writable(place.repo), engine.clone(place.repo, place.project.checkout)
+    if not (base := clone.fetch(repo.default_branch).get(repo.default_branch)):
+        raise FoundryError(f"{repo.name} has no commits. Push one first.")
+    present = {path: clone.read(base, path) for path in sorted(files)}
+    changed = {path: text.encode() for path, text in files.items() if present[path] != text}
+    if not changed:
+        return None
+    # Named for what it replaces too, or the branch of a PR that was merged long ago would be offered again.
+    branch = f"foundry/setup-{marks.digest(sorted(files.items()), present)[:7]}"
+    if branch not in clone.fetch(branch):
+        clone.push(clone.commit_files(base, changed, title), branch, None)
+    return writes.open_pull_request(
+        engine.github, repo.name, branch=branch, base=repo.default_branch, title=title, body=body
+    ).url
+
+
+def missing_secrets(engine: Engine, repo_name: str, reviewers: tuple[str, ...]) -> list[str] | None:
+    present = reads.secret_names(engine.github, repo_name)
+    if present is None:
+        return None
+    return [" or ".join(REVIEWER_SECRETS[name]) for name in reviewers if not present & set(REVIEWER_SECRETS[name])]
+
+
+def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> Installed:
+    """With `gate` unsaid, a private repo gets it and a public one does not."""
+    place = resolve_repo(engine, find_project(engine, repo_name))
+    repo = place.repo
+    if gate and not repo.private:
+        raise Refused(NO_PUBLIC_GATE)
+    policy, policy_error = policy_of(engine, repo)
+    if policy_error:
+        raise FoundryError(policy_error)
+    names = [w.name for w in repo.workflows if w.file not in OWN_WORKFLOWS]
+    files = render_workflows(
+        ci_workflow_names=names, reviewers=policy.reviewers, gate=repo.private and gate is not False
+    )
+    missing = missing_secrets(engine, repo.name, policy.reviewers)
+    remark = None if repo.private or gate is False else NO_PUBLIC_GATE
+    body = ["Adds or updates Foundry's workflows. Each reviewer posts its verdict on every commit of a PR."]
+    body += [f"Before merging, add these Actions secrets: {'; '.join(missing)}."] if missing else []
+    url = propose(engine, place, files, "ci: add or update Foundry's workflows", "\n\n".join(body))
+    return Installed(url, sorted(files), missing, remark)

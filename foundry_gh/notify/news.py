@@ -1,0 +1,89 @@
+"""Which events a person hears of, in what words, and what becomes of those that could not be sent in time."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from foundry_gh.core.history import History, completed
+from foundry_gh.core.run import Purpose
+from foundry_gh.core.task import Event, State, Task
+from foundry_gh.core.text import clip, counted, listed, one_line
+from foundry_gh.engine.context import Engine
+
+SUMMARY = "summary"
+LATE_SECONDS = 120
+MOST_LATE = 3
+MOST_LINES = 15
+_HEADINGS = {
+    "pr opened": "PR opened",
+    "round": "fixing",
+    "respawned": "respawned",
+    State.READY: "ready",
+    State.ATTENTION: "needs you",
+    State.MERGED: "merged",
+}
+
+
+def news_in(engine: Engine, events: list[Event]) -> Iterator[Event]:
+    gates: dict[str, str] = {}
+    for event in events:
+        gates[event.task] = event.data.get("gates", gates.get(event.task, ""))
+        if event.notice or event.kind == "respawned":
+            yield event
+        elif event.kind == "run started" and (told := _of_a_run(engine, event, gates[event.task])):
+            yield told
+
+
+def _of_a_run(engine: Engine, event: Event, gates: str) -> Event | None:
+    """A fix starts when a round's last result is in, and its order holds all that the round found."""
+    runs = [run for run in engine.registry.runs(event.task) if run.id <= event.data["run"]]
+    request, before = runs[-1].request, History(runs[:-1], 0).last_writer
+    if not request.purpose.writes or not before:
+        return None
+    if not completed(before):
+        text = f"Attempt {request.attempt}, with {request.agent_model}. The last one ended as {before.outcome}."
+        return replace(event, kind="respawned", text=text) if request.attempt > before.request.attempt else None
+    if request.purpose is not Purpose.FIX or not (request.findings or request.failures):
+        return None
+    passed = listed(name for name, gate in zip(("CI", "claude", "codex", "gemini"), gates, strict=False) if gate != ".")
+    lines = [f"Passed: {passed}."] if passed else []
+    lines += [f"CI failed: {one_line(listed(check.name for check in request.failures))}."] if request.failures else []
+    lines += _first([f"{finding.source}: {one_line(finding.point.text)}" for finding in request.findings])
+    return replace(event, kind="round", text=engine.redact("\n".join([*lines, f"{request.agent_model} is fixing it."])))
+
+
+def _first(lines: list[str]) -> list[str]:
+    return lines[:MOST_LINES] + ([f"And {counted(len(lines) - MOST_LINES, 'other')}."] if lines[MOST_LINES:] else [])
+
+
+def heading(event: Event) -> str:
+    return ": ".join(filter(None, [event.task or "Foundry", _HEADINGS.get(event.kind)]))
+
+
+def body(event: Event, task: Task | None) -> str:
+    head = event.kind in list(State) and event.data["head"]
+    commit = f"Commit {head[:7]}, gates {event.data['gates']}" if head else ""
+    return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
+
+
+def still_asks(event: Event, task: Task) -> bool:
+    """Whether the task still waits for a person, just as this event says."""
+    if event.kind != task.state or event.data["head"] != task.head:
+        return False
+    return task.state is State.READY or (task.state is State.ATTENTION and task.reason == event.text)
+
+
+def caught_up(engine: Engine, waiting: list[Event]) -> list[Event]:
+    """What is late and asks nothing of a person becomes one message, with the last word on each task."""
+    late = [event for event in waiting if event.at < engine.clock.now() - LATE_SECONDS]
+    past = [event for event in late if not (event.task and still_asks(event, engine.registry.task(event.task)))]
+    if len(past) <= MOST_LATE:
+        return waiting
+    lines: dict[str, str] = {}
+    for event in past:
+        line = one_line(f"{heading(event)}. {event.text}")
+        lines |= event.data if event.kind == SUMMARY else {event.task or line: line}
+    text = "\n".join(["While messages could not be sent:", *_first(list(lines.values())), "All of it: foundry events"])
+    summary = replace(past[-1], task="", ref="", kind=SUMMARY, text=text, data=lines)
+    folded = {event.id for event in past}
+    return [summary, *(event for event in waiting if event.id not in folded)]

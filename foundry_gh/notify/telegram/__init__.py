@@ -1,0 +1,1 @@
+"""All that Foundry sends to Telegram."""

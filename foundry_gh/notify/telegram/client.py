@@ -1,0 +1,129 @@
+"""The Bot API for synchronous callers. Text is sent with no parse mode, so no character in it is markup."""
+
+import asyncio
+import logging
+import threading
+import warnings
+from collections.abc import Coroutine, Sequence
+from datetime import timedelta
+from typing import Any, Self, TypeVar
+
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, ReplyParameters, Update, error
+from telegram.constants import ForumTopicLimit, MessageLimit
+from telegram.request import HTTPXRequest
+
+from foundry_gh.core.text import one_line, redact
+from foundry_gh.notify.errors import ChatMoved, MessageRejected, Misconfigured, TooFast, Undelivered
+
+T = TypeVar("T")
+GENERAL_TOPIC = 1
+TOPIC_GONE = ("thread not found", "topic deleted", "topic id invalid")
+
+# At INFO it logs every URL, and the token is part of each.
+logging.getLogger("httpx").setLevel(logging.WARNING)
+warnings.filterwarnings("ignore", message=".*`retry_after` will be of type")
+
+
+class Telegram:
+    """For one thread. Pass `run` any call of `bot`."""
+
+    def __init__(self, token: str, api_url: str) -> None:
+        if not (token.isascii() and token.isprintable() and ":" in token):
+            raise Misconfigured("That is not a bot token, which looks like 123456:ABC. Copy it from @BotFather.")
+        self._token, self._loop, self._request = token, asyncio.Runner(), HTTPXRequest()
+        self.bot = Bot(token, f"{api_url}/bot", request=self._request, get_updates_request=self._request)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._loop:
+            self._loop.run(self._request.shutdown())
+
+    def run(self, call: Coroutine[Any, Any, T]) -> T:
+        try:
+            return self._loop.run(call)
+        except error.TelegramError as failure:
+            raise self._explained(failure) from None
+
+    def _explained(self, failure: error.TelegramError) -> Undelivered:
+        said = one_line(redact(failure.message, [self._token])).rstrip(".")
+        match failure:
+            case error.RetryAfter(retry_after=wait):
+                return TooFast(wait.total_seconds() if isinstance(wait, timedelta) else wait)
+            case error.ChatMigrated():
+                return ChatMoved(failure.new_chat_id)
+            case error.InvalidToken():
+                return Misconfigured("Telegram does not know the bot token. Copy it from @BotFather again.")
+            case error.Forbidden():
+                return Misconfigured(f"Telegram says: {said}. Add the bot to the chat, or unblock it.")
+            case error.Conflict():
+                return Misconfigured(
+                    "Another program, perhaps OpenClaw, takes this bot's messages. Give Foundry a bot of its own, "
+                    "or set the token as OPENCLAW_TG_BOT_TOKEN to only send."
+                )
+            case error.BadRequest():
+                return MessageRejected(f"Telegram says: {said}. Check TG_CHAT_ID and the bot's rights there.")
+        return Undelivered(f"Telegram cannot be reached ({said}). Check the network.")
+
+    def send(
+        self,
+        chat: int,
+        text: str,
+        *,
+        topic: int | None = None,
+        buttons: Sequence[str] = (),
+        link: str = "",
+        reply_to: int | None = None,
+        silent: bool = False,
+    ) -> int:
+        """Gives the message's id. Each button sends its own name back; `link` adds one that opens the PR."""
+        row = [InlineKeyboardButton(name.capitalize(), callback_data=name) for name in buttons]
+        row += [InlineKeyboardButton("View PR", url=link)] if link else []
+        call = self.bot.send_message(
+            chat,
+            _fitted(text, MessageLimit.MAX_TEXT_LENGTH),
+            message_thread_id=None if topic == GENERAL_TOPIC else topic,
+            reply_markup=InlineKeyboardMarkup([row]) if row else None,
+            reply_parameters=ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None,
+            disable_notification=silent,
+            disable_web_page_preview=True,
+        )
+        try:
+            return self.run(call).message_id
+        except MessageRejected as rejection:
+            # Telegram refuses a button whose host it dislikes, as it may a company's own GitHub.
+            if not link or not rejection.says("url"):
+                raise
+        return self.send(chat, text, topic=topic, buttons=buttons, reply_to=reply_to, silent=silent)
+
+    def edit(self, chat: int, message: int, text: str) -> None:
+        text = _fitted(text, MessageLimit.MAX_TEXT_LENGTH)
+        self.run(self.bot.edit_message_text(text, chat, message, disable_web_page_preview=True))
+
+    def create_topic(self, chat: int, name: str) -> int:
+        name = _fitted(name, ForumTopicLimit.MAX_NAME_LENGTH)
+        return self.run(self.bot.create_forum_topic(chat, name)).message_thread_id
+
+    def updates(self, offset: int, seconds: int, stop: threading.Event) -> Sequence[Update]:
+        """Unlike the library's own polling, this never deletes a webhook that another program relies on."""
+
+        async def poll() -> Sequence[Update]:
+            wanted = [Update.MESSAGE, Update.CALLBACK_QUERY]
+            asking = asyncio.create_task(self.bot.get_updates(offset, timeout=seconds, allowed_updates=wanted))
+            while not stop.is_set():
+                if (await asyncio.wait([asking], timeout=0.25))[0]:
+                    return asking.result()
+            asking.cancel()
+            await asyncio.gather(asking, return_exceptions=True)
+            return ()
+
+        return self.run(poll())
+
+
+def _fitted(text: str, most: int) -> str:
+    """Telegram counts UTF-16 units, of which an emoji takes two."""
+    units = text.encode("utf-16-le", "replace")
+    if len(units) <= 2 * most:
+        return units.decode("utf-16-le")
+    return units[: 2 * (most - 1)].decode("utf-16-le", "ignore") + "…"

@@ -1,0 +1,91 @@
+"""Putting ended tasks away without losing anything."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from foundry_gh.core.errors import FoundryError, Refused, disk_errors
+from foundry_gh.core.scheduling import DAY
+from foundry_gh.core.task import Origin, State, Task
+from foundry_gh.core.text import counted
+from foundry_gh.engine.actions.github import show_status
+from foundry_gh.engine.cases import load_case
+from foundry_gh.engine.context import Engine
+
+
+class Cleanup:
+    def __init__(self, engine: Engine, *, dry_run: bool) -> None:
+        self.engine, self.dry_run = engine, dry_run
+        self.steps: list[str] = []
+        self.problems: list[FoundryError] = []
+
+    def run(self, only: Task | None) -> "Cleanup":
+        if only and only.state.open:
+            raise Refused(f"{only.id} is {only.state}. Merge it, or close its PR or issue, first.")
+        for task in [only] if only else self.engine.registry.tasks():
+            if not task.state.open:
+                with self._isolate_errors(), self.engine.lock(task.id):
+                    self._archive(task.id)
+        if not only:
+            self._prune_logs()
+        if not (only or self.dry_run):
+            with self._isolate_errors():
+                self.engine.registry.back_up()
+        return self
+
+    @contextmanager
+    def _isolate_errors(self) -> Iterator[None]:
+        try:
+            with disk_errors():
+                yield
+        except FoundryError as error:
+            self.problems.append(error)
+
+    def _archive(self, task_id: str) -> None:
+        engine, case = self.engine, load_case(self.engine, task_id)
+        task = case.task
+        if task.state.open or task.archived or case.history.live:
+            return
+        ours = task.state is State.MERGED and task.origin is not Origin.PR
+        if self.dry_run:
+            self.steps.append(f"Would archive {task_id} and remove its worktree{' and merged branch' if ours else ''}.")
+            return
+        from foundry_gh.workspace.clone import Moved
+        from foundry_gh.workspace.worktree import Worktree
+
+        show_status(engine, task_id)
+        clone = engine.clone_of(task)
+        Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()
+        refs = [f"refs/foundry/runs/{case.unpublished.id}"] if case.unpublished else []
+        found_in_worktree = f"refs/foundry/kept/{task_id}-{'[0-9a-f]' * 12}"
+        refs = clone.git("for-each-ref", "--format=%(refname)", *refs, found_in_worktree).split()
+        remarks = [f"Unpushed work is kept as {ref} in {clone.path}." for ref in refs]
+        if ours and clone.fetch(task.branch).get(task.branch):
+            try:
+                clone.delete_branch(task.branch, task.head)
+            except (Moved, Refused):
+                remarks.append(f"{task.branch} stays: it has moved since the merge, or is protected.")
+        shutil.rmtree(engine.settings.agent_state_dir(task_id), ignore_errors=True)
+        text = " ".join([f"Archived {task_id}.", *remarks])
+        with engine.registry.transaction():
+            engine.registry.update_task(task_id, archived=True)
+            engine.log(task_id, "archived", text)
+        self.steps.append(text)
+
+    def _prune_logs(self) -> None:
+        engine, registry = self.engine, self.engine.registry
+        before = engine.clock.now() - engine.settings.keep_logs_days * DAY
+        folders = [engine.settings.run_dir(run_id) for run_id in registry.archived_runs_ended_before(before)]
+        folders = [folder for folder in folders if any(folder.glob("*"))]
+        if not folders:
+            return
+        if not self.dry_run:
+            newest = engine.settings.run_dir(registry.last_id("runs"))
+            for folder in folders:
+                shutil.rmtree(folder, ignore_errors=True)
+            if newest in folders:
+                # Its name tells a registry that starts again which run ids are spent.
+                newest.mkdir(exist_ok=True)
+        self.steps.append(
+            f"{'Would remove' if self.dry_run else 'Removed'} the logs of {counted(len(folders), 'run')}."
+        )

@@ -1,0 +1,198 @@
+"""What a person can tell a task to do. Every way in calls these, with who is asking."""
+
+import time
+
+from foundry_gh.core import marks
+from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import Merge, Start
+from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.history import History, completed
+from foundry_gh.core.run import MessageKind, Outcome, Purpose, Run, RunRequest
+from foundry_gh.core.scheduling import how_it_ended, start
+from foundry_gh.core.task import State, Task
+from foundry_gh.core.text import listed, one_line
+from foundry_gh.engine import cooldowns, pin, runs
+from foundry_gh.engine.act import advance, current_case, locked_task
+from foundry_gh.engine.actions import github as github_actions
+from foundry_gh.engine.cases import load_case, record
+from foundry_gh.engine.context import HALT, Engine
+from foundry_gh.engine.observe import mark_stale
+from foundry_gh.operations.specs import cleaned
+
+SHORTEST_SHA = 7
+MERGEABILITY_TRIES = 4
+
+
+def _require_open(task: Task) -> None:
+    if not task.state.open:
+        way_on = f"foundry respawn {task.id}" if task.state is State.CLOSED else "foundry spawn"
+        raise Refused(f"{task.id} is {task.state}. To go on: {way_on}")
+
+
+def _live_writer(engine: Engine, task: Task) -> Run | None:
+    writers = (run for run in engine.registry.live_runs_of(task.id) if run.request.purpose.writes)
+    return next((run for run in writers if not runs.is_abandoned(engine, run)), None)
+
+
+def _require_same(sha: str | None, commit: str, task: Task) -> None:
+    if sha is not None and len(sha) < SHORTEST_SHA:
+        raise FoundryError(f"{sha!r} is too short to name a commit. Give at least {SHORTEST_SHA} characters.")
+    if sha and not commit.startswith(sha.lower()):
+        raise Refused(f"{task.id} is now at {commit[:7]}, not {sha[:7]}. Look at the new commit first. {task.reason}")
+
+
+def steer(engine: Engine, task: Task, text: str, by: str) -> str:
+    text = cleaned(text, "The message")
+    # Under the lock, so that it comes before a merge or is refused after it.
+    with engine.lock(task.id), engine.registry.transaction():
+        task = engine.registry.task(task.id)
+        _require_open(task)
+        engine.tell(task.id, MessageKind.STEER, text)
+        engine.log(task.id, "steer", text, by=by)
+        if task.state is State.ATTENTION:
+            engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
+        elif (last := History(engine.registry.runs(task.id), 0).last_writer) and last.result and not completed(last):
+            engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))  # Ends the backoff.
+    # A run that ends just now starts a pass, which finds the message.
+    if run := _live_writer(engine, task):
+        return f"Sent to {run.request.agent_model}."
+    return _saved_then_tended(engine, task, "The message is saved")
+
+
+def _saved_then_tended(engine: Engine, task: Task, what: str) -> str:
+    """What the person asked for is in the registry by now, so GitHub being away only delays it."""
+    try:
+        with locked_task(engine, task):
+            pass
+    except FoundryError as error:
+        return f"{what}, and the next pass goes on from there. {error}"
+    return engine.registry.task(task.id).reason
+
+
+def ask(engine: Engine, task: Task, question: str, by: str) -> str:
+    """A second agent reads a copy of the work and the transcript, so the first is not disturbed."""
+    question = cleaned(question, "The question")
+    with engine.registry.transaction():
+        case = load_case(engine, task.id)
+        if case.capacity.halted:
+            raise Refused(f"{case.capacity.halted} To go on: foundry resume")
+        decision = start(
+            case, RunRequest(Purpose.ASK, case.history.agent_model or task.agent_model, question=question), ""
+        )
+        if not isinstance(decision.action, Start):
+            raise Refused(f"No agent can answer now. {decision.reason}")
+        engine.log(task.id, "ask", question, by=by)
+        run, alive = runs.claim(engine, task.id, decision.action.request)
+    runs.launch(engine.settings, run.id, alive)
+    runs.wait_for(engine, run.id)
+    run = engine.registry.run(run.id)
+    if not run.result or run.outcome is not Outcome.DONE:
+        raise FoundryError(f"{how_it_ended(run)} Ask again, or see: foundry logs {task.id}")
+    return run.result.summary
+
+
+def nudge(engine: Engine, task: Task, by: str) -> str:
+    _require_open(task)
+    if run := _live_writer(engine, task):
+        engine.tell(task.id, MessageKind.NUDGE, "You seem to be stuck. Stop waiting, and go on with the task.")
+        did = f"Prodded {run.request.agent_model} to stop waiting and go on."
+        engine.log(task.id, "nudge", did, by=by)
+        return did
+    resting = cooldowns.probe_now(engine)
+    did = f"Renewed the deadlines and retries{f', and ended the wait for {listed(resting)}' if resting else ''}."
+    engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))
+    engine.log(task.id, "nudge", did, by=by)
+    return f"{did} {_saved_then_tended(engine, task, 'That is saved')}"
+
+
+def approve(engine: Engine, task: Task, sha: str | None, by: str) -> str:
+    """Applies to the commit that the last pass showed, never to one that has come since."""
+    with engine.lock(task.id):
+        case = load_case(engine, task.id)
+        key = decide(case).approval
+        if not key or case.task.state is not State.ATTENTION:
+            raise Refused(f"{task.id} is waiting for no approval. {case.task.reason}")
+        commit = marks.commit_in(key)
+        _require_same(sha, commit, case.task)
+        engine.log(task.id, "approve", f"Approved {commit[:7]}.", key=key, by=by)
+    return f"Approved {commit[:7]}. {_saved_then_tended(engine, task, 'That is saved')}"
+
+
+def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
+    """With no `sha`, the commit is the one that `status` showed."""
+    with locked_task(engine, task, look=False) as shown:
+        _require_open(shown)
+        _wait_until_github_knows(engine, task.id)
+        decision = advance(engine, task.id)
+        case = load_case(engine, task.id)
+        github_actions.show_status(engine, task.id)
+        if case.task.state is not State.MERGED:
+            if case.snapshot.pr:
+                _require_same(sha if sha is not None else shown.head or None, case.pr.head, case.task)
+            if not decision.may_merge:
+                undecided = decision.state is State.READY and not case.pr.in_queue
+                why = "GitHub is still working out whether it can merge." if undecided else decision.reason
+                raise Refused(f"{task.id} cannot be merged now ({decision.gates}). {why}")
+            mark_stale(engine, case)
+            github_actions.merge(engine, case, Merge(case.pr.head), by)
+    runs.wake_those_waiting(engine, task.id)
+    return engine.registry.task(task.id)
+
+
+def _wait_until_github_knows(engine: Engine, task_id: str) -> None:
+    """It works out whether a PR can merge only when asked, and takes a moment."""
+    for tries_left in reversed(range(MERGEABILITY_TRIES)):
+        pr = current_case(engine, task_id, thorough=True).snapshot.pr
+        if not tries_left or not pr or pr.conflicting is not None:
+            return
+        time.sleep(1)
+
+
+def kill(engine: Engine, task: Task, by: str) -> str:
+    _require_open(task)
+    engine.registry.update_task(task.id, killed=f"Killed by {by}; its edits are kept.")
+    engine.log(task.id, "kill", "Killed.", by=by)
+    return _hold_still(engine, task)
+
+
+def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
+    text = f"Halted by {by}{': ' + one_line(reason).rstrip('.') if reason.strip() else ''}."
+    if task:
+        _require_open(task)
+        engine.registry.update_task(task.id, halted=text)
+        engine.log(task.id, "halt", text, by=by)
+        return _hold_still(engine, task)
+    engine.registry.remember(HALT, text)
+    engine.log("", "halt", text, by=by)
+    for run in engine.registry.live_runs():
+        engine.registry.update_run(run.id, stopping=True)
+    for each in engine.registry.tasks_to_reconcile():
+        _hold_still(engine, each)
+    return f"{text} No agent runs and nothing merges until: foundry resume"
+
+
+def _hold_still(engine: Engine, task: Task) -> str:
+    """Needs no network, since a person may be stopping things because of it."""
+    with engine.lock(task.id):
+        runs.stop_all(engine, task.id)
+        case = load_case(engine, task.id)
+        if (decision := decide(case)).action is None:
+            record(engine, case, decision)
+    return engine.registry.task(task.id).reason
+
+
+def resume(engine: Engine, task: Task | None, by: str) -> str:
+    if task:
+        if not task.halted:
+            everything = "; everything is. To lift that: foundry resume" if engine.halted() else f". {task.reason}"
+            raise Refused(f"{task.id} is not halted{everything}")
+        engine.registry.update_task(task.id, halted="")
+        engine.log(task.id, "resume", "Resumed.", by=by)
+        return _saved_then_tended(engine, task, "It is resumed")
+    if not engine.halted():
+        return "Foundry is not halted. To resume one task, name it."
+    from foundry_gh.engine.loop import check
+
+    engine.registry.forget(HALT)
+    engine.log("", "resume", "Resumed.", by=by)
+    return " ".join(["Resumed.", *dict.fromkeys(map(str, check(engine).problems))])

@@ -1,0 +1,163 @@
+"""What the dashboard shows of the tasks. All of it comes from this machine, and none needs a token."""
+
+from collections import defaultdict
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from foundry_gh.core import marks
+from foundry_gh.core.case import Case
+from foundry_gh.core.decide import decide
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.run import Answer, Finding, Purpose, Run
+from foundry_gh.core.scheduling import DAY
+from foundry_gh.core.task import BY_URGENCY, Event, State, Task
+from foundry_gh.engine import transcript
+from foundry_gh.engine.cases import load_case
+from foundry_gh.engine.context import Engine
+from foundry_gh.reports import views
+from foundry_gh.reports.diagnose import DIFF_CHARACTERS, Diagnosis, diagnose
+from foundry_gh.reports.views import TaskView
+
+GLANCE = 5
+PAGE = 50
+TIMELINE_EVENTS = 200
+TAIL_BYTES = 16_000
+
+
+class Group(Struct, frozen=True):
+    state: State
+    count: int
+    tasks: list[TaskView]
+
+
+class Board(Struct, frozen=True):
+    groups: list[Group]
+    repos: list[str]
+    usd_today: float
+
+
+class Story(Struct, frozen=True):
+    case: Case
+    diagnosis: Diagnosis
+    approvable: str
+    """The commit that waits for a person's approval, if one does."""
+    rounds: "list[ReviewRound]"
+
+
+class ReviewRound(Struct, frozen=True):
+    head: str
+    run: Run | None
+    """None for the findings that no fix has been given yet."""
+    points: list[tuple[Finding, Answer | None]]
+
+
+class Tail(Struct, frozen=True):
+    text: str
+    cut: bool
+
+
+class Diff(Struct, frozen=True):
+    commit: str = ""
+    text: str = ""
+    cut: bool = False
+    problem: str = ""
+
+
+def pulse(engine: Engine, task_id: str) -> object:
+    """Changes with each event or other write, and as the task's transcripts grow. Ask from one thread."""
+    runs = engine.registry.live_runs() if task_id else []
+    return engine.registry.revision(), [_transcript_size(engine, run.id) for run in runs if run.task == task_id]
+
+
+def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, page: int) -> Board:
+    """The newest few of each state, or a page of one state. Without a filter, only the tasks shown are read."""
+    ids = engine.registry.task_ids_by_state()
+    if repo or agent or search:
+        found = {task.id for task in views.status(engine) if _matches(task, repo, agent, search)}
+        ids = {name: [each for each in group if each in found] for name, group in ids.items()}
+
+    def group(of: State) -> Group:
+        members = ids.get(of, [])
+        if not state:
+            shown = members[:GLANCE]
+        elif of == state:
+            shown = members[(page - 1) * PAGE :][:PAGE]
+        else:
+            shown = []
+        return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
+
+    repos = sorted(task.repo for task in engine.registry.newest_task_of_each_repo())
+    return Board(list(map(group, BY_URGENCY)), repos, engine.registry.usd_since(engine.clock.now() - DAY))
+
+
+def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
+    numbers = " ".join(f"{task.repo}#{number}" for number in (task.issue, task.pr) if number)
+    text = f"{task.id} {task.title} {task.repo} {numbers} {task.agent} {task.reason}".casefold()
+    words = search.casefold().split()
+    return repo in ("", task.repo) and agent in ("", task.agent) and all(word in text for word in words)
+
+
+def story(engine: Engine, task: Task) -> Story:
+    case = load_case(engine, task.id)
+    approval = decide(case).approval if case.task.state is State.ATTENTION else ""
+    return Story(case, diagnose(engine, case.task), marks.commit_in(approval), _rounds(case))
+
+
+def _rounds(case: Case) -> list[ReviewRound]:
+    # A fix that failed is given again with the same key, and that is still one round.
+    fixes = {run.request.key or run.id: run for run in case.runs if run.request.purpose is Purpose.FIX}
+    rounds = []
+    for run in fixes.values():
+        answers = {answer.id: answer for answer in run.result.answers} if run.result else {}
+        rounds.append(
+            ReviewRound(run.request.head, run, [(each, answers.get(each.id)) for each in run.request.findings])
+        )
+    if case.snapshot.pr:
+        given = {finding.id for each in rounds if each.head == case.pr.head for finding, _ in each.points}
+        if left := [each for each in (*case.feedback.disputed, *case.feedback.for_a_fix) if each.id not in given]:
+            rounds.append(ReviewRound(case.pr.head, None, [(finding, None) for finding in left]))
+    return rounds
+
+
+def timeline(engine: Engine, case: Case) -> list[tuple[Event, Run | None]]:
+    """Newest first. The event that ends a run comes with that run."""
+    runs = {run.id: run for run in case.runs}
+    events = engine.registry.latest_events(case.task.id, TIMELINE_EVENTS)
+    return [(event, runs.get(event.data["run"]) if event.kind == "run ended" else None) for event in events]
+
+
+def tail(engine: Engine, run_id: int) -> Tail:
+    text, end = transcript.read(engine.settings, run_id, -TAIL_BYTES)
+    return Tail(text, end > TAIL_BYTES)
+
+
+def _transcript_size(engine: Engine, run_id: int) -> int:
+    path = transcript.path_of(engine.settings, run_id)
+    return path.stat().st_size if path.exists() else 0
+
+
+def diff(engine: Engine, case: Case) -> Diff:
+    """The task's whole change, with any work that is not yet pushed, from Foundry's own clone as it stands."""
+    unpushed = case.unpublished if case.task.state is not State.MERGED else None
+    commit = unpushed.result.commit if unpushed and unpushed.result else case.task.head
+    if not commit:
+        return Diff()
+    clone = engine.offline_clone(case.repo)
+    base = f"refs/remotes/origin/{quote(case.task.base, safe='')}"
+    try:
+        # After a merge commit the base holds the change, and would show no difference.
+        if clone.is_ancestor(commit, base):
+            base = next((run.result.start for run in case.history.writers if run.result and run.result.start), base)
+        text = clone.diff(base, commit)
+    except FoundryError as error:
+        return Diff(commit, problem=engine.redact(str(error)))
+    return Diff(commit, engine.redact(text[:DIFF_CHARACTERS]), cut=len(text) > DIFF_CHARACTERS)
+
+
+def plans(engine: Engine) -> dict[str, list[Task]]:
+    """Newest first."""
+    members = defaultdict(list)
+    for task in engine.registry.tasks_of_plans():
+        members[task.plan].append(task)
+    return dict(reversed(members.items()))

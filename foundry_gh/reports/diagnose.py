@@ -1,0 +1,96 @@
+"""Why a task is where it is, and what to type next."""
+
+import re
+
+from msgspec import Struct
+
+from foundry_gh.core.case import ALL_GATES, GATE_NAMES, Case
+from foundry_gh.core.ci import CiState
+from foundry_gh.core.decide import decide
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.history import completed, total_usd
+from foundry_gh.core.policy import REVIEWERS
+from foundry_gh.core.scheduling import how_it_ended
+from foundry_gh.core.task import State, Task
+from foundry_gh.core.text import clip, counted
+from foundry_gh.engine.cases import load_case
+from foundry_gh.engine.context import Engine
+from foundry_gh.reports.views import TaskView, view
+
+DIFF_CHARACTERS = 100_000
+_USUAL_NEXT = {
+    State.QUEUED: "check",
+    State.RUNNING: "logs -f",
+    State.REVIEWING: "check",
+    State.READY: "merge",
+    State.ATTENTION: "nudge",
+    State.MERGED: "cleanup",
+    State.CLOSED: "respawn",
+}
+
+
+class Gate(Struct, frozen=True):
+    name: str
+    passed: bool
+    detail: str
+
+
+class Diagnosis(Struct, frozen=True):
+    task: TaskView
+    gates: dict[str, Gate]
+    budgets: dict[str, str]
+    last_error: str | None
+    held_diff: str | None
+    next_command: str
+
+
+def diagnose(engine: Engine, task: Task) -> Diagnosis:
+    case = load_case(engine, task.id)
+    setbacks = [run for run in case.runs if run.result and not completed(run)]
+    named = re.findall(r"foundry \w+(?: [\w-]+)?$", task.reason)
+    gates = zip(ALL_GATES, GATE_NAMES, task.gates, _gate_details(case), strict=True)
+    return Diagnosis(
+        task=view(engine, task.id),
+        gates={letter: Gate(name, mark != ".", detail) for letter, name, mark, detail in gates},
+        budgets=_budgets(case),
+        last_error=how_it_ended(setbacks[-1]) if setbacks else None,
+        held_diff=_held_diff(engine, case),
+        next_command=named[-1] if named else f"foundry {_USUAL_NEXT[task.state]} {task.id}",
+    )
+
+
+def _gate_details(case: Case) -> list[str]:
+    if not case.snapshot.pr or not case.task.state.open:
+        return ["" if case.task.pr else "There is no PR yet."] * len(ALL_GATES)
+    said = {
+        r.name: f"{r.verdict}, with {counted(len(r.findings), 'finding')}." if r.verdict else r.given_up or "Awaited."
+        for r in case.reviewers
+    }
+    sync = {None: "GitHub is working it out.", True: "It conflicts with the base.", False: "No conflict."}
+    return [
+        f"Waiting for {case.ci.text}." if case.ci.state is CiState.PENDING else case.ci.text,
+        *(said.get(name, "The repo does not use this reviewer.") for name in REVIEWERS),
+        "It is behind the base." if case.behind else sync[case.pr.conflicting],
+    ]
+
+
+def _budgets(case: Case) -> dict[str, str]:
+    history, settings, usd = case.history, case.settings, total_usd(case.history.budgeted)
+    cap = "no limit" if settings.max_task_usd is None else f"${settings.max_task_usd:.2f}"
+    return {
+        "attempts": f"{history.attempt} of {case.max_retries}",
+        "fix cycles": f"{history.fixes_this_attempt} of {settings.max_review_fixes} in this attempt",
+        "hours": f"{history.hours(case.awake):.2f} of {settings.max_task_hours:g}",
+        "cost": f"{'unknown' if usd is None else f'${usd:.2f}'}, of {cap}",
+    }
+
+
+def _held_diff(engine: Engine, case: Case) -> str | None:
+    run = case.unpublished
+    if not run or not run.result or not decide(case).approval.endswith(run.result.commit):
+        return None
+    try:
+        clone = engine.offline_clone(case.repo)
+        return engine.redact(clip(clone.diff(run.result.start, run.result.commit), DIFF_CHARACTERS))
+    except FoundryError as error:
+        return f"{error} The files are in {engine.settings.worktree_dir(case.task.id)}."
