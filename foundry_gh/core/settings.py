@@ -6,6 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+WORKERS_SETTING = "TEMPORAL_ADDRESS"
+"""The setting that sends runs to workers."""
+
 
 class ReviewMode(StrEnum):
     AUTO = "auto"
@@ -117,6 +120,17 @@ class Settings(Struct, frozen=True, kw_only=True):
     def tg_listens(self) -> bool:
         """A bot has one listener, so to poll with OpenClaw's token, under either name, would cut OpenClaw off."""
         return bool(self.tg_chat_id) and self.tg_bot_token not in ("", self.openclaw_tg_bot_token)
+
+    @property
+    def launcher(self) -> str:
+        """The class that starts runs, as `module:name`."""
+        if self.temporal_address:
+            return "foundry_gh.remote.launcher:TemporalLauncher"
+        return "foundry_gh.engine.launcher:LocalLauncher"
+
+    @property
+    def relay_lock(self) -> Path:
+        return self.home / "relay.lock"
 
     @property
     def local_file(self) -> Path:

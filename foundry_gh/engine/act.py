@@ -105,7 +105,7 @@ def _start(engine: Engine, task_id: str) -> None:
         if not (case.task.pr or case.pushes):
             engine.registry.update_task(task_id, base=case.policy.base or case.repo.default_branch)
         run, alive = runs.claim(engine, task_id, request)
-    runs.launch(engine.settings, run.id, alive)
+    runs.launch(engine, run.id, alive)
 
 
 def _perform(engine: Engine, case: Case, action: Action) -> None:

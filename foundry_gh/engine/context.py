@@ -17,6 +17,7 @@ from foundry_gh.core.snapshot import Repo, Snapshot
 from foundry_gh.core.task import Event, Task
 from foundry_gh.core.text import printable, redact
 from foundry_gh.engine.clock import Clock
+from foundry_gh.engine.launcher import Launcher, load_launcher
 from foundry_gh.registry.locks import lock
 from foundry_gh.registry.store import Registry
 
@@ -64,10 +65,11 @@ class Engine:
 
     @cached_property
     def usable(self) -> tuple[str, ...]:
-        from foundry_gh.agents.catalog import installed_agents
+        return self.launcher.usable_agents()
 
-        # Workers come and go, so a task waits for one rather than go to another agent for good.
-        return self.settings.enabled_backends if self.settings.temporal_address else installed_agents(self.settings)
+    @property
+    def launcher(self) -> Launcher:
+        return load_launcher(self.settings, self.registry)
 
     def clone(self, repo: Repo, checkout: str) -> "Clone":
         from foundry_gh.workspace.clone import Clone
@@ -116,8 +118,10 @@ class Engine:
             self.registry.update_task(task_id)
 
     def cooldowns(self) -> dict[str, Cooldown]:
-        """Workers keep their own."""
-        return {} if self.settings.temporal_address else self.registry.recall("rests", dict[str, Cooldown]) or {}
+        """Return each agent's cooldown. There are none here when workers keep their own."""
+        if not self.launcher.shares_cooldowns:
+            return {}
+        return self.registry.recall("rests", dict[str, Cooldown]) or {}
 
     def save_cooldowns(self, cooldowns: dict[str, Cooldown]) -> None:
         self.registry.remember("rests", cooldowns)

@@ -1,4 +1,4 @@
-"""Resting an agent that is out of quota, signed out or down, for all tasks at once."""
+"""Cooldowns: pausing an agent that is rate limited, signed out or down, for all tasks at once."""
 
 import time
 
@@ -17,30 +17,30 @@ SHORTEST_COOLDOWN = 60
 
 def learn_from(engine: Engine, run: Run, result: RunResult) -> None:
     if result.outcome.needs_cooldown and run.remote:
-        # The worker rests the agent itself, and the others go on.
+        # The worker keeps its own cooldown, and the other workers go on.
         agent, now = run.request.agent_model.agent, engine.clock.now()
         text = f"On {run.host}: {cooldown_after(agent, result, None, now, now).text}"
         key = f"resting:{run.host}:{agent}:{result.outcome}:{now // DAY}"
         engine.log("", "agent resting", text, key=key, notice=True, data={"agent": agent})
     elif result.outcome.needs_cooldown:
-        _rest(engine, run, result)
+        _start_cooldown(engine, run, result)
     elif not result.outcome.blameless:
         end_cooldown(engine, run)
 
 
-def _rest(engine: Engine, run: Run, result: RunResult) -> None:
+def _start_cooldown(engine: Engine, run: Run, result: RunResult) -> None:
     agent, cooldowns = run.request.agent_model.agent, engine.cooldowns()
     earlier = cooldowns.get(agent)
-    rest = cooldown_after(agent, result, earlier, run.started_at, engine.clock.now())
-    engine.save_cooldowns(cooldowns | {agent: rest})
+    cooldown = cooldown_after(agent, result, earlier, run.started_at, engine.clock.now())
+    engine.save_cooldowns(cooldowns | {agent: cooldown})
     if not earlier or earlier.cause is not result.outcome:
-        engine.log("", "agent resting", rest.text, notice=True, data={"agent": agent})
+        engine.log("", "agent resting", cooldown.text, notice=True, data={"agent": agent})
 
 
 def cooldown_after(agent: str, result: RunResult, earlier: Cooldown | None, started_at: float, now: float) -> Cooldown:
     # Runs that were already under way fail together, and that is one setback, not several.
     times = earlier.times + (started_at > earlier.began) if earlier else 1
-    # Signing in is quick once the person reads the notice, so that rest does not grow.
+    # Signing in is quick once the person reads the notice, so that cooldown does not grow.
     pause = (
         FIRST_COOLDOWN
         if result.outcome is Outcome.SIGNED_OUT
@@ -59,7 +59,7 @@ def cooldown_after(agent: str, result: RunResult, earlier: Cooldown | None, star
 
 
 def end_cooldown(engine: Engine, run: Run) -> None:
-    """The run got an answer from its model. That says nothing of a rest that began after it did."""
+    """End the agent's cooldown, since its model answered this run, unless the cooldown began after the run did."""
     agent = run.request.agent_model.agent
     with engine.registry.transaction():
         cooldowns = engine.cooldowns()
@@ -70,8 +70,8 @@ def end_cooldown(engine: Engine, run: Run) -> None:
 
 
 def probe_now(engine: Engine) -> list[str]:
-    """Lets one run try each resting agent at once, and names them."""
+    """Let one run try each agent that is in a cooldown right away, and return their names."""
     with engine.registry.transaction():
         cooldowns = engine.cooldowns()
-        engine.save_cooldowns({agent: replace(rest, until=0) for agent, rest in cooldowns.items()})
+        engine.save_cooldowns({agent: replace(cooldown, until=0) for agent, cooldown in cooldowns.items()})
     return list(cooldowns)

@@ -101,7 +101,7 @@ class Pass:
 
     def _reap(self) -> None:
         """All tasks' dead runs, since each holds a slot."""
-        runs.keep_relaying(self.engine)
+        self.engine.launcher.keep_running()
         for run in self.engine.registry.live_runs():
             if runs.is_abandoned(self.engine, run):
                 with self._isolate_errors(run.task), self.engine.lock(run.task):

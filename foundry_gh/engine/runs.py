@@ -3,8 +3,6 @@
 import contextlib
 import os
 import signal
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,29 +10,26 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from foundry_gh.config import runner_environment
-from foundry_gh.core.run import Outcome, RemoteState, Run, RunRequest, RunResult
-from foundry_gh.core.settings import Settings
+from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
+from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
-from foundry_gh.engine import cooldowns
+from foundry_gh.engine import cooldowns, launcher
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
-from foundry_gh.registry.locks import is_locked, lock, try_lock
+from foundry_gh.registry.locks import is_locked, lock
 
 STOP_SECONDS = 15
-WAITING_FOR_A_WORKER = "Waiting for a worker with a free slot."
 
 
 def _lock_file(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "alive"
 
 
-def _relay_lock(settings: Settings) -> Path:
-    return settings.home / "relay.lock"
-
-
 def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[bytes]]:
-    """Call in the transaction that found a slot free. The lock comes first, or the row could pass for a dead run."""
+    """Record a new run and take its lock. Call this in the transaction that found a slot free.
+
+    The lock comes first, or the row could pass for a dead run.
+    """
     # A registry that was lost knows nothing of the later runs, whose folders and refs must not be written over.
     spent = (int(folder.name) for folder in engine.settings.run_dir(0).parent.glob("*") if folder.name.isdecimal())
     run_id = max([engine.registry.last_id("runs"), *spent]) + 1
@@ -42,68 +37,28 @@ def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[by
     run = Run(
         id=run_id, task=task_id, request=request, started_at=engine.clock.now(), started_awake=engine.clock.awake()
     )
-    if engine.settings.temporal_address:
-        run = replace(run, remote=RemoteState(waiting=WAITING_FOR_A_WORKER))
-        engine.registry.remember("relayed", [*relayed(engine), run_id])
+    run = engine.launcher.register(run)
     engine.registry.add_run(run)
     what = f"the {request.reviewer} review" if request.reviewer else f"the {request.purpose} run"
     engine.log(task_id, "run started", f"{request.agent_model} started {what}.", data={"run": run_id})
     return run, alive
 
 
-def launch(settings: Settings, run_id: int, alive: IO[bytes]) -> None:
+def launch(engine: Engine, run_id: int, alive: IO[bytes]) -> None:
     with alive:
-        if settings.temporal_address:
-            launch_the_relay(settings)
-        else:
-            _detach(settings, settings.run_dir(run_id) / "runner.log", [run_id, alive.fileno()], [alive.fileno()])
-
-
-def relayed(engine: Engine) -> list[int]:
-    """The runs whose workflows may be open. One that was stopped out of Temporal's reach is among them still."""
-    return engine.registry.recall("relayed", list[int]) or []
-
-
-def launch_the_relay(settings: Settings) -> None:
-    """Unless it is running."""
-    path = _relay_lock(settings)
-    if settings.temporal_address and not is_locked(path) and (held := try_lock(path)):
-        with held:
-            _detach(settings, settings.home / "relay.log", [held.fileno()], [held.fileno()], "remote")
-
-
-def keep_relaying(engine: Engine) -> None:
-    if engine.settings.temporal_address and relayed(engine):
-        launch_the_relay(engine.settings)
+        engine.launcher.launch(run_id, alive)
 
 
 def wake_those_waiting(engine: Engine, task_id: str) -> None:
-    """If this task has ended, others may have been waiting for its work, for its place, or for their turn."""
+    """Start a pass if this task has ended, since others may be waiting for its work, its slot or their turn."""
     ended = not engine.registry.task(task_id).state.open
     if ended and any(other.state is State.QUEUED or other.in_line for other in engine.registry.tasks_to_reconcile()):
         launch_a_pass(engine.settings)
 
 
 def launch_a_pass(settings: Settings) -> None:
-    """For a command that should not wait while other tasks start."""
-    _detach(settings, settings.home / "pass.log", [], [])
-
-
-def _detach(
-    settings: Settings, log_file: Path, arguments: list[int], descriptors: list[int], module: str = "runner"
-) -> None:
-    """So that it outlives a terminal, a cron line or an Actions job."""
-    with log_file.open("wb") as log:
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", f"foundry_gh.{module}", *map(str, arguments)],
-            cwd=settings.home,
-            env=runner_environment(settings),
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=descriptors,
-            start_new_session=True,
-        )
+    """Start a pass in the background, for a command that should not wait while other tasks start."""
+    launcher.detach(settings, settings.home / "pass.log", [], [])
 
 
 def finish(engine: Engine, run_id: int, result: RunResult) -> None:
@@ -124,21 +79,21 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
 
 
 def is_abandoned(engine: Engine, run: Run) -> bool:
-    return run.live and not _is_tended(engine, run.id)
+    return run.live and not _is_supervised(engine, run.id)
 
 
-def _is_tended(engine: Engine, run_id: int) -> bool:
-    """A worker's run outlives any process here, for as long as there is a Temporal to find it in."""
-    settings, run = engine.settings, engine.registry.run(run_id)
+def _is_supervised(engine: Engine, run_id: int) -> bool:
+    """Tell whether some process will still record the run's result."""
+    run = engine.registry.run(run_id)
     if run.remote:
-        return run.live and (bool(settings.temporal_address) or is_locked(_relay_lock(settings)))
-    return is_locked(_lock_file(settings, run_id))
+        return run.live and engine.launcher.follows_remote_runs()
+    return is_locked(_lock_file(engine.settings, run_id))
 
 
 def end_remote_run(
     engine: Engine, run_id: int, outcome: Outcome, error: str = "", resets_at: float | None = None
 ) -> None:
-    """Ends a worker's run without its last word, and keeps the work that had come home."""
+    """End a worker's run without its result, and keep the work that it had already sent."""
     with engine.registry.transaction():
         remote = engine.registry.run(run_id).remote
         assert remote
@@ -151,12 +106,12 @@ def reap_all(engine: Engine, task_id: str) -> None:
 
 
 def reap(engine: Engine, run_id: int) -> None:
-    """Ends a run whose process died without a word. Call under the task's lock."""
+    """End a run whose process died without a result. Call this under the task's lock."""
     # In this order: a runner writes its result and only then lets go of the lock.
-    if _is_tended(engine, run_id) or not (run := engine.registry.run(run_id)).live:
+    if _is_supervised(engine, run_id) or not (run := engine.registry.run(run_id)).live:
         return
     if run.remote:
-        end_remote_run(engine, run_id, Outcome.STOPPED, "TEMPORAL_ADDRESS is no longer set.")
+        end_remote_run(engine, run_id, Outcome.STOPPED, f"{WORKERS_SETTING} is no longer set.")
         return
     if run.runner is None and not run.stopping and not (engine.settings.run_dir(run_id) / "runner.log").exists():
         finish(engine, run_id, RunResult(Outcome.STOPPED, "Its launcher died before it began."))
@@ -174,15 +129,15 @@ def reap(engine: Engine, run_id: int) -> None:
 
 
 def stop(engine: Engine, run_ids: Sequence[int]) -> None:
-    """Asks, then insists. When this returns the runs have ended and their edits are kept."""
+    """Ask the runs to stop, and kill those that do not. On return they have ended and their edits are kept."""
     from foundry_gh.agents.processes import is_alive
 
     for run_id in run_ids:
         engine.registry.update_run(run_id, stopping=True)
     deadline = time.monotonic() + STOP_SECONDS
-    keep_relaying(engine)
+    engine.launcher.keep_running()
     for run_id in run_ids:
-        while _is_tended(engine, run_id):
+        while _is_supervised(engine, run_id):
             run = engine.registry.run(run_id)
             runner, overdue = run.runner, time.monotonic() > deadline
             if overdue and run.remote:
@@ -199,8 +154,8 @@ def stop_all(engine: Engine, task_id: str) -> None:
 
 
 def wait_for(engine: Engine, run_id: int) -> None:
-    while _is_tended(engine, run_id):
-        keep_relaying(engine)
+    while _is_supervised(engine, run_id):
+        engine.launcher.keep_running()
         time.sleep(0.05)
     with engine.lock(engine.registry.run(run_id).task):
         reap(engine, run_id)

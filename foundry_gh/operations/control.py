@@ -83,7 +83,7 @@ def ask(engine: Engine, task: Task, question: str, by: str) -> str:
             raise Refused(f"No agent can answer now. {decision.reason}")
         engine.log(task.id, "ask", question, by=by)
         run, alive = runs.claim(engine, task.id, decision.action.request)
-    runs.launch(engine.settings, run.id, alive)
+    runs.launch(engine, run.id, alive)
     runs.wait_for(engine, run.id)
     run = engine.registry.run(run.id)
     if not run.result or run.outcome is not Outcome.DONE:

@@ -3,7 +3,6 @@
 import os
 import sys
 
-from foundry_gh.engine import runs
 from foundry_gh.engine.context import Engine
 from foundry_gh.remote.relay import Relay
 
@@ -13,4 +12,4 @@ if __name__ == "__main__":
     if Relay(engine).serve():
         os.close(held)
         # Whoever claimed a run just now found the lock taken, and so started no relay.
-        runs.keep_relaying(engine)
+        engine.launcher.keep_running()

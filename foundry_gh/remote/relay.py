@@ -11,6 +11,7 @@ from foundry_gh.core.run import Outcome, Purpose, Run
 from foundry_gh.engine import runs
 from foundry_gh.engine.context import Engine
 from foundry_gh.remote import connect
+from foundry_gh.remote.launcher import WAITING_FOR_A_WORKER, relayed_runs
 from foundry_gh.remote.run_proxy import RunProxy, update_away
 from foundry_gh.remote.wire import Offer
 from foundry_gh.runner.__main__ import make_a_pass
@@ -38,7 +39,7 @@ class Relay:
     def serve(self) -> bool:
         """True if it ended for want of runs."""
         called, in_touch, trouble = 0.0, time.monotonic(), ""
-        while (open_runs := runs.relayed(self.engine)) or self._news.is_set() or self._pass.is_alive():
+        while (open_runs := relayed_runs(self.engine.registry)) or self._news.is_set() or self._pass.is_alive():
             if time.monotonic() - called > ROLL_CALL_SECONDS:
                 trouble, called = self._call_the_roll(), time.monotonic()
                 if not trouble:
@@ -75,7 +76,7 @@ class Relay:
                 runs.end_remote_run(engine, run.id, Outcome.UNREACHABLE, obstacle)
             elif obstacle and engine.clock.awake() - run.started_awake > NOTICE_AFTER and not run.host:
                 engine.log(run.task, "note", obstacle, key=f"no worker:{run.id}", notice=True)
-            waiting = obstacle or ("" if run.host else runs.WAITING_FOR_A_WORKER)
+            waiting = obstacle or ("" if run.host else WAITING_FOR_A_WORKER)
             if waiting != run.remote.waiting:
                 update_away(engine, run.id, waiting=waiting)
                 self._news.set()

@@ -15,6 +15,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.work import RunChannel
 from foundry_gh.execute.run import outcome_of
 from foundry_gh.remote import jobs
+from foundry_gh.remote.launcher import stop_relaying
 from foundry_gh.remote.wire import Blob, Job, ProgressReport, Ticket, decode, encode, queue_for
 
 if TYPE_CHECKING:
@@ -49,8 +50,7 @@ class RunProxy:
             _, ticket = self._saved_job()
             self._link.discard(ticket.job)
             self._job_file.unlink()
-        with engine.registry.transaction():
-            engine.registry.remember("relayed", [other for other in runs.relayed(engine) if other != self._run.id])
+        stop_relaying(engine.registry, self._run.id)
 
     def _dispatch(self) -> Job | None:
         """The job is saved first, so that the work is checked against the very job that the worker was given."""

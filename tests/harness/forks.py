@@ -67,7 +67,7 @@ def _story_folder():
 
 
 def _adapt(address):
-    from foundry_gh.engine import clock, runs
+    from foundry_gh.engine import clock, launcher
 
     def skipped():
         return json.loads((_story_folder() / "clock").read_text())
@@ -78,7 +78,7 @@ def _adapt(address):
 
     clock.wall = lambda: time.time() + skipped()["wall"]
     clock.uptime = lambda: time.monotonic() + skipped()["awake"]
-    runs.subprocess = types.SimpleNamespace(Popen=fork_runner, DEVNULL=None)
+    launcher.subprocess = types.SimpleNamespace(Popen=fork_runner, DEVNULL=None)
 
 
 def _become(connection):

@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from foundry_gh.config import load_settings
 from foundry_gh.core.run import Process
-from foundry_gh.engine import clock, loop, runs, work
+from foundry_gh.engine import clock, launcher, loop, runs, work
 from foundry_gh.engine.context import Engine
 from foundry_gh.execute import salvage
 from foundry_gh.github import blockers, reads, writes
@@ -76,7 +76,7 @@ class Wiring:
             (writes, "in_repo", github("in_repo")),
             (writes, "with_all_pages", lambda client, node: node),
             (secrets, "find_secrets", lambda *_: []),
-            (runs, "_detach", agents("launch")),
+            (launcher, "detach", agents("launch")),
             (work, "execute", agents("execute")),
             (work, "identify", lambda pid: Process(pid, -1)),
             (salvage, "salvage", agents("salvage")),
