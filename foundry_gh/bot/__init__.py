@@ -1,1 +1,1 @@
-"""Commands from Telegram. Like the shell's, each is parsed, makes one call into the engine, and is answered."""
+"""Commands from Telegram. Like the shell's, each is parsed, runs one operation, and is answered."""

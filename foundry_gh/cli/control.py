@@ -30,19 +30,15 @@ def steer(
     as_json: AsJson = False,
 ) -> None:
     """Redirect a task's agent. Example: foundry steer shop-issue-42 "Keep the old endpoint too" """
-    from foundry_gh.operations import control
-
     engine, found = open_task(task)
-    say_task(engine, found.id, as_json, control.steer(engine, found, message, who()))
+    say_task(engine, found.id, as_json, _run("steer", engine, found, text=message))
 
 
 def ask(task: TaskRef, question: Annotated[str, typer.Argument(show_default=False)], as_json: AsJson = False) -> None:
     """Ask about a task without disturbing it. Example: foundry ask shop-issue-42 "Why a new table?" """
-    from foundry_gh.operations import control
-
     engine, found = open_task(task)
     with on_ctrl_c(f"The agent goes on. Its answer will be in: foundry logs {found.id}"):
-        answer = control.ask(engine, found, question, who())
+        answer = _run("ask", engine, found, text=question)
     if as_json:
         say_json({"id": found.id, "answer": answer})
     else:
@@ -55,10 +51,8 @@ def nudge(
     as_json: AsJson = False,
 ) -> None:
     """Prod a stalled agent, or retry what the task waits for. Example: foundry nudge acme/shop 57"""
-    from foundry_gh.operations import control
-
     engine, found = open_task(task if pr is None else f"{task}#{pr}")
-    say_task(engine, found.id, as_json, control.nudge(engine, found, who()))
+    say_task(engine, found.id, as_json, _run("nudge", engine, found))
 
 
 def approve(
@@ -67,10 +61,8 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Let a held commit be pushed, or accept what is left on one. Example: foundry approve shop-issue-42"""
-    from foundry_gh.operations import control
-
     engine, found = open_task(task)
-    say_task(engine, found.id, as_json, control.approve(engine, found, sha, who()))
+    say_task(engine, found.id, as_json, _run("approve", engine, found, commit=sha))
 
 
 def respawn(
@@ -89,10 +81,8 @@ def respawn(
 
 def kill(task: TaskRef, as_json: AsJson = False) -> None:
     """End a task's agents, keeping their edits. Example: foundry kill shop-issue-42"""
-    from foundry_gh.operations import control
-
     engine, found = open_task(task)
-    say_task(engine, found.id, as_json, control.kill(engine, found, who()))
+    say_task(engine, found.id, as_json, _run("kill", engine, found))
 
 
 def halt(
@@ -101,18 +91,20 @@ def halt(
     as_json: AsJson = False,
 ) -> None:
     """Stop agents and merges until `resume`. Example: foundry halt --reason "Release freeze" """
-    from foundry_gh.operations import control
-
     engine, found = open_any_task(task)
-    _say_halt(engine, found, as_json, control.halt(engine, found, reason, who()))
+    _say_halt(engine, found, as_json, _run("halt", engine, found, text=reason))
 
 
 def resume(task: AnyTask = None, as_json: AsJson = False) -> None:
     """Lift a halt. Example: foundry resume"""
-    from foundry_gh.operations import control
-
     engine, found = open_any_task(task)
-    _say_halt(engine, found, as_json, control.resume(engine, found, who()))
+    _say_halt(engine, found, as_json, _run("resume", engine, found))
+
+
+def _run(verb: str, engine: "Engine", task: "Task | None", *, text: str = "", commit: str | None = None) -> str:
+    from foundry_gh.operations.commands import COMMANDS, Arguments
+
+    return COMMANDS[verb].operation(engine, Arguments(by=who(), task=task, text=text, commit=commit)).text
 
 
 def _say_halt(engine: "Engine", task: "Task | None", as_json: bool, text: str) -> None:

@@ -23,7 +23,7 @@ def demo(
 
 def daemon(web: Web = False) -> None:
     """Keep watch: take labelled issues, tend tasks, run the Telegram bot and clean up each night."""
-    from foundry_gh.cli.daemon import Daemon
+    from foundry_gh.daemon.process import Daemon
 
     Daemon().run(web=web)
 

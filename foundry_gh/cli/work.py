@@ -51,25 +51,25 @@ def orchestrate(repo: AnyRepo = None, dry_run: DryRun = False, as_json: AsJson =
     """Take every labelled issue, then tend every task. Made for cron. Example: foundry orchestrate"""
     from foundry_gh.engine import loop
 
-    intake, tended = loop.orchestrate(open_engine(), repo, dry_run=dry_run)
+    intake, result = loop.orchestrate(open_engine(), repo, dry_run=dry_run)
     if as_json:
-        say_json({"issues": intake.found, "tasks": tended.steps()})
+        say_json({"issues": intake.found, "tasks": result.steps()})
     else:
         _print_found([found for found in intake.found if found.status != "taken"])
-        _print_steps(tended.steps(), nothing=not (intake.found or intake.problems or tended.problems))
-    fail_on(intake.problems + tended.problems)
+        _print_steps(result.steps(), nothing=not (intake.found or intake.problems or result.problems))
+    fail_on(intake.problems + result.problems)
 
 
 def check(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Look at GitHub and take each task's next step. Example: foundry check shop-issue-42"""
     from foundry_gh.engine import loop
 
-    tended = loop.check(*open_any_task(task), dry_run=dry_run)
+    result = loop.check(*open_any_task(task), dry_run=dry_run)
     if as_json:
-        say_json(tended.steps())
+        say_json(result.steps())
     else:
-        _print_steps(tended.steps(), nothing=not tended.problems)
-    fail_on(tended.problems)
+        _print_steps(result.steps(), nothing=not result.problems)
+    fail_on(result.problems)
 
 
 def _print_found(found: "list[Found]") -> None:

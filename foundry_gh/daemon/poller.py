@@ -16,60 +16,61 @@ from foundry_gh.engine.names import known_projects
 from foundry_gh.github import reads
 
 RENEW_EVERY = 600
-"""How often it starts afresh, to find a new token or agent, and issues that a closed PR no longer holds back."""
+"""How often the poller resets, to find a new token or agent, and issues that a closed PR no longer holds back."""
 SPARE_QUOTA = 0.2
 """The rate limit is the user's own, so with less than this share of it left, Foundry slows down."""
 POINTS_A_PASS = 20
-"""Allowed for each pass while it is slowing down. An idle one costs one."""
+"""Rate limit points allowed for each pass while Foundry slows down. An idle one costs one."""
 
 log = logging.getLogger(__name__)
 
 
 class Poller:
-    """Ticks may overlap: while one is held up by a slow repo, later ones tend the others."""
+    """Ticks may overlap: while one is held up by a slow repo, later ones reconcile the others."""
 
     def __init__(self) -> None:
         self.environ = dict(os.environ)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._busy_repos: set[str] = set()
-        self._said: set[str] = set()
+        self._logged_problems: set[str] = set()
         self._not_before = 0.0
-        self._start_afresh(Engine(load_settings(self.environ)))
+        self._reset(Engine(load_settings(self.environ)))
 
-    def _start_afresh(self, engine: Engine) -> None:
-        self.engine, self._renew_at = engine, engine.clock.awake() + RENEW_EVERY
-        self._watched: list[str] | None = None
+    def _reset(self, engine: Engine) -> None:
+        self.engine = engine
+        self._renew_at = engine.clock.awake() + RENEW_EVERY
+        self._repo_ids: list[str] | None = None
         self._label_fingerprints: dict[str, str] | None = None
         self._intake_problems: list[FoundryError] = []
 
     def tick(self) -> None:
         problems: list[FoundryError] = []
-        with self._turn:
+        with self._lock:
             try:
-                self._follow_settings()
+                self._reload_settings()
             except FoundryError as error:
                 problems.append(FoundryError(f"{error} No agent starts until that is mended."))
             engine = self.engine
             if engine.clock.now() < self._not_before:
                 return
-            watched = self._repos_to_watch(engine)
+            repo_ids = self._repos_to_poll(engine)
         # A run reads the settings for itself, so with a mistake in them it would only die and spend an attempt.
-        tended = Pass(engine, watched, self._busy_repos, may_start=not problems).run_all()
-        with self._turn:
-            queued = self._take_in(engine, tended.label_fingerprints)
+        result = Pass(engine, repo_ids, self._busy_repos, may_start=not problems).run_all()
+        with self._lock:
+            queued = self._run_intake(engine, result.label_fingerprints)
         if queued:
-            tended = Pass(engine, (), self._busy_repos, may_start=not problems).run_all()
-        self._report(engine, problems + self._intake_problems + tended.problems)
+            result = Pass(engine, (), self._busy_repos, may_start=not problems).run_all()
+        self._report(engine, problems + self._intake_problems + result.problems)
 
-    def _follow_settings(self) -> None:
+    def _reload_settings(self) -> None:
         settings = load_settings(self.environ)
         if changed := settings != self.engine.settings:
             log.info("The settings have changed.")
         if changed or self.engine.clock.awake() > self._renew_at:
-            self._start_afresh(Engine(settings))
+            self._reset(Engine(settings))
 
-    def _repos_to_watch(self, engine: Engine) -> list[str]:
-        if self._watched is None:
+    def _repos_to_poll(self, engine: Engine) -> list[str]:
+        if self._repo_ids is None:
             names = [project.name for project in known_projects(engine)[0]]
             try:
                 repos = reads.repos(engine.github, names) if names else {}
@@ -77,12 +78,12 @@ class Poller:
                 self._intake_problems = [error]
                 return []
             if len(repos) == len(names):
-                self._watched = [repo.id for repo in repos.values() if isinstance(repo, Repo)]
-        return self._watched or []
+                self._repo_ids = [repo.id for repo in repos.values() if isinstance(repo, Repo)]
+        return self._repo_ids or []
 
-    def _take_in(self, engine: Engine, label_fingerprints: dict[str, str]) -> bool:
+    def _run_intake(self, engine: Engine, label_fingerprints: dict[str, str]) -> bool:
         """Lists the labelled issues only if some have moved. True if that gave a new task."""
-        unseen = self._watched is None or len(label_fingerprints) < len(self._watched)
+        unseen = self._repo_ids is None or len(label_fingerprints) < len(self._repo_ids)
         if unseen or label_fingerprints == self._label_fingerprints or not engine.settings.known_projects:
             return False
         intake = Intake(engine, None, take=True).run()
@@ -93,17 +94,17 @@ class Poller:
 
     def _report(self, engine: Engine, problems: Sequence[FoundryError]) -> None:
         """An outage is logged when it begins and when it ends, not at every tick."""
-        if slowed := self._slow_down(engine):
+        if slowed := self._respect_rate_limit(engine):
             problems = [*problems, slowed]
         record_pass(engine, problems)
-        said = {engine.redact(str(problem)) for problem in problems}
-        for text in said - self._said:
+        texts = {engine.redact(str(problem)) for problem in problems}
+        for text in texts - self._logged_problems:
             log.warning("%s", text)
-        if self._said and not said:
+        if self._logged_problems and not texts:
             log.info("All is well again.")
-        self._said = said
+        self._logged_problems = texts
 
-    def _slow_down(self, engine: Engine) -> FoundryError | None:
+    def _respect_rate_limit(self, engine: Engine) -> FoundryError | None:
         quota, now = engine.quota(), engine.clock.now()
         if not quota or quota.remaining >= quota.limit * SPARE_QUOTA or now >= quota.reset:
             return None

@@ -7,10 +7,9 @@ from msgspec import Struct
 from foundry_gh.core import marks
 from foundry_gh.core.decide import decide
 from foundry_gh.core.task import State, Task
-from foundry_gh.core.text import counted
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
-from foundry_gh.reports.views import view
+from foundry_gh.reports import summary
 
 OFFERS_KEPT = 20
 
@@ -35,6 +34,9 @@ class Shown(Struct, frozen=True):
     approve: str = ""
     """Each is the commit that the message offered for that, if any."""
 
+    def commit_for(self, verb: str) -> str:
+        return {"merge": self.merge, "approve": self.approve}.get(verb, "")
+
 
 class Chat:
     def __init__(self, engine: Engine) -> None:
@@ -57,20 +59,20 @@ class Chat:
         self._registry.remember(self._key("thread", task_id), thread)
 
     def task_in(self, topic: int) -> Task | None:
-        """None also when several share the topic."""
-        there = [task for task in self._registry.tasks() if (self.thread(task.id) or ChatThread()).topic == topic]
-        there = [task for task in there if task.state.open] or there
-        return there[0] if len(there) == 1 else None
+        """The task that reports in a topic. None if there is none, or several share it."""
+        tasks = [task for task in self._registry.tasks() if (self.thread(task.id) or ChatThread()).topic == topic]
+        tasks = [task for task in tasks if task.state.open] or tasks
+        return tasks[0] if len(tasks) == 1 else None
 
     def shown_by(self, message: int) -> Shown | None:
         return self._registry.recall(self._key("message", message), Shown)
 
-    def note(self, message: int, shown: Shown) -> None:
+    def record_shown(self, message: int, shown: Shown) -> None:
         with self._registry.transaction():
             self._registry.remember(self._key("message", message), shown)
-            self.note_offer(message, shown)
+            self.record_offer(message, shown)
 
-    def note_offer(self, message: int, shown: Shown) -> None:
+    def record_offer(self, message: int, shown: Shown) -> None:
         if not (shown.merge or shown.approve):
             return
         with self._registry.transaction():
@@ -78,7 +80,7 @@ class Chat:
             self._registry.remember(self._key("offers", shown.task), offers[-OFFERS_KEPT:])
 
     def last_offer(self, task_id: str, *, before: int) -> Shown | None:
-        """Messages are numbered in order, so this is what a person could see above their own."""
+        """The last offer that a person could see above their own message, since messages are numbered in order."""
         return next((shown for message, shown in reversed(self._offers(task_id)) if message < before), None)
 
     def _offers(self, task_id: str) -> list[tuple[int, Shown]]:
@@ -94,18 +96,9 @@ def on_offer(engine: Engine, task: Task) -> Shown:
 
 
 def card(engine: Engine, task_id: str) -> str:
-    task = view(engine, task_id)
-    cost = f"{task.tokens:,} tokens" + ("" if task.usd is None else f", ${task.usd:.2f}")
-    lines = [
-        f"{task.id}: {task.title}",
-        f"{task.state}, gates {task.gates}" + (f", commit {task.head[:7]}" if task.head else ""),
-        f"{task.agent}, {counted(task.fix_cycles, 'fix cycle')}, {cost}",
-        task.pr_url,
-        task.reason,
-    ]
-    return as_text(engine, "\n".join(filter(None, lines)))
+    return as_text(engine, summary.of_task(engine, task_id))
 
 
 def as_text(engine: Engine, text: str) -> str:
-    """Telegram would make a title's @name a mention, and its /merge a command that one tap sends."""
+    """Redacts and escapes text. Telegram would make @name a mention, and /merge a command that one tap sends."""
     return re.sub(r"(?<!\w)@(?=\w)|(?<![\w/<>])/(?=\w+\b(?!/))", "\\g<0>\N{WORD JOINER}", engine.redact(text))

@@ -13,8 +13,10 @@ from foundry_gh.notify.outbox import Outbox
 from foundry_gh.notify.telegram.chat import Chat, ChatThread, Shown, as_text, card, on_offer
 from foundry_gh.notify.telegram.client import TOPIC_GONE, Telegram
 
-# A group takes 20 messages a minute. Cards leave room for news, and news for the answers to commands.
-CARDS_A_MINUTE, NEWS_A_MINUTE = 13, 17
+# Telegram's rate limit for a group is 20 messages a minute.
+# Cards leave room for news, and news for the answers to commands.
+CARDS_A_MINUTE = 13
+NEWS_A_MINUTE = 17
 
 
 def send_all(engine: Engine, outbox: Outbox) -> None:
@@ -29,36 +31,42 @@ def send_all(engine: Engine, outbox: Outbox) -> None:
 
 class _Reporter:
     def __init__(self, engine: Engine, outbox: Outbox, telegram: Telegram) -> None:
-        self.chat, self._engine, self._outbox, self._telegram = Chat(engine), engine, outbox, telegram
+        self.chat = Chat(engine)
+        self._engine = engine
+        self._outbox = outbox
+        self._telegram = telegram
 
     def report(self) -> None:
         outbox = self._outbox
-        until = outbox.drain(self._engine, self._tell)
+        until = outbox.drain(self._engine, self._send_event)
         while outbox.cards and time.monotonic() < until:
-            if wait := self._wait_for_room(CARDS_A_MINUTE):
+            if wait := self._rate_limit_wait(CARDS_A_MINUTE):
                 outbox.cards_from = self._engine.clock.now() + wait
                 return
-            self._refresh(self._engine.registry.task(outbox.cards[0]))
+            self._refresh_card(self._engine.registry.task(outbox.cards[0]))
             del outbox.cards[0]
 
-    def _tell(self, event: Event) -> None:
+    def _send_event(self, event: Event) -> None:
         engine, task = self._engine, self._engine.registry.find_task(event.task)
         text = as_text(engine, f"{heading(event)}\n{body(event, task)}")
         if not task:
             self._send(text)
             return
-        thread, buttons = self._open(task) or ChatThread(), []
+        thread = self._ensure_thread(task) or ChatThread()
+        buttons = []
         shown = Shown(task.id, event.id, merge=event.data["head"] if event.kind == State.READY else "")
         if event.kind == State.READY:
             buttons = ["merge"]
         elif event.kind == State.ATTENTION:
-            shown = Shown(task.id, event.id, approve=on_offer(engine, task).approve if still_asks(event, task) else "")
-            buttons = ["respawn", *(["approve"] if shown.approve else []), "kill"]
-        buttons = buttons if engine.settings.tg_listens and engine.settings.tg_allowed_users else []
-        self.chat.note(self._send_in(task, thread, text, buttons, task.pr_url), shown)
+            approvable = on_offer(engine, task).approve if still_asks(event, task) else ""
+            shown = Shown(task.id, event.id, approve=approvable)
+            buttons = ["respawn", "approve", "kill"] if approvable else ["respawn", "kill"]
+        if not (engine.settings.tg_listens and engine.settings.tg_allowed_users):
+            buttons = []
+        self.chat.record_shown(self._send_in(task, thread, text, buttons, task.pr_url), shown)
 
-    def _open(self, task: Task) -> ChatThread | None:
-        """Each step is saved as it is taken, since Telegram cannot be asked later what exists."""
+    def _ensure_thread(self, task: Task) -> ChatThread | None:
+        """Creates the task's topic, card and announcement, saving each at once: Telegram cannot list what exists."""
         thread = self.chat.thread(task.id)
         if not task.state.open or (not thread and task.state is State.QUEUED):
             return thread
@@ -68,18 +76,20 @@ class _Reporter:
         self._set_closed(task, thread, False)
         if not thread.card:
             text = card(self._engine, task.id)
-            thread.card, thread.card_text = self._send_in(task, thread, text, silent=True), text
+            thread.card = self._send_in(task, thread, text, silent=True)
+            thread.card_text = text
             self.chat.save_thread(task.id, thread)
-            self.chat.note(thread.card, Shown(task.id, 0))
+            self.chat.record_shown(thread.card, Shown(task.id, 0))
             if thread.topic:
                 with suppress(MessageRejected):
                     self._telegram.run(self._telegram.bot.pin_chat_message(self.chat.id, thread.card, True))
         if thread.topic and not thread.announced:
             link = f"https://t.me/c/{str(self.chat.id).removeprefix('-100')}/{thread.topic}"
-            line = self._send(f"{as_text(self._engine, f'{task.id} started: {task.title}')} {link}", silent=True)
+            started = as_text(self._engine, f"{task.id} started: {task.title}")
+            announcement = self._send(f"{started} {link}", silent=True)
             thread.announced = True
             self.chat.save_thread(task.id, thread)
-            self.chat.note(line, Shown(task.id, 0))
+            self.chat.record_shown(announcement, Shown(task.id, 0))
         return thread
 
     def _new_thread(self, task: Task) -> ChatThread:
@@ -95,11 +105,11 @@ class _Reporter:
             self._engine.log("", "note", text, key=f"telegram:{self.chat.id}:no-topics")
             return ChatThread()
 
-    def _refresh(self, task: Task) -> None:
-        if not (thread := self._open(task)):
+    def _refresh_card(self, task: Task) -> None:
+        if not (thread := self._ensure_thread(task)):
             return
         if thread.card and thread.card_text != (text := card(self._engine, task.id)):
-            self._take_room()
+            self._count_against_rate_limit()
             try:
                 self._telegram.edit(self.chat.id, thread.card, text)
             except MessageRejected as rejection:
@@ -107,7 +117,7 @@ class _Reporter:
                     thread.card = None
             thread.card_text = text
             self.chat.save_thread(task.id, thread)
-            self._open(task)
+            self._ensure_thread(task)
         if not task.state.open:
             self._set_closed(task, thread, True)
 
@@ -137,16 +147,16 @@ class _Reporter:
                     self.chat.save_thread(task.id, thread)
         return self._send(text, buttons=buttons, link=link, silent=silent)
 
-    def _send(self, text: str, **how: Any) -> int:
-        self._take_room()
-        return self._telegram.send(self.chat.id, text, **how)
+    def _send(self, text: str, **options: Any) -> int:
+        self._count_against_rate_limit()
+        return self._telegram.send(self.chat.id, text, **options)
 
-    def _wait_for_room(self, most: int) -> float:
+    def _rate_limit_wait(self, most: int) -> float:
         now = self._engine.clock.now()
         self._outbox.sent_at = recent = [at for at in self._outbox.sent_at if 0 <= now - at < 60]
         return recent[-most] + 60 - now if len(recent) >= most else 0
 
-    def _take_room(self) -> None:
-        if wait := self._wait_for_room(NEWS_A_MINUTE):
+    def _count_against_rate_limit(self) -> None:
+        if wait := self._rate_limit_wait(NEWS_A_MINUTE):
             raise TooFast(wait)
         self._outbox.sent_at.append(self._engine.clock.now())

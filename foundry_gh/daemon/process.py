@@ -13,18 +13,15 @@ from queue import SimpleQueue
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from foundry_gh.core.errors import FoundryError, Refused, disk_errors
-from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.settings import Settings
+from foundry_gh.daemon import upkeep
 from foundry_gh.daemon.poller import Poller
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import daemon_lock
 from foundry_gh.notify.channels import deliver
-from foundry_gh.operations.cleanup import Cleanup
 from foundry_gh.registry.locks import try_lock
 
 TICKS_AT_ONCE = 8
-CLEANUP_HOUR = 3
-LAST_CLEANUP = "last cleanup"
 BOT_STOP_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -36,36 +33,30 @@ class Daemon:
         logging.getLogger("foundry_gh").setLevel(logging.INFO)
         # It warns of each tick that it skips, which a slow pass makes normal.
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
-        self._vigil = Poller()
+        self._poller = Poller()
         self._settings: Settings | None = None
-        self._troubles: dict[object, str] = {}
+        self._job_errors: dict[object, str] = {}
         self._bot: tuple[threading.Thread, threading.Event] | None = None
         # By default a job that is a second late is dropped, as every job is after the laptop has slept.
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None, "coalesce": True})
 
     def run(self, *, web: bool) -> None:
-        settings = self._vigil.engine.settings
-        signals: SimpleQueue[int] = SimpleQueue()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, lambda number, _: signals.put(number))
-        if not (alone := try_lock(daemon_lock(settings))):
+        settings = self._poller.engine.settings
+        signals = _catch_signals()
+        lock = try_lock(daemon_lock(settings))
+        if not lock:
             raise Refused("A daemon is already running. `foundry status` shows its last pass.")
-        with alone, ExitStack() as stack:
-            alone.truncate(0)
-            os.write(alone.fileno(), str(os.getpid()).encode())
+        with lock, ExitStack() as stack:
+            lock.truncate(0)
+            os.write(lock.fileno(), str(os.getpid()).encode())
             if web:
                 from foundry_gh.web.server import serving
 
                 link = stack.enter_context(serving(self._open_engine))
                 # A service's log is no place for a link that can merge.
-                print(f"The dashboard: {link if sys.stdout.isatty() else f'see {settings.home}/web-link'}", flush=True)
-            self._scheduler.add_job(self._follow_settings, "interval", seconds=1, next_run_time=datetime.now())
-            self._scheduler.add_job(self._do, "interval", [lambda: deliver(self._vigil.engine)], seconds=1)
-            cleanup = self._scheduler.add_job(self._do, "cron", [self._clean_up], hour=CLEANUP_HOUR)
-            if self._missed_a_cleanup():
-                cleanup.modify(next_run_time=datetime.now())
-            self._scheduler.start()
+                where = link if sys.stdout.isatty() else f"see {settings.home}/web-link"
+                print(f"The dashboard: {where}", flush=True)
+            self._start_timers()
             received = signals.get()
             self._scheduler.pause()
             self._stop_bot()
@@ -73,32 +64,44 @@ class Daemon:
         if received == signal.SIGUSR1:
             # The command by the name that it was started with, which an update has pointed at the new version.
             command = sys.argv[:1] if os.access(sys.argv[0], os.X_OK) else [sys.executable, "-m", "foundry_gh"]
-            os.execve(command[0], [*command, *sys.argv[1:]], self._vigil.environ)
+            os.execve(command[0], [*command, *sys.argv[1:]], self._poller.environ)
         # A pass may be waiting on a slow remote. The next one finishes whatever it had begun.
         os._exit(0)
 
-    def _do(self, job: Callable[[], None]) -> None:
+    def _start_timers(self) -> None:
+        """Starts every timer but the poller's, which `_apply_settings` sets."""
+        scheduler, poller = self._scheduler, self._poller
+        scheduler.add_job(self._apply_settings, "interval", seconds=1, next_run_time=datetime.now())
+        scheduler.add_job(self._run_job, "interval", [lambda: deliver(poller.engine)], seconds=1)
+        cleanup = scheduler.add_job(
+            self._run_job, "cron", [lambda: upkeep.clean_up(poller.engine)], hour=upkeep.CLEANUP_HOUR
+        )
+        if upkeep.missed_a_cleanup(poller.engine):
+            cleanup.modify(next_run_time=datetime.now())
+        scheduler.start()
+
+    def _run_job(self, job: Callable[[], None]) -> None:
         """A full disk or a damaged registry is logged once, and the job is tried until it works again."""
         try:
             with disk_errors():
                 job()
-            self._troubles.pop(job, None)
+            self._job_errors.pop(job, None)
         except FoundryError as error:
-            if str(error) not in list(self._troubles.values()):
-                log.warning("%s", self._vigil.engine.redact(str(error)))
-            self._troubles[job] = str(error)
+            if str(error) not in list(self._job_errors.values()):
+                log.warning("%s", self._poller.engine.redact(str(error)))
+            self._job_errors[job] = str(error)
 
     def _open_engine(self) -> Engine:
-        """With the settings in force, so that a mistake in the file does not stop `/halt` from working."""
-        return Engine(self._vigil.engine.settings)
+        """Opens an engine with the settings in force, so that a mistake in the file does not break `/halt`."""
+        return Engine(self._poller.engine.settings)
 
-    def _follow_settings(self) -> None:
-        earlier, settings = self._settings, self._vigil.engine.settings
+    def _apply_settings(self) -> None:
+        earlier, settings = self._settings, self._poller.engine.settings
         self._settings = settings
         if not earlier or earlier.poll_seconds != settings.poll_seconds:
             timing = {"seconds": settings.poll_seconds, "next_run_time": datetime.now(), "max_instances": TICKS_AT_ONCE}
             self._scheduler.add_job(
-                self._do, "interval", [self._vigil.tick], id="tick", replace_existing=True, **timing
+                self._run_job, "interval", [self._poller.tick], id="tick", replace_existing=True, **timing
             )
             log.info("Looking at GitHub every %g s.", settings.poll_seconds)
         if not settings.known_projects and (not earlier or earlier.known_projects):
@@ -122,20 +125,14 @@ class Daemon:
             stop.set()
             thread.join(BOT_STOP_SECONDS)
 
-    def _missed_a_cleanup(self) -> bool:
-        """As on a machine that is switched off every night."""
-        registry, now = self._vigil.engine.registry, self._vigil.engine.clock.now()
-        if (last := registry.recall(LAST_CLEANUP, float)) is None:
-            registry.remember(LAST_CLEANUP, now)
-            return False
-        return now - last > DAY
 
-    def _clean_up(self) -> None:
-        engine = self._vigil.engine
-        done = Cleanup(engine, dry_run=False).run(None)
-        engine.registry.remember(LAST_CLEANUP, engine.clock.now())
-        for line in (*done.steps, *done.problems):
-            log.info("%s", engine.redact(str(line)))
+def _catch_signals() -> SimpleQueue[int]:
+    """Returns a queue of the signals that stop or restart the daemon. An ignored one, as under nohup, stays so."""
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda number, _: signals.put(number))
+    return signals
 
 
 def _bot_settings(settings: Settings) -> list[object]:

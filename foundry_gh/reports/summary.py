@@ -1,0 +1,34 @@
+"""Status in a few lines of plain text, short enough for a chat message."""
+
+from foundry_gh.core.task import BY_URGENCY, Task
+from foundry_gh.core.text import counted, one_line
+from foundry_gh.engine.context import Engine
+from foundry_gh.reports.views import view
+
+MOST_LISTED = 20
+"""A longer list would use up, for minutes, the messages that all of a Telegram group's topics share."""
+
+
+def of_task(engine: Engine, task_id: str) -> str:
+    task = view(engine, task_id)
+    cost = f"{task.tokens:,} tokens" + ("" if task.usd is None else f", ${task.usd:.2f}")
+    lines = [
+        f"{task.id}: {task.title}",
+        f"{task.state}, gates {task.gates}" + (f", commit {task.head[:7]}" if task.head else ""),
+        f"{task.agent}, {counted(task.fix_cycles, 'fix cycle')}, {cost}",
+        task.pr_url,
+        task.reason,
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def of_open_tasks(engine: Engine) -> tuple[str, list[Task]]:
+    """The summary, and the tasks that it lists, most urgent first."""
+    tasks = [task for task in engine.registry.tasks() if task.state.open]
+    tasks.sort(key=lambda task: BY_URGENCY.index(task.state))
+    listed, left_out = tasks[:MOST_LISTED], tasks[MOST_LISTED:]
+    lines = [f"{task.id} {task.state} {task.gates} {task.head[:7]}\n{one_line(task.reason, 120)}" for task in listed]
+    if left_out:
+        lines.append(f"And {len(left_out)} more, which `foundry status` lists.")
+    text = "\n\n".join(filter(None, [engine.halted(), *lines]))
+    return text or "No task is open.", listed
