@@ -1,4 +1,4 @@
-"""The `foundry` command. Each command parses, makes one call into the engine, and prints."""
+"""The `foundry` command. Each command parses, calls one operation, and prints."""
 
 import sys
 from collections.abc import Sequence

@@ -54,7 +54,7 @@ def open_engine() -> "Engine":
 
 
 def deliver_news() -> None:
-    """After the command's own work, which a slow channel must never hold up."""
+    """Sends pending notifications. This comes after the command's own work, which a slow channel must not hold up."""
     if open_engine.cache_info().currsize and open_engine().may_have_news:
         from foundry_gh.notify.channels import deliver
 
@@ -110,29 +110,36 @@ def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> N
         say(f"{task.id}: {text}" if text else f"{task.id} is {task.state}: {task.reason}")
 
 
-def say_findings(findings: "Iterable[DoctorResult]") -> "list[DoctorResult]":
-    """Each as it comes, since an agent takes seconds to check."""
-    said = []
-    for finding in findings:
-        colour = {"ok": "green", "warning": "yellow", "failed": "red"}[finding.result]
-        label = typer.style(finding.result.ljust(7), colour)
-        typer.echo(label + printable(f"  {finding.subject}: {finding.detail}"))
-        said.append(finding)
-    return said
+def say_doctor_results(results: "Iterable[DoctorResult]") -> "list[DoctorResult]":
+    """Prints each result as it comes, since an agent takes seconds to check, and returns them all."""
+    printed = []
+    for check in results:
+        colour = {"ok": "green", "warning": "yellow", "failed": "red"}[check.result]
+        label = typer.style(check.result.ljust(7), colour)
+        typer.echo(label + printable(f"  {check.subject}: {check.detail}"))
+        printed.append(check)
+    return printed
 
 
-def watch_remarks(engine: "Engine") -> list[str]:
+def health_remarks(engine: "Engine") -> list[str]:
     from foundry_gh.cli.tables import age
     from foundry_gh.engine.health import current_health
 
-    watching = current_health(engine)
-    last = watching.last_pass and f"The last pass was {age(engine.clock.now() - watching.last_pass)} ago."
-    return [remark for remark in (last, watching.warning) if remark]
+    health = current_health(engine)
+    remarks = []
+    if health.last_pass:
+        remarks.append(f"The last pass was {age(engine.clock.now() - health.last_pass)} ago.")
+    if health.warning:
+        remarks.append(health.warning)
+    return remarks
 
 
 def fail_on(problems: Sequence[FoundryError]) -> None:
     """After all that could be done has been, the first few problems are the command's one line."""
     if texts := list(dict.fromkeys(map(str, problems))):
-        error = FoundryError(" ".join(texts[:3]) + (f" And {counted(len(texts) - 3, 'other')}." if texts[3:] else ""))
+        shown, others = texts[:3], texts[3:]
+        if others:
+            shown.append(f"And {counted(len(others), 'other')}.")
+        error = FoundryError(" ".join(shown))
         error.exit_code = min(problem.exit_code for problem in problems)
         raise error

@@ -3,24 +3,18 @@
 import re
 import shlex
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from foundry_gh.cli.common import AsJson, on_ctrl_c, open_engine, say, say_json, watch_remarks
+from foundry_gh.cli.common import AsJson, health_remarks, on_ctrl_c, open_engine, say, say_json
+from foundry_gh.cli.setup.run_mode import RunMode
 from foundry_gh.core.text import listed, redact
 
 service = typer.Typer(no_args_is_help=True, help="Keep `foundry daemon` running, with systemd or launchd.")
 runner = typer.Typer(no_args_is_help=True, help="Let GitHub Actions wake Foundry on this machine.")
 
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
-
-
-class RunMode(StrEnum):
-    SERVICE = "service"
-    CRON = "cron"
-    NONE = "none"
 
 
 def setup(
@@ -42,11 +36,11 @@ def setup(
     from foundry_gh.cli.setup.dialogue import Dialogue
     from foundry_gh.cli.setup.wizard import Answers, Wizard
 
-    given = Answers(
+    answers = Answers(
         repo or (), agents_md, install_agents, telegram, telegram_chat, telegram_user, ci, openclaw, save_env, run
     )
     with on_ctrl_c("Stopped. Finished steps are saved, and `foundry setup` goes on from them."):
-        Wizard(Dialogue(yes=yes), given).run()
+        Wizard(Dialogue(yes=yes), answers).run()
 
 
 def config(as_json: AsJson = False) -> None:
@@ -130,7 +124,7 @@ def status(as_json: AsJson = False) -> None:
         say("No service is installed. Run `foundry service install`.")
     else:
         say(f"The service is {'running' if running else 'installed, but not running'}. For its log: {manager.log}")
-        say("\n".join(watch_remarks(open_engine())))
+        say("\n".join(health_remarks(open_engine())))
     raise typer.Exit(not running)
 
 

@@ -26,7 +26,9 @@ def plan(
     for number, stage in enumerate(drafted.stages(), 1):
         for index, task in enumerate(stage):
             after = f"  ← {', '.join(task.depends_on)}" if task.depends_on else ""
-            say(f"{'' if index else number:>3}  {task.id}{after}{f': {task.title}' if task.title else ''}")
+            title = f": {task.title}" if task.title else ""
+            label = "" if index else number
+            say(f"{label:>3}  {task.id}{after}{title}")
     say(f"\nNothing runs yet. Read {path}, then: foundry enqueue {repo} {path}")
 
 
@@ -56,11 +58,10 @@ def queue(as_json: AsJson = False) -> None:
     if as_json:
         say_json({"tasks": waiting, "drift": drift})
         return
-    lines = [
-        f"{place:>3}  {task.id} (P{task.priority}, {task.agent}): "
-        + (f"waits for {', '.join(task.waits_for)}" if task.waits_for else task.reason)
-        for place, task in enumerate(waiting, 1)
-    ]
+    lines = []
+    for position, task in enumerate(waiting, 1):
+        reason = f"waits for {', '.join(task.waits_for)}" if task.waits_for else task.reason
+        lines.append(f"{position:>3}  {task.id} (P{task.priority}, {task.agent}): {reason}")
     say("\n".join([*(lines or ["Nothing is waiting."]), *drift.values()]))
 
 

@@ -10,14 +10,14 @@ from foundry_gh.cli.common import (
     Follow,
     Spec,
     TaskRef,
+    health_remarks,
     open_any_task,
     open_engine,
     open_task,
     say,
-    say_findings,
+    say_doctor_results,
     say_json,
     task_argument,
-    watch_remarks,
 )
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed
@@ -39,22 +39,22 @@ def status(as_json: AsJson = False) -> None:
     else:
         how = "Label an issue `foundry` and run `foundry orchestrate`"
         say(f"No tasks. {how if engine.settings.known_projects else 'Run `foundry setup`'}, or use `foundry spawn`.")
-    cooldowns = (rest.text for rest in engine.cooldowns().values())
-    for remark in filter(None, [engine.halted(), *cooldowns, " ".join(watch_remarks(engine))]):
+    cooldowns = (cooldown.text for cooldown in engine.cooldowns().values())
+    for remark in filter(None, [engine.halted(), *cooldowns, " ".join(health_remarks(engine))]):
         say(f"\n{remark}")
 
 
-def _check_up(as_json: bool) -> None:
+def _run_doctor(as_json: bool) -> None:
     from foundry_gh.config import load_settings
     from foundry_gh.install import doctor
 
-    checking = doctor.check_up(load_settings())
+    checks = doctor.check_up(load_settings())
     if as_json:
-        findings = list(checking)
-        say_json(findings)
+        results = list(checks)
+        say_json(results)
     else:
-        findings = say_findings(checking)
-    if failed := doctor.failed(findings):
+        results = say_doctor_results(checks)
+    if failed := doctor.failed(results):
         raise FoundryError(f"The check-up failed for {listed(failed)}. Each failure is shown with its fix.")
 
 
@@ -63,12 +63,12 @@ def diagnose(
 ) -> None:
     """Check the installation, or say why a task is where it is. Example: foundry diagnose shop-issue-42"""
     if task is None:
-        _check_up(as_json)
+        _run_doctor(as_json)
         return
     from foundry_gh.cli.tables import print_table
-    from foundry_gh.reports import diagnose as doctor
+    from foundry_gh.reports.diagnose import diagnose as diagnose_task
 
-    found = doctor.diagnose(*open_task(task))
+    found = diagnose_task(*open_task(task))
     if as_json:
         say_json(found)
         return
@@ -121,9 +121,9 @@ def events(task: AnyTask = None, follow: Follow = False, as_json: AsJson = False
 def stats(as_json: AsJson = False) -> None:
     """Show merge rate, time to merge, fix cycles, tokens and cost, by agent and repo."""
     from foundry_gh.cli.tables import print_records
-    from foundry_gh.reports import stats as counting
+    from foundry_gh.reports.stats import stats as compute_stats
 
-    figures = counting.stats(open_engine())
+    figures = compute_stats(open_engine())
     if as_json:
         say_json(figures)
         return

@@ -19,8 +19,10 @@ COLOURS = {"attention": "red", "ready": "green", "running": "cyan", "reviewing":
 
 
 def age(seconds: float) -> str:
-    units = (("d", 86400), ("h", 3600), ("m", 60))
-    return next((f"{seconds // size:.0f}{unit}" for unit, size in units if seconds >= size), f"{max(seconds, 0):.0f}s")
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit}"
+    return f"{max(seconds, 0):.0f}s"
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -35,15 +37,21 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     Console(markup=False, emoji=False, highlight=False).print(table)
 
 
+def _status_row(task: "TaskView", now: float) -> tuple[str, ...]:
+    backend = f"{task.agent}@{task.host}" if task.host else task.agent
+    pr = f"#{task.pr}" if task.pr else "-"
+    return task.id, task.state, backend, task.gates, pr, age(now - task.created_at)
+
+
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:
-    """The reason goes under its row, where 80 columns leave it room. Those who need a person come first."""
+    """Prints the tasks, most urgent first. A reason goes under its row, where 80 columns leave it room."""
     columns = shutil.get_terminal_size().columns
     heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
     tasks = sorted(tasks, key=lambda task: BY_URGENCY.index(task.state))
-    who = {t.id: f"{t.agent}@{t.host}" if t.host else t.agent for t in tasks}
-    rows = [(t.id, t.state, who[t.id], t.gates, f"#{t.pr}" if t.pr else "-", age(now - t.created_at)) for t in tasks]
+    rows = [_status_row(task, now) for task in tasks]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    widths[0] = min(widths[0], max(columns - sum(widths[1:]) - 2 * len(widths[1:]), 12))
+    room_for_id = columns - sum(width + 2 for width in widths[1:])
+    widths[0] = min(widths[0], max(room_for_id, 12))
     wrapper = textwrap.TextWrapper(max(columns, 20), "  ", "  ", break_on_hyphens=False, break_long_words=False)
 
     def line(cells: Sequence[str]) -> str:

@@ -35,8 +35,10 @@ def workers(as_json: AsJson = False) -> None:
     if as_json:
         say_json([asdict(offer) | {"tasks": tasks[offer.name]} for offer in offers])
     elif offers:
-        agents = {o.name: [f"{a} (resting)" if a in o.resting else a for a in o.agents] for o in offers}
-        rows = ((o.name, o.slots, ", ".join(agents[o.name]), ", ".join(tasks[o.name])) for o in offers)
+        rows = []
+        for offer in offers:
+            agents = [f"{agent} (resting)" if agent in offer.resting else agent for agent in offer.agents]
+            rows.append((offer.name, offer.slots, ", ".join(agents), ", ".join(tasks[offer.name])))
         print_table(("WORKER", "SLOTS", "AGENTS", "TASKS"), rows)
     else:
         say("No workers. Start one on any machine with `foundry worker`.")

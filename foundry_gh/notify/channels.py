@@ -9,13 +9,15 @@ from foundry_gh.core.marks import digest
 from foundry_gh.core.task import Event
 from foundry_gh.engine.context import Engine
 from foundry_gh.notify.errors import Misconfigured, TooFast, Undelivered
-from foundry_gh.notify.news import body, caught_up, heading, news_in
+from foundry_gh.notify.news import body, heading, news_in, summarize_late
 from foundry_gh.notify.outbox import Outbox
 from foundry_gh.registry.locks import try_lock
 
 SEEN = "delivery:seen"
 """The last event that any delivery has looked at, which is where a new channel starts."""
-FIRST_PAUSE, LONGEST_PAUSE, PAUSE_UNTIL_MENDED = 15, 300, 1800
+FIRST_PAUSE = 15
+LONGEST_PAUSE = 300
+PAUSE_WHEN_MISCONFIGURED = 1800
 EVENTS_AT_ONCE = 2000
 
 
@@ -27,18 +29,18 @@ class Channel(Struct, frozen=True):
 
 
 def deliver(engine: Engine) -> None:
-    """Never raises for anything that a channel does."""
+    """Sends each channel what is due. It never raises for anything that a channel does."""
     registry, channels = engine.registry, _channels(engine)
     # Whoever finds the lock taken leaves. The holder looks again after letting go, so no news is left behind.
     while True:
         last, seen = registry.last_id("events"), registry.recall(SEEN, int) or 0
         if last == seen and not any(_is_due(engine, each, _outbox(engine, each, seen), last) for each in channels):
             return
-        if not (held := try_lock(engine.settings.home / "delivery.lock", tries=1)):
+        if not (lock := try_lock(engine.settings.home / "delivery.lock", tries=1)):
             return
-        with held:
+        with lock:
             for channel in channels:
-                _take_turn(engine, channel, _outbox(engine, channel, seen), last)
+                _deliver_to(engine, channel, _outbox(engine, channel, seen), last)
             registry.remember(SEEN, last)
         if registry.last_id("events") == last:
             return
@@ -62,16 +64,16 @@ def _outbox(engine: Engine, channel: Channel, start: int) -> Outbox:
 
 
 def _is_due(engine: Engine, channel: Channel, outbox: Outbox, last: int) -> bool:
-    def to_come(moment: float) -> bool:
-        """One that is further off than any pause means that the clock has been put back."""
-        return 0 < moment - engine.clock.now() <= PAUSE_UNTIL_MENDED
+    def is_future(moment: float) -> bool:
+        """A moment further off than any pause does not count: the clock has been put back."""
+        return 0 < moment - engine.clock.now() <= PAUSE_WHEN_MISCONFIGURED
 
-    if outbox.setup == channel.setup and to_come(outbox.not_before):
+    if outbox.setup == channel.setup and is_future(outbox.not_before):
         return False
-    return bool(outbox.cursor < last or outbox.waiting or (outbox.cards and not to_come(outbox.cards_from)))
+    return bool(outbox.cursor < last or outbox.waiting or (outbox.cards and not is_future(outbox.cards_from)))
 
 
-def _take_turn(engine: Engine, channel: Channel, outbox: Outbox, last: int) -> None:
+def _deliver_to(engine: Engine, channel: Channel, outbox: Outbox, last: int) -> None:
     if not _is_due(engine, channel, outbox, last):
         return
     while events := engine.registry.events(None, after=outbox.cursor, most=EVENTS_AT_ONCE):
@@ -79,23 +81,27 @@ def _take_turn(engine: Engine, channel: Channel, outbox: Outbox, last: int) -> N
         outbox.waiting += news_in(engine, events)
         if channel.has_cards:
             outbox.cards = list(dict.fromkeys([*outbox.cards, *(event.task for event in events if event.task)]))
-    outbox.waiting, outbox.setup, outbox.not_before = caught_up(engine, outbox.waiting), channel.setup, 0
+    outbox.waiting = summarize_late(engine, outbox.waiting)
+    outbox.setup = channel.setup
+    outbox.not_before = 0
     outbox.save(engine)
     try:
         if outbox.waiting or outbox.cards:
             channel.send(engine, outbox)
-            outbox.failures, outbox.problem = 0, ""
+            outbox.failures = 0
+            outbox.problem = ""
     except TooFast as limit:
         outbox.not_before = engine.clock.now() + limit.seconds
     except Exception as failure:  # A library's own fault must not end the daemon, or fail a command that worked.
-        _pause(engine, outbox, failure)
+        _back_off(engine, outbox, failure)
     outbox.save(engine)
 
 
-def _pause(engine: Engine, outbox: Outbox, failure: Exception) -> None:
+def _back_off(engine: Engine, outbox: Outbox, failure: Exception) -> None:
     lasting = isinstance(failure, Misconfigured)
-    pause = PAUSE_UNTIL_MENDED if lasting else min(FIRST_PAUSE * 2**outbox.failures, LONGEST_PAUSE)
-    outbox.not_before, outbox.failures = engine.clock.now() + pause, outbox.failures + 1
+    pause = PAUSE_WHEN_MISCONFIGURED if lasting else min(FIRST_PAUSE * 2**outbox.failures, LONGEST_PAUSE)
+    outbox.not_before = engine.clock.now() + pause
+    outbox.failures += 1
     unforeseen = f"A message could not be sent ({type(failure).__name__})."
     problem = str(failure) if isinstance(failure, Undelivered) else unforeseen
     if problem != outbox.problem:

@@ -4,17 +4,19 @@ from foundry_gh.core.errors import FoundryError
 
 
 class Undelivered(FoundryError):
-    """It may work later as it is."""
+    """A message was not sent, and may go through later as it is."""
 
 
 class TooFast(Undelivered):
+    """The channel's rate limit has been reached."""
+
     def __init__(self, seconds: float) -> None:
         super().__init__(f"Too many messages. Try again in {seconds:.0f} s.")
         self.seconds = seconds
 
 
 class Misconfigured(Undelivered):
-    """It will not work until a person changes something."""
+    """The channel will not work until a person changes something."""
 
 
 class MessageRejected(Misconfigured):

@@ -30,14 +30,15 @@ def news_in(engine: Engine, events: list[Event]) -> Iterator[Event]:
         gates[event.task] = event.data.get("gates", gates.get(event.task, ""))
         if event.notice or event.kind == "respawned":
             yield event
-        elif event.kind == "run started" and (told := _of_a_run(engine, event, gates[event.task])):
-            yield told
+        elif event.kind == "run started" and (news := _news_of_run(engine, event, gates[event.task])):
+            yield news
 
 
-def _of_a_run(engine: Engine, event: Event, gates: str) -> Event | None:
-    """A fix starts when a round's last result is in, and its order holds all that the round found."""
+def _news_of_run(engine: Engine, event: Event, gates: str) -> Event | None:
+    """The news of a retry or a fix. A fix starts when a review round is complete, and holds all that it found."""
     runs = [run for run in engine.registry.runs(event.task) if run.id <= event.data["run"]]
-    request, before = runs[-1].request, History(runs[:-1], 0).last_writer
+    request = runs[-1].request
+    before = History(runs[:-1], 0).last_writer
     if not request.purpose.writes or not before:
         return None
     if not completed(before):
@@ -47,13 +48,16 @@ def _of_a_run(engine: Engine, event: Event, gates: str) -> Event | None:
         return None
     passed = listed(name for name, gate in zip(("CI", "claude", "codex", "gemini"), gates, strict=False) if gate != ".")
     lines = [f"Passed: {passed}."] if passed else []
-    lines += [f"CI failed: {one_line(listed(check.name for check in request.failures))}."] if request.failures else []
-    lines += _first([f"{finding.source}: {one_line(finding.point.text)}" for finding in request.findings])
+    if request.failures:
+        lines.append(f"CI failed: {one_line(listed(check.name for check in request.failures))}.")
+    lines += _truncated([f"{finding.source}: {one_line(finding.point.text)}" for finding in request.findings])
     return replace(event, kind="round", text=engine.redact("\n".join([*lines, f"{request.agent_model} is fixing it."])))
 
 
-def _first(lines: list[str]) -> list[str]:
-    return lines[:MOST_LINES] + ([f"And {counted(len(lines) - MOST_LINES, 'other')}."] if lines[MOST_LINES:] else [])
+def _truncated(lines: list[str]) -> list[str]:
+    if len(lines) <= MOST_LINES:
+        return lines
+    return [*lines[:MOST_LINES], f"And {counted(len(lines) - MOST_LINES, 'other')}."]
 
 
 def heading(event: Event) -> str:
@@ -73,7 +77,7 @@ def still_asks(event: Event, task: Task) -> bool:
     return task.state is State.READY or (task.state is State.ATTENTION and task.reason == event.text)
 
 
-def caught_up(engine: Engine, waiting: list[Event]) -> list[Event]:
+def summarize_late(engine: Engine, waiting: list[Event]) -> list[Event]:
     """What is late and asks nothing of a person becomes one message, with the last word on each task."""
     late = [event for event in waiting if event.at < engine.clock.now() - LATE_SECONDS]
     past = [event for event in late if not (event.task and still_asks(event, engine.registry.task(event.task)))]
@@ -83,7 +87,8 @@ def caught_up(engine: Engine, waiting: list[Event]) -> list[Event]:
     for event in past:
         line = one_line(f"{heading(event)}. {event.text}")
         lines |= event.data if event.kind == SUMMARY else {event.task or line: line}
-    text = "\n".join(["While messages could not be sent:", *_first(list(lines.values())), "All of it: foundry events"])
+    latest = _truncated(list(lines.values()))
+    text = "\n".join(["While messages could not be sent:", *latest, "All of it: foundry events"])
     summary = replace(past[-1], task="", ref="", kind=SUMMARY, text=text, data=lines)
     folded = {event.id for event in past}
     return [summary, *(event for event in waiting if event.id not in folded)]

@@ -14,15 +14,15 @@ def wake_text(event: Event, task: Task | None) -> str:
     number = task and (task.pr or task.issue)
     name = f"{task.repo}#{number}" if task and number else ""
     facts = {"task": name, "commit": event.data.get("head", ""), "ref": event.ref}
-    told = "".join(f", {label} {value}" for label, value in facts.items() if _PLAIN_ID.fullmatch(value))
-    return f"Foundry event {event.id}: {event.kind}{told}. Use the foundry skill to look it up and report it."
+    details = "".join(f", {label} {value}" for label, value in facts.items() if _PLAIN_ID.fullmatch(value))
+    return f"Foundry event {event.id}: {event.kind}{details}. Use the foundry skill to look it up and report it."
 
 
 def wake(url: str, token: str, text: str) -> None:
     # A proxy cannot reach this machine's loopback, and would be handed the token.
     local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
     try:
-        answer = httpx.post(
+        response = httpx.post(
             f"{url.removesuffix('/wake').removesuffix('/agent')}/wake",
             json={"text": text, "mode": "now"},
             headers={"Authorization": f"Bearer {token}"},
@@ -30,10 +30,10 @@ def wake(url: str, token: str, text: str) -> None:
         )
     except httpx.HTTPError as failure:
         raise Undelivered(f"OpenClaw cannot be reached ({type(failure).__name__}). Start its gateway.") from None
-    if answer.is_server_error or answer.status_code == httpx.codes.CONFLICT:
-        raise Undelivered(f"OpenClaw answered {answer.status_code}. Check its gateway.")
-    if not answer.is_success:
+    if response.is_server_error or response.status_code == httpx.codes.CONFLICT:
+        raise Undelivered(f"OpenClaw answered {response.status_code}. Check its gateway.")
+    if not response.is_success:
         raise Misconfigured(
-            f"OpenClaw answered {answer.status_code}. Check its hooks.enabled, "
+            f"OpenClaw answered {response.status_code}. Check its hooks.enabled, "
             "and that OPENCLAW_HOOK_URL and OPENCLAW_HOOK_TOKEN match its hooks.path and hooks.token."
         )

@@ -31,7 +31,7 @@ class Outbox(Struct):
         engine.registry.remember(self.key, self)
 
     def drain(self, engine: Engine, send: Callable[[Event], None]) -> float:
-        """Gives the moment at which the turn ends."""
+        """Sends the waiting events until the channel's turn ends, and returns when that is."""
         until = time.monotonic() + TURN_SECONDS
         while self.waiting and time.monotonic() < until:
             send(self.waiting[0])

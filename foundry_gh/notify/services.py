@@ -16,10 +16,10 @@ def send(url: str, title: str, body: str) -> None:
     service, scheme = Apprise(), url.partition(":")[0]
     if not service.add(url):
         raise Misconfigured(f"Apprise cannot use the {scheme}:// entry of NOTIFY_URLS. Check its form.")
-    if not service.notify(_pings_nobody(body), _pings_nobody(title), body_format=NotifyFormat.TEXT):
+    if not service.notify(_escape_mentions(body), _escape_mentions(title), body_format=NotifyFormat.TEXT):
         raise Undelivered(f"The {scheme}:// entry of NOTIFY_URLS took no message. Check it, and the network.")
 
 
-def _pings_nobody(text: str) -> str:
-    """Discord's @everyone and <@id>, and Slack's <!channel>, work in any text."""
+def _escape_mentions(text: str) -> str:
+    """Breaks up Discord's @everyone and <@id>, and Slack's <!channel>, which work in any text."""
     return re.sub(r"(?<!\w)@(?=[\w&!])|<(?=!)", "\\g<0>\N{WORD JOINER}", text)

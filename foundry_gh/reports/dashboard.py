@@ -19,7 +19,7 @@ from foundry_gh.reports import views
 from foundry_gh.reports.diagnose import DIFF_CHARACTERS, Diagnosis, diagnose
 from foundry_gh.reports.views import TaskView
 
-GLANCE = 5
+NEWEST_SHOWN = 5
 PAGE = 50
 TIMELINE_EVENTS = 200
 TAIL_BYTES = 16_000
@@ -37,7 +37,7 @@ class Board(Struct, frozen=True):
     usd_today: float
 
 
-class Story(Struct, frozen=True):
+class TaskDetail(Struct, frozen=True):
     case: Case
     diagnosis: Diagnosis
     approvable: str
@@ -48,7 +48,7 @@ class Story(Struct, frozen=True):
 class ReviewRound(Struct, frozen=True):
     head: str
     run: Run | None
-    """None for the findings that no fix has been given yet."""
+    """The run that fixed them, or None for findings that no fix has been given yet."""
     points: list[tuple[Finding, Answer | None]]
 
 
@@ -64,14 +64,14 @@ class Diff(Struct, frozen=True):
     problem: str = ""
 
 
-def pulse(engine: Engine, task_id: str) -> object:
-    """Changes with each event or other write, and as the task's transcripts grow. Ask from one thread."""
+def change_token(engine: Engine, task_id: str) -> object:
+    """A value that changes with each write, and as the task's transcripts grow. Ask for it from one thread."""
     runs = engine.registry.live_runs() if task_id else []
     return engine.registry.revision(), [_transcript_size(engine, run.id) for run in runs if run.task == task_id]
 
 
 def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, page: int) -> Board:
-    """The newest few of each state, or a page of one state. Without a filter, only the tasks shown are read."""
+    """The newest few tasks of each state, or a page of one state. With no filter, only those shown are read."""
     ids = engine.registry.task_ids_by_state()
     if repo or agent or search:
         found = {task.id for task in views.status(engine) if _matches(task, repo, agent, search)}
@@ -80,7 +80,7 @@ def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, pag
     def group(of: State) -> Group:
         members = ids.get(of, [])
         if not state:
-            shown = members[:GLANCE]
+            shown = members[:NEWEST_SHOWN]
         elif of == state:
             shown = members[(page - 1) * PAGE :][:PAGE]
         else:
@@ -98,10 +98,10 @@ def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
     return repo in ("", task.repo) and agent in ("", task.agent) and all(word in text for word in words)
 
 
-def story(engine: Engine, task: Task) -> Story:
+def task_detail(engine: Engine, task: Task) -> TaskDetail:
     case = load_case(engine, task.id)
     approval = decide(case).approval if case.task.state is State.ATTENTION else ""
-    return Story(case, diagnose(engine, case.task), marks.commit_in(approval), _rounds(case))
+    return TaskDetail(case, diagnose(engine, case.task), marks.commit_in(approval), _rounds(case))
 
 
 def _rounds(case: Case) -> list[ReviewRound]:
@@ -110,9 +110,8 @@ def _rounds(case: Case) -> list[ReviewRound]:
     rounds = []
     for run in fixes.values():
         answers = {answer.id: answer for answer in run.result.answers} if run.result else {}
-        rounds.append(
-            ReviewRound(run.request.head, run, [(each, answers.get(each.id)) for each in run.request.findings])
-        )
+        points = [(finding, answers.get(finding.id)) for finding in run.request.findings]
+        rounds.append(ReviewRound(run.request.head, run, points))
     if case.snapshot.pr:
         given = {finding.id for each in rounds if each.head == case.pr.head for finding, _ in each.points}
         if left := [each for each in (*case.feedback.disputed, *case.feedback.for_a_fix) if each.id not in given]:
@@ -121,7 +120,7 @@ def _rounds(case: Case) -> list[ReviewRound]:
 
 
 def timeline(engine: Engine, case: Case) -> list[tuple[Event, Run | None]]:
-    """Newest first. The event that ends a run comes with that run."""
+    """The task's latest events, newest first. The event that ends a run comes with that run."""
     runs = {run.id: run for run in case.runs}
     events = engine.registry.latest_events(case.task.id, TIMELINE_EVENTS)
     return [(event, runs.get(event.data["run"]) if event.kind == "run ended" else None) for event in events]
@@ -156,7 +155,7 @@ def diff(engine: Engine, case: Case) -> Diff:
 
 
 def plans(engine: Engine) -> dict[str, list[Task]]:
-    """Newest first."""
+    """The tasks of each plan, with the newest plan first."""
     members = defaultdict(list)
     for task in engine.registry.tasks_of_plans():
         members[task.plan].append(task)

@@ -29,7 +29,7 @@ _USUAL_NEXT = {
 }
 
 
-class Gate(Struct, frozen=True):
+class GateDetail(Struct, frozen=True):
     name: str
     passed: bool
     detail: str
@@ -37,7 +37,7 @@ class Gate(Struct, frozen=True):
 
 class Diagnosis(Struct, frozen=True):
     task: TaskView
-    gates: dict[str, Gate]
+    gates: dict[str, GateDetail]
     budgets: dict[str, str]
     last_error: str | None
     held_diff: str | None
@@ -46,14 +46,14 @@ class Diagnosis(Struct, frozen=True):
 
 def diagnose(engine: Engine, task: Task) -> Diagnosis:
     case = load_case(engine, task.id)
-    setbacks = [run for run in case.runs if run.result and not completed(run)]
+    failed_runs = [run for run in case.runs if run.result and not completed(run)]
     named = re.findall(r"foundry \w+(?: [\w-]+)?$", task.reason)
     gates = zip(ALL_GATES, GATE_NAMES, task.gates, _gate_details(case), strict=True)
     return Diagnosis(
         task=view(engine, task.id),
-        gates={letter: Gate(name, mark != ".", detail) for letter, name, mark, detail in gates},
+        gates={letter: GateDetail(name, mark != ".", detail) for letter, name, mark, detail in gates},
         budgets=_budgets(case),
-        last_error=how_it_ended(setbacks[-1]) if setbacks else None,
+        last_error=how_it_ended(failed_runs[-1]) if failed_runs else None,
         held_diff=_held_diff(engine, case),
         next_command=named[-1] if named else f"foundry {_USUAL_NEXT[task.state]} {task.id}",
     )
@@ -62,26 +62,28 @@ def diagnose(engine: Engine, task: Task) -> Diagnosis:
 def _gate_details(case: Case) -> list[str]:
     if not case.snapshot.pr or not case.task.state.open:
         return ["" if case.task.pr else "There is no PR yet."] * len(ALL_GATES)
-    said = {
+    review_details = {
         r.name: f"{r.verdict}, with {counted(len(r.findings), 'finding')}." if r.verdict else r.given_up or "Awaited."
         for r in case.reviewers
     }
     sync = {None: "GitHub is working it out.", True: "It conflicts with the base.", False: "No conflict."}
     return [
         f"Waiting for {case.ci.text}." if case.ci.state is CiState.PENDING else case.ci.text,
-        *(said.get(name, "The repo does not use this reviewer.") for name in REVIEWERS),
+        *(review_details.get(name, "The repo does not use this reviewer.") for name in REVIEWERS),
         "It is behind the base." if case.behind else sync[case.pr.conflicting],
     ]
 
 
 def _budgets(case: Case) -> dict[str, str]:
-    history, settings, usd = case.history, case.settings, total_usd(case.history.budgeted)
+    history, settings = case.history, case.settings
+    usd = total_usd(history.budgeted)
+    cost = "unknown" if usd is None else f"${usd:.2f}"
     cap = "no limit" if settings.max_task_usd is None else f"${settings.max_task_usd:.2f}"
     return {
         "attempts": f"{history.attempt} of {case.max_retries}",
         "fix cycles": f"{history.fixes_this_attempt} of {settings.max_review_fixes} in this attempt",
         "hours": f"{history.hours(case.awake):.2f} of {settings.max_task_hours:g}",
-        "cost": f"{'unknown' if usd is None else f'${usd:.2f}'}, of {cap}",
+        "cost": f"{cost}, of {cap}",
     }
 
 

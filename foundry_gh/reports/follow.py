@@ -8,23 +8,23 @@ from foundry_gh.core.task import Event, State
 from foundry_gh.engine import transcript
 from foundry_gh.engine.context import Engine
 
-TICK = 0.2
+TICK_SECONDS = 0.2
 PAGE = 1000
 AT_WORK = (State.QUEUED, State.RUNNING, State.REVIEWING)
 
 
-def events(engine: Engine, task_id: str | None, go_on: Callable[[], bool]) -> Iterator[Event]:
-    """All that there are, and then new ones for as long as `go_on` says."""
-    after, last_look = 0, False
+def events(engine: Engine, task_id: str | None, keep_going: Callable[[], bool]) -> Iterator[Event]:
+    """Yields the events so far, and then new ones for as long as `keep_going` says."""
+    after, last_read = 0, False
     while True:
         while page := engine.registry.events(task_id, after=after, most=PAGE):
             yield from page
             after = page[-1].id
-        if last_look:
+        if last_read:
             return
-        last_look = not go_on()
-        if not last_look:
-            time.sleep(TICK)
+        last_read = not keep_going()
+        if not last_read:
+            time.sleep(TICK_SECONDS)
 
 
 def logs(engine: Engine, task_id: str, *, follow: bool) -> Iterator[str]:
@@ -32,30 +32,31 @@ def logs(engine: Engine, task_id: str, *, follow: bool) -> Iterator[str]:
     offsets: dict[int, int] = {}
     shown = None
     while True:
-        go_on = follow and engine.registry.task(task_id).state in AT_WORK
+        keep_going = follow and engine.registry.task(task_id).state in AT_WORK
         for run in engine.registry.runs(task_id):
             text, offsets[run.id] = transcript.read(engine.settings, run.id, offsets.get(run.id, 0))
             if text and shown != run.id:
-                shown, request = run.id, run.request
-                yield f"── run {run.id}: {f'{request.reviewer} {request.purpose}'.strip()}, by {request.agent_model}\n"
+                shown = run.id
+                purpose = f"{run.request.reviewer} {run.request.purpose}".strip()
+                yield f"── run {run.id}: {purpose}, by {run.request.agent_model}\n"
             if text:
                 yield text
-        if not go_on:
+        if not keep_going:
             return
-        time.sleep(TICK)
+        time.sleep(TICK_SECONDS)
 
 
 def keep_checking(engine: Engine, task_id: str, on_problem: Callable[[str], None]) -> Callable[[], bool]:
-    """A `go_on` that also tends the task every POLL_SECONDS, until it is ready or needs a person."""
+    """A `keep_going` that also reconciles the task every POLL_SECONDS, until it is ready or needs a person."""
     from foundry_gh.engine.loop import check
 
     checked = time.monotonic()
 
-    def go_on() -> bool:
+    def keep_going() -> bool:
         nonlocal checked
         task = engine.registry.task(task_id)
         if task.state in AT_WORK and time.monotonic() - checked >= engine.settings.poll_seconds:
-            # A task that waits for a slot waits on the others, so they are tended too.
+            # A task that waits for a slot waits on the others, so they are reconciled too.
             for problem in dict.fromkeys(map(str, check(engine).problems)):
                 on_problem(problem)
             checked = time.monotonic()
@@ -63,4 +64,4 @@ def keep_checking(engine: Engine, task_id: str, on_problem: Callable[[str], None
             task_id, marks.awaits_person(task.head, task.reason)
         )
 
-    return go_on
+    return keep_going

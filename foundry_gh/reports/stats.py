@@ -12,14 +12,16 @@ from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports.views import tokens
 
-Story = tuple[Task, list[Run]]
+TaskWithRuns = tuple[Task, list[Run]]
 
 
 class Record(Struct, frozen=True):
+    """The track record of an agent, a repo or a period."""
+
     tasks: int
     merged: int
     merge_rate: float | None
-    """Of the tasks that have ended."""
+    """The share of ended tasks that were merged."""
     median_hours_to_merge: float | None
     fix_cycles: int
     tokens: int
@@ -33,16 +35,17 @@ class Stats(Struct, frozen=True):
     by_repo: dict[str, Record]
 
 
-def record_of(stories: Sequence[Story], runs: Sequence[Run]) -> Record:
-    stories = [story for story in stories if not story[0].read_only]
-    ended = [task for task, _ in stories if not task.state.open]
-    hours = [(t.ended_at - t.created_at) / 3600 for t in ended if t.state is State.MERGED and t.ended_at is not None]
+def record_of(tasks_with_runs: Sequence[TaskWithRuns], runs: Sequence[Run]) -> Record:
+    tasks_with_runs = [(task, task_runs) for task, task_runs in tasks_with_runs if not task.read_only]
+    ended = [task for task, _ in tasks_with_runs if not task.state.open]
+    merged = [task for task in ended if task.state is State.MERGED]
+    hours = [(task.ended_at - task.created_at) / 3600 for task in merged if task.ended_at is not None]
     return Record(
-        tasks=len(stories),
+        tasks=len(tasks_with_runs),
         merged=len(hours),
         merge_rate=len(hours) / len(ended) if ended else None,
         median_hours_to_merge=median(hours) if hours else None,
-        fix_cycles=sum(History(task_runs, 0).fix_cycles for _, task_runs in stories),
+        fix_cycles=sum(History(task_runs, 0).fix_cycles for _, task_runs in tasks_with_runs),
         tokens=tokens(runs),
         usd=total_usd(runs),
         runs_of_unknown_cost=sum(run.usage.usd is None and not run.live for run in runs),
@@ -52,19 +55,25 @@ def record_of(stories: Sequence[Story], runs: Sequence[Run]) -> Record:
 def stats(engine: Engine, repo: str | None = None) -> Stats:
     """A task counts for the agent that last wrote to it; tokens and cost count for the agent that used them."""
     tasks = [task for task in engine.registry.tasks(archived_too=True) if not repo or task.repo.lower() == repo.lower()]
-    stories = [(task, engine.registry.runs(task.id)) for task in tasks]
-    of_repo, of_agent, run_by = defaultdict(list), defaultdict(list), defaultdict(list)
-    for task, runs in stories:
-        of_repo[task.repo].append((task, runs))
-        of_agent[(History(runs, 0).agent_model or task.agent_model).agent].append((task, runs))
+    tasks_with_runs = [(task, engine.registry.runs(task.id)) for task in tasks]
+    tasks_by_repo = defaultdict(list)
+    tasks_by_agent = defaultdict(list)
+    runs_by_agent = defaultdict(list)
+    for task, runs in tasks_with_runs:
+        tasks_by_repo[task.repo].append((task, runs))
+        last_writer = History(runs, 0).agent_model or task.agent_model
+        tasks_by_agent[last_writer.agent].append((task, runs))
         for run in runs:
-            run_by[run.request.agent_model.agent].append(run)
+            runs_by_agent[run.request.agent_model.agent].append(run)
 
-    def whole(stories: Sequence[Story]) -> Record:
-        return record_of(stories, [run for _, runs in stories for run in runs])
+    def record_with_all_runs(tasks_with_runs: Sequence[TaskWithRuns]) -> Record:
+        return record_of(tasks_with_runs, [run for _, runs in tasks_with_runs for run in runs])
 
     return Stats(
-        whole(stories),
-        {agent: record_of(of_agent[agent], run_by[agent]) for agent in sorted({*of_agent, *run_by})},
-        {name: whole(of_repo[name]) for name in sorted(of_repo)},
+        record_with_all_runs(tasks_with_runs),
+        {
+            agent: record_of(tasks_by_agent[agent], runs_by_agent[agent])
+            for agent in sorted({*tasks_by_agent, *runs_by_agent})
+        },
+        {name: record_with_all_runs(tasks_by_repo[name]) for name in sorted(tasks_by_repo)},
     )

@@ -10,7 +10,7 @@ PERIODS = 14
 
 
 def trend(engine: Engine, days: int) -> dict[date, Record]:
-    """By each period's first day, up to today. A task counts when it ended, and a cost when its run began."""
+    """Each period's record by its first day. A task counts when it ended, and a cost when its run began."""
     today = date.fromtimestamp(engine.clock.now())
 
     def periods_ago(moment: float) -> int:

@@ -8,7 +8,7 @@ from foundry_gh.engine.context import Engine
 
 
 def run(run_id: int, alive: int) -> bool:
-    """Whether a pass is due afterwards."""
+    """Carries out a run, and returns whether a pass is due afterwards."""
     from foundry_gh.engine.work import work
 
     os.set_inheritable(alive, False)
@@ -24,7 +24,7 @@ def run(run_id: int, alive: int) -> bool:
 
 
 def make_a_pass() -> None:
-    """The next step follows at once, not at the next tick of some timer. Settings may have changed meanwhile."""
+    """Makes a pass with fresh settings, so that the next step follows at once and not at some timer's next tick."""
     from foundry_gh.engine.loop import check
     from foundry_gh.notify.channels import deliver
 

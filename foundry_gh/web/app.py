@@ -25,13 +25,14 @@ AGES_SECONDS = 20
 
 def application(engine: Engine, open_engine: Callable[[], Engine], token: str, stopping: threading.Event) -> ASGIApp:
     async def changes(task_id: str) -> AsyncIterator[str]:
-        """The first is sent at once, so a page that was cut off catches up on whatever it missed."""
-        told = None
+        """Yields an event at each change, and one at once, so that a page that was cut off catches up."""
+        last_sent = None
         while not stopping.is_set():
-            if (pulse := (dashboard.pulse(engine, task_id), time.monotonic() // AGES_SECONDS)) != told:
-                told = pulse
+            current = (dashboard.change_token(engine, task_id), time.monotonic() // AGES_SECONDS)
+            if current != last_sent:
+                last_sent = current
                 yield f"retry: 1000\ndata: {engine.registry.last_id('events')}\n\n"
-            await asyncio.sleep(follow.TICK)
+            await asyncio.sleep(follow.TICK_SECONDS)
 
     async def stream(request: Request) -> StreamingResponse:
         return StreamingResponse(changes(request.query_params.get("task", "")), media_type="text/event-stream")

@@ -12,33 +12,35 @@ from foundry_gh.core.text import listed
 from foundry_gh.reports.stats import Record
 from foundry_gh.web.wording import UNKNOWN, span, usd
 
-NODE_WIDTH, NODE_HEIGHT = 216, 56
-GAP_X, GAP_Y = 56, 20
+NODE_WIDTH = 216
+NODE_HEIGHT = 56
+GAP_X = 56
+GAP_Y = 20
 
 
 class Bar(NamedTuple):
     label: str
     text: str
     share: float | None
-    """Of the scale's top. None where there is no figure, which is not the same as zero."""
+    """The bar's share of the scale's top. None where there is no figure, which is not the same as zero."""
 
 
 class Measure(NamedTuple):
     name: str
     note: str
     of: Callable[[Record], float | None]
-    worded: Callable[[float], str]
+    format: Callable[[float], str]
     top: float = 0
 
     def text(self, record: Record) -> str:
-        return UNKNOWN if (value := self.of(record)) is None else self.worded(value)
+        return UNKNOWN if (value := self.of(record)) is None else self.format(value)
 
     def chart(self, records: Mapping[str, Record]) -> tuple[str, list[Bar]]:
         """The top of the scale, and the bars."""
         values = [self.of(record) for record in records.values()]
         top = self.top or max(filter(None, values), default=1)
         shares = [None if value is None else value / top for value in values]
-        return self.worded(top), list(map(Bar, records, map(self.text, records.values()), shares))
+        return self.format(top), list(map(Bar, records, map(self.text, records.values()), shares))
 
 
 MEASURES = (
@@ -58,7 +60,7 @@ class Graph(NamedTuple):
 
 
 def graph(tasks: Sequence[Task]) -> Graph:
-    """Left to right: each task stands one column past the last that it waits for, and level with them if it can."""
+    """Lays a plan out. A task stands one column right of those that it waits for, and level with them if it can."""
     by_id = {task.id: task for task in tasks}
     needs = {task.id: [other for other in task.depends_on if other in by_id] for task in tasks}
     column: dict[str, int] = {}
@@ -78,14 +80,14 @@ def graph(tasks: Sequence[Task]) -> Graph:
         for name in sorted(names, key=wanted.__getitem__):
             row[name] = last = max(last + 1, int(wanted[name]))
 
-    at = {
+    position = {
         name: (GAP_Y + column[name] * (NODE_WIDTH + GAP_X), GAP_Y + row[name] * (NODE_HEIGHT + GAP_Y)) for name in row
     }
     return Graph(
-        width=max(x for x, _ in at.values()) + NODE_WIDTH + GAP_Y,
-        height=max(y for _, y in at.values()) + NODE_HEIGHT + GAP_Y,
-        nodes=[(by_id[name], x, y) for name, (x, y) in at.items()],
-        edges=[(by_id[other], _edge(at[other], at[name])) for name in at for other in needs[name]],
+        width=max(x for x, _ in position.values()) + NODE_WIDTH + GAP_Y,
+        height=max(y for _, y in position.values()) + NODE_HEIGHT + GAP_Y,
+        nodes=[(by_id[name], x, y) for name, (x, y) in position.items()],
+        edges=[(by_id[other], _edge(position[other], position[name])) for name in position for other in needs[name]],
     )
 
 
@@ -93,7 +95,9 @@ def _edge(source: tuple[int, int], target: tuple[int, int]) -> str:
     def curve(down: int) -> str:
         return f"c{GAP_X // 2} 0 {GAP_X // 2} {down} {GAP_X} {down}"
 
-    x, y, end = source[0] + NODE_WIDTH, source[1] + NODE_HEIGHT // 2, target[1] + NODE_HEIGHT // 2
+    x = source[0] + NODE_WIDTH
+    y = source[1] + NODE_HEIGHT // 2
+    end = target[1] + NODE_HEIGHT // 2
     if target[0] - x == GAP_X:
         return f"M{x} {y}{curve(end - y)}"
     # Between two rows, or it would seem to come out of the tasks that it passes.

@@ -40,8 +40,11 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
 
 
 def _admitted(request: Request, token: str) -> bool:
-    host, given = request.headers.get("host", ""), request.scope["path"][1:].partition("/")[0]
-    own = f"http://{host}"
+    host = request.headers.get("host", "")
+    path_token = request.scope["path"][1:].partition("/")[0]
+    own_origin = f"http://{host}"
     # Browsers leave Origin out only when they read.
-    origin = request.headers.get("origin", own if request.method in ("GET", "HEAD") else "")
-    return compare_digest(given.encode(), token.encode()) and bool(_LOOPBACK.fullmatch(host)) and origin == own
+    origin = request.headers.get("origin", own_origin if request.method in ("GET", "HEAD") else "")
+    return (
+        compare_digest(path_token.encode(), token.encode()) and bool(_LOOPBACK.fullmatch(host)) and origin == own_origin
+    )

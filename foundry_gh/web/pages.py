@@ -50,50 +50,53 @@ def _number(request: Request, name: str) -> int:
 
 def board(request: Request) -> HTMLResponse:
     engine, number = _engine(request), _number(request, "page") or 1
-    asked = {name: request.query_params.get(name, "").strip() for name in ("state", "repo", "agent", "search")}
+    filters = {name: request.query_params.get(name, "").strip() for name in ("state", "repo", "agent", "search")}
 
     def link(**changes: object) -> str:
-        return f"?{urlencode({name: value for name, value in (asked | changes).items() if value})}"
+        return f"?{urlencode({name: value for name, value in (filters | changes).items() if value})}"
 
     return _page(
         request,
         "board",
-        board=dashboard.board(engine, page=number, **asked),
-        asked=asked,
+        board=dashboard.board(engine, page=number, **filters),
+        filters=filters,
         number=number,
         link=link,
         agents=engine.settings.agents,
-        current_health=current_health(engine),
+        health=current_health(engine),
         cooldowns=engine.cooldowns(),
         halted=engine.halted(),
     )
 
 
-def _story(request: Request) -> dashboard.Story:
+def _task_detail(request: Request) -> dashboard.TaskDetail:
     engine = _engine(request)
-    return dashboard.story(engine, find_task(engine, request.path_params["task"]))
+    return dashboard.task_detail(engine, find_task(engine, request.path_params["task"]))
 
 
 def activity(request: Request) -> HTMLResponse:
-    engine, told = _engine(request), _story(request)
-    runs, history = told.case.runs, told.case.history
+    engine, detail = _engine(request), _task_detail(request)
+    runs, history = detail.case.runs, detail.case.history
     chosen = [run for run in runs if run.id == _number(request, "run")]
-    run = next(iter([*chosen, *history.live, *runs[-1:]]), None)
+    candidates = [*chosen, *history.live, *runs[-1:]]
+    run = candidates[0] if candidates else None
     tail = run and dashboard.tail(engine, run.id)
-    return _page(request, "activity", story=told, run=run, tail=tail, timeline=dashboard.timeline(engine, told.case))
+    return _page(
+        request, "activity", detail=detail, run=run, tail=tail, timeline=dashboard.timeline(engine, detail.case)
+    )
 
 
 def findings(request: Request) -> HTMLResponse:
-    return _page(request, "findings", story=_story(request))
+    return _page(request, "findings", detail=_task_detail(request))
 
 
 def diff(request: Request) -> HTMLResponse:
-    told = _story(request)
-    return _page(request, "diff", story=told, diff=dashboard.diff(_engine(request), told.case))
+    detail = _task_detail(request)
+    return _page(request, "diff", detail=detail, diff=dashboard.diff(_engine(request), detail.case))
 
 
 def spec(request: Request) -> HTMLResponse:
-    return _page(request, "spec", story=_story(request))
+    return _page(request, "spec", detail=_task_detail(request))
 
 
 def whole_transcript(request: Request) -> PlainTextResponse:

@@ -59,7 +59,7 @@ def _link(listener: socket.socket, token: str) -> str:
 
 
 def _listen(engine: Engine, port: int | None) -> tuple[socket.socket, str]:
-    """The link is kept in Foundry's home, which the sandbox hides from agents."""
+    """Returns the socket and the token. The link is kept in Foundry's home, which the sandbox hides from agents."""
     file = engine.settings.home / "web-link"
     with lock(file):
         file.chmod(0o600)

@@ -23,10 +23,10 @@ class Dialogue:
         self.engine = Engine(load_settings())
         self.settings = self.engine.settings
 
-    def agree(self, question: str, given: bool | None, *, default: bool) -> bool:
-        """`given` is the answer of the question's flag."""
-        if given is not None:
-            return given
+    def agree(self, question: str, flag: bool | None, *, default: bool) -> bool:
+        """Asks a yes-or-no question, unless its flag has answered it."""
+        if flag is not None:
+            return flag
         return default if self.yes else typer.confirm(question, default)
 
     def text(self, question: str, default: str = "") -> str:

@@ -67,13 +67,13 @@ def _python(read: Read) -> Stack | None:
 
 
 def starter_files(repo_name: str, read: Read) -> dict[str, str]:
-    """A `.foundry.yml` that the repo has already is left out."""
-    stacks = [*filter(None, [_node(read), _python(read)]), *(stack for file, stack in _BY_FILE.items() if read(file))]
+    """The text of a first AGENTS.md, and of a `.foundry.yml` unless the repo has one."""
+    stacks = [stack for stack in (_node(read), _python(read)) if stack]
+    stacks += [stack for file, stack in _BY_FILE.items() if read(file)]
     targets = re.findall(r"^(test|lint) *:(?!=)", read("Makefile") or "", re.MULTILINE)
-    setup, test, lint = (
-        [f"make {kind}"] if kind in targets else [command for stack in stacks for command in getattr(stack, kind)]
-        for kind in ("setup", "test", "lint")
-    )
+    setup = [command for stack in stacks for command in stack.setup]
+    test = ["make test"] if "test" in targets else [command for stack in stacks for command in stack.test]
+    lint = ["make lint"] if "lint" in targets else [command for stack in stacks for command in stack.lint]
     names = [stack.name for stack in stacks]
     files = {"AGENTS.md": render("AGENTS", name=repo_name, stacks=names, setup=setup, test=test, lint=lint)}
     if read(".foundry.yml") is None:

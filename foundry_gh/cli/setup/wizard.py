@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from foundry_gh import install
-from foundry_gh.cli.common import say, say_findings
-from foundry_gh.cli.install import RunMode
+from foundry_gh.cli.common import say, say_doctor_results
 from foundry_gh.cli.setup.dialogue import Dialogue
+from foundry_gh.cli.setup.run_mode import RunMode
 from foundry_gh.cli.setup.stack import starter_files
 from foundry_gh.config import github_token
 from foundry_gh.config.edit import LocalFile, write_whole
@@ -36,7 +36,7 @@ _GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 class Answers(Struct, frozen=True):
-    """As given by flags. None is a question still to ask."""
+    """The answers that flags gave. None is a question still to ask."""
 
     repos: Sequence[str]
     agents_md: bool | None
@@ -51,9 +51,10 @@ class Answers(Struct, frozen=True):
 
 
 class Wizard:
-    def __init__(self, talk: Dialogue, given: Answers) -> None:
-        self.talk, self.given = talk, given
-        self.places: list[ResolvedRepo] = []
+    def __init__(self, dialogue: Dialogue, answers: Answers) -> None:
+        self.dialogue = dialogue
+        self.answers = answers
+        self.resolved_repos: list[ResolvedRepo] = []
         self.unfinished: list[str] = []
 
     def run(self) -> None:
@@ -62,7 +63,7 @@ class Wizard:
         self._github()
         steps = {
             "Repos": self._repos,
-            "AGENTS.md": self._guides,
+            "AGENTS.md": self._offer_guides,
             "Agents": self._agents,
             "Telegram": self._telegram,
             "CI and OpenClaw": self._extras,
@@ -80,76 +81,80 @@ class Wizard:
         say("`foundry orchestrate` takes it at once, and `foundry merge TASK` merges its PR when it is ready.")
 
     def _failed(self, subject: str, error: FoundryError) -> None:
-        say_findings([doctor.DoctorResult(subject, "failed", self.talk.engine.redact(str(error)))])
+        say_doctor_results([doctor.DoctorResult(subject, "failed", self.dialogue.engine.redact(str(error)))])
         self.unfinished.append(subject)
 
     def _github(self) -> None:
-        talk, engine, pasted = self.talk, self.talk.engine, ""
+        dialogue = self.dialogue
+        engine = dialogue.engine
+        pasted = ""
         try:
-            github_token(talk.settings)
+            github_token(dialogue.settings)
         except FoundryError as error:
-            if talk.yes:
+            if dialogue.yes:
                 raise
             say(f"{error}\nOr paste a token that has the repo and workflow scopes.")
-            pasted = talk.secret("GitHub token")
-            engine = Engine(replace(talk.settings, environ={**talk.settings.environ, "GH_TOKEN": pasted}))
-        if doctor.failed(say_findings(doctor.examine(engine, "token", doctor.token))):
+            pasted = dialogue.secret("GitHub token")
+            engine = Engine(replace(dialogue.settings, environ={**dialogue.settings.environ, "GH_TOKEN": pasted}))
+        if doctor.failed(say_doctor_results(doctor.examine(engine, "token", doctor.token))):
             raise FoundryError("Nothing works without a token. Mend it as shown, then run this again.")
         if pasted:
-            talk.save({"GH_TOKEN": pasted})
+            dialogue.save({"GH_TOKEN": pasted})
 
     def _repos(self) -> None:
-        talk = self.talk
-        known, problems = known_projects(talk.engine)
-        chosen = [find_project(talk.engine, name) for name in self.given.repos or self._pick([p.name for p in known])]
+        dialogue = self.dialogue
+        known, problems = known_projects(dialogue.engine)
+        names = self.answers.repos or self._pick([project.name for project in known])
+        chosen = [find_project(dialogue.engine, name) for name in names]
         if not (known or chosen or problems):
             raise FoundryError("No repo was chosen. Name one: foundry setup --repo owner/repo")
         for problem in problems:
             self._failed("Repos", problem)
         for project in {project.name.lower(): project for project in (*known, *chosen)}.values():
             try:
-                place = resolve_repo(talk.engine, project)
-                if not account.has_label(talk.engine.github, writable(place.repo).name):
-                    account.create_label(talk.engine.github, place.repo.name)
+                resolved = resolve_repo(dialogue.engine, project)
+                if not account.has_label(dialogue.engine.github, writable(resolved.repo).name):
+                    account.create_label(dialogue.engine.github, resolved.repo.name)
                 if project not in known:
-                    self._watch(project.checkout or place.repo.name)
+                    self._add_known_project(project.checkout or resolved.repo.name)
             except FoundryError as error:
                 self._failed(project.name, error)
             else:
-                self.places.append(place)
-                say(f"{place.repo.name} is watched, and has the `foundry` label.")
+                self.resolved_repos.append(resolved)
+                say(f"{resolved.repo.name} is watched, and has the `foundry` label.")
 
-    def _watch(self, entry: str) -> None:
-        settings = self.talk.settings
+    def _add_known_project(self, entry: str) -> None:
+        settings = self.dialogue.settings
         if settings.sources["KNOWN_PROJECTS"].origin == ENVIRONMENT:
             raise FoundryError(
                 "KNOWN_PROJECTS is set in this shell, which overrides the file. Add it there, or unset it."
             )
         LocalFile(settings).extend("KNOWN_PROJECTS", [entry])
-        self.talk.reload()
+        self.dialogue.reload()
 
     def _pick(self, known: list[str]) -> list[str]:
-        if self.talk.yes:
+        if self.dialogue.yes:
             return []
         if known:
             say(f"Watched already: {listed(known)}.")
-        others = [name for name in account.recent_repos(self.talk.engine.github) if name not in known]
+        others = [name for name in account.recent_repos(self.dialogue.engine.github) if name not in known]
         offered = {str(number): name for number, name in enumerate(others[:_REPOS_SHOWN], 1)}
         for number, name in offered.items():
             say(f"{number:>4}  {name}")
-        answer = self.talk.text("Repos to add, with commas between: numbers, owner/repo or a checkout's path")
+        answer = self.dialogue.text("Repos to add, with commas between: numbers, owner/repo or a checkout's path")
         words = answer.split() if answer.replace(" ", "").isdigit() else map(str.strip, answer.split(","))
         return [offered.get(word, word) for word in words if word]
 
-    def _guides(self) -> None:
-        for place in self.places:
+    def _offer_guides(self) -> None:
+        for resolved in self.resolved_repos:
             try:
-                self._guide(place)
+                self._offer_guide(resolved)
             except FoundryError as error:
-                self._failed(place.repo.name, error)
+                self._failed(resolved.repo.name, error)
 
-    def _guide(self, place: ResolvedRepo) -> None:
-        repo, clone = place.repo, self.talk.engine.clone(place.repo, place.project.checkout)
+    def _offer_guide(self, resolved: ResolvedRepo) -> None:
+        repo = resolved.repo
+        clone = self.dialogue.engine.clone(repo, resolved.project.checkout)
         if not (tip := clone.fetch(repo.default_branch).get(repo.default_branch)):
             raise FoundryError(f"{repo.name} has no commits. Push one first.")
         # A new AGENTS.md would be read in place of the repo's own CLAUDE.md.
@@ -158,88 +163,98 @@ class Wizard:
             return
         files = starter_files(repo.name, lambda path: clone.read(tip, path))
         question = f"Open a PR that adds {listed(files)} to {repo.name}?"
-        if self.talk.agree(question, self.given.agents_md, default=True):
+        if self.dialogue.agree(question, self.answers.agents_md, default=True):
             body = "Tells coding agents how to work here. The commands were detected, not run: check them first."
-            say(f"Review and merge {propose(self.talk.engine, place, files, 'docs: add AGENTS.md', body)}")
+            say(f"Review and merge {propose(self.dialogue.engine, resolved, files, 'docs: add AGENTS.md', body)}")
 
     def _agents(self) -> None:
-        talk, usable = self.talk, self.talk.engine.usable
-        missing = [name for name in talk.settings.enabled_backends if name not in usable]
+        dialogue, usable = self.dialogue, self.dialogue.engine.usable
+        missing = [name for name in dialogue.settings.enabled_backends if name not in usable]
         packages = [
             doctor.NPM_PACKAGES[name]
             for name in missing
             if name in doctor.NPM_PACKAGES
-            and talk.settings.sources[f"{name.upper()}_COMMAND"].origin == DEFAULT
-            and talk.agree(f"Install {name} with npm?", self.given.install_agents, default=not usable)
+            and dialogue.settings.sources[f"{name.upper()}_COMMAND"].origin == DEFAULT
+            and dialogue.agree(f"Install {name} with npm?", self.answers.install_agents, default=not usable)
         ]
         if packages:
             _npm_install(packages)
-            talk.reload()
-        self.unfinished += doctor.failed(say_findings(doctor.check_agents(talk.engine)))
+            dialogue.reload()
+        self.unfinished += doctor.failed(say_doctor_results(doctor.check_agents(dialogue.engine)))
 
     def _telegram(self) -> None:
-        talk, given = self.talk, self.given
-        wanted = True if given.telegram is None and (given.telegram_chat or given.telegram_user) else given.telegram
-        has_bot = bool(talk.settings.tg_bot_token)
-        if wanted is None and has_bot and talk.settings.tg_chat_id and talk.settings.tg_allowed_users:
+        dialogue, answers = self.dialogue, self.answers
+        wanted = answers.telegram
+        if wanted is None and (answers.telegram_chat or answers.telegram_user):
+            wanted = True
+        has_bot = bool(dialogue.settings.tg_bot_token)
+        if wanted is None and has_bot and dialogue.settings.tg_chat_id and dialogue.settings.tg_allowed_users:
             say("It is set up. `foundry setup --telegram` sends a test.")
-        elif talk.agree("Report to Telegram, and take orders from it?", wanted, default=has_bot and not talk.yes):
+        elif dialogue.agree(
+            "Report to Telegram, and take orders from it?", wanted, default=has_bot and not dialogue.yes
+        ):
             from foundry_gh.cli.setup.telegram import connect
 
-            connect(talk, given.telegram_chat, given.telegram_user)
+            connect(dialogue, answers.telegram_chat, answers.telegram_user)
 
     def _extras(self) -> None:
         self._ci()
         self._openclaw()
 
     def _ci(self) -> None:
-        talk = self.talk
-        for repo in (place.repo for place in self.places):
+        dialogue = self.dialogue
+        for repo in (resolved.repo for resolved in self.resolved_repos):
             has_them = any(workflow.file in REVIEW_WORKFLOWS.values() for workflow in repo.workflows)
             question = f"Review {repo.name} in GitHub Actions, with API keys, instead of on this machine?"
-            if has_them and not self.given.ci:
+            if has_them and not self.answers.ci:
                 say(f"{repo.name} is reviewed in GitHub Actions.")
-            elif talk.agree(question, self.given.ci, default=False):
+            elif dialogue.agree(question, self.answers.ci, default=False):
                 # With no runner to take them, the gate's jobs would queue for a day and then fail.
                 gate = repo.private and any(workflow.file == GATE_WORKFLOW for workflow in repo.workflows)
-                installed = install_ci(talk.engine, repo.name, gate)
+                installed = install_ci(dialogue.engine, repo.name, gate)
                 say(f"Review and merge {installed.pr_url}" if installed.pr_url else "The workflows are up to date.")
                 for secret in installed.missing_secrets or ():
                     say(f"Before that, add the secret {secret} at {repo.url}/settings/secrets/actions")
 
     def _openclaw(self) -> None:
-        talk = self.talk
-        openclaw = Path(talk.settings.environ.get("OPENCLAW_STATE_DIR") or Path.home() / ".openclaw")
+        dialogue = self.dialogue
+        openclaw = Path(dialogue.settings.environ.get("OPENCLAW_STATE_DIR") or Path.home() / ".openclaw")
         skill = openclaw / "skills/foundry/SKILL.md"
-        worth_asking = self.given.openclaw or (openclaw.is_dir() and not skill.exists())
+        worth_asking = self.answers.openclaw or (openclaw.is_dir() and not skill.exists())
         question = "Install the skill that lets OpenClaw use Foundry?"
-        if worth_asking and talk.agree(question, self.given.openclaw, default=False):
+        if worth_asking and dialogue.agree(question, self.answers.openclaw, default=False):
             write_whole(skill, Path(install.__file__).with_name("openclaw").joinpath("SKILL.md").read_text("utf-8"))
             say(f"The skill is in {skill}.")
 
+    def _choose_run_mode(self) -> RunMode:
+        dialogue, manager = self.dialogue, service.manager()
+        if self.answers.run is not None:
+            return self.answers.run
+        if current_health(dialogue.engine).daemon and not manager.file.exists():
+            return RunMode.NONE  # Someone runs the daemon by hand, and a second one could not start.
+        usual = RunMode.SERVICE if manager.is_available() else RunMode.CRON
+        while True:
+            answer = dialogue.text("Keep Foundry running with: service, cron or none", usual.value).lower()
+            if answer in list(RunMode):
+                return RunMode(answer)
+
     def _keep_running(self) -> None:
-        talk, manager = self.talk, service.manager()
-        say(f"Tasks are kept in {talk.engine.registry.path}, and your settings in {talk.settings.local_file}.")
-        way = self.given.run
-        if way is None and current_health(talk.engine).daemon and not manager.file.exists():
-            way = RunMode.NONE  # Someone runs the daemon by hand, and a second one could not start.
-        while way is None:
-            usual = RunMode.SERVICE if manager.is_available() else RunMode.CRON
-            answer = talk.text("Keep Foundry running with: service, cron or none", usual.value).lower()
-            way = next((keeper for keeper in RunMode if keeper == answer), None)
-        if way is not RunMode.NONE and (values := only_in_this_shell(talk.settings)):
+        dialogue = self.dialogue
+        say(f"Tasks are kept in {dialogue.engine.registry.path}, and your settings in {dialogue.settings.local_file}.")
+        mode = self._choose_run_mode()
+        if mode is not RunMode.NONE and (values := only_in_this_shell(dialogue.settings)):
             question = f"Only this shell has {listed(values, 20)}. Save in your settings, for unattended runs?"
-            if talk.agree(question, self.given.save_env, default=True):
-                talk.save(values)
+            if dialogue.agree(question, self.answers.save_env, default=True):
+                dialogue.save(values)
                 say(f"Saved {listed(values, 20)}.")
-        if way is RunMode.SERVICE:
-            say(service.install(talk.settings))
+        if mode is RunMode.SERVICE:
+            say(service.install(dialogue.settings))
             return
-        if way is RunMode.CRON:
-            say("\n".join(["Add these lines with `crontab -e`:", *service.cron_lines(talk.settings)]))
-        if restart_daemon(talk.engine):
+        if mode is RunMode.CRON:
+            say("\n".join(["Add these lines with `crontab -e`:", *service.cron_lines(dialogue.settings)]))
+        if restart_daemon(dialogue.engine):
             say("The daemon is starting again, with these settings.")
-        elif way is RunMode.NONE:
+        elif mode is RunMode.NONE:
             say("Run `foundry daemon` whenever Foundry should watch.")
 
 
@@ -248,6 +263,6 @@ def _npm_install(packages: Sequence[str]) -> None:
         raise FoundryError("The agents need Node 22 or newer, and npm is not on PATH. Get it from https://nodejs.org")
     prefix = subprocess.run(["npm", "prefix", "--global"], capture_output=True, text=True).stdout.strip()
     # A system's Node belongs to root. ~/.local/bin is where `foundry` itself is.
-    place = [] if os.access(prefix, os.W_OK) else ["--prefix", str(Path.home() / ".local")]
-    if subprocess.run(["npm", "install", "--global", *place, *packages]).returncode:
+    options = [] if os.access(prefix, os.W_OK) else ["--prefix", str(Path.home() / ".local")]
+    if subprocess.run(["npm", "install", "--global", *options, *packages]).returncode:
         raise FoundryError(f"npm could not install {listed(packages)}, for the reason above.")

@@ -25,12 +25,14 @@ warnings.filterwarnings("ignore", message=".*`retry_after` will be of type")
 
 
 class Telegram:
-    """For one thread. Pass `run` any call of `bot`."""
+    """A Bot API client for one thread. Pass `run` any call of `bot`."""
 
     def __init__(self, token: str, api_url: str) -> None:
         if not (token.isascii() and token.isprintable() and ":" in token):
             raise Misconfigured("That is not a bot token, which looks like 123456:ABC. Copy it from @BotFather.")
-        self._token, self._loop, self._request = token, asyncio.Runner(), HTTPXRequest()
+        self._token = token
+        self._loop = asyncio.Runner()
+        self._request = HTTPXRequest()
         self.bot = Bot(token, f"{api_url}/bot", request=self._request, get_updates_request=self._request)
 
     def __enter__(self) -> Self:
@@ -44,10 +46,10 @@ class Telegram:
         try:
             return self._loop.run(call)
         except error.TelegramError as failure:
-            raise self._explained(failure) from None
+            raise self._translate_error(failure) from None
 
-    def _explained(self, failure: error.TelegramError) -> Undelivered:
-        said = one_line(redact(failure.message, [self._token])).rstrip(".")
+    def _translate_error(self, failure: error.TelegramError) -> Undelivered:
+        message = one_line(redact(failure.message, [self._token])).rstrip(".")
         match failure:
             case error.RetryAfter(retry_after=wait):
                 return TooFast(wait.total_seconds() if isinstance(wait, timedelta) else wait)
@@ -56,15 +58,15 @@ class Telegram:
             case error.InvalidToken():
                 return Misconfigured("Telegram does not know the bot token. Copy it from @BotFather again.")
             case error.Forbidden():
-                return Misconfigured(f"Telegram says: {said}. Add the bot to the chat, or unblock it.")
+                return Misconfigured(f"Telegram says: {message}. Add the bot to the chat, or unblock it.")
             case error.Conflict():
                 return Misconfigured(
                     "Another program, perhaps OpenClaw, takes this bot's messages. Give Foundry a bot of its own, "
                     "or set the token as OPENCLAW_TG_BOT_TOKEN to only send."
                 )
             case error.BadRequest():
-                return MessageRejected(f"Telegram says: {said}. Check TG_CHAT_ID and the bot's rights there.")
-        return Undelivered(f"Telegram cannot be reached ({said}). Check the network.")
+                return MessageRejected(f"Telegram says: {message}. Check TG_CHAT_ID and the bot's rights there.")
+        return Undelivered(f"Telegram cannot be reached ({message}). Check the network.")
 
     def send(
         self,
@@ -77,12 +79,12 @@ class Telegram:
         reply_to: int | None = None,
         silent: bool = False,
     ) -> int:
-        """Gives the message's id. Each button sends its own name back; `link` adds one that opens the PR."""
+        """Sends a message and returns its id. A button sends its own name back; `link` adds one that opens the PR."""
         row = [InlineKeyboardButton(name.capitalize(), callback_data=name) for name in buttons]
         row += [InlineKeyboardButton("View PR", url=link)] if link else []
         call = self.bot.send_message(
             chat,
-            _fitted(text, MessageLimit.MAX_TEXT_LENGTH),
+            _truncate(text, MessageLimit.MAX_TEXT_LENGTH),
             message_thread_id=None if topic == GENERAL_TOPIC else topic,
             reply_markup=InlineKeyboardMarkup([row]) if row else None,
             reply_parameters=ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None,
@@ -98,31 +100,31 @@ class Telegram:
         return self.send(chat, text, topic=topic, buttons=buttons, reply_to=reply_to, silent=silent)
 
     def edit(self, chat: int, message: int, text: str) -> None:
-        text = _fitted(text, MessageLimit.MAX_TEXT_LENGTH)
+        text = _truncate(text, MessageLimit.MAX_TEXT_LENGTH)
         self.run(self.bot.edit_message_text(text, chat, message, disable_web_page_preview=True))
 
     def create_topic(self, chat: int, name: str) -> int:
-        name = _fitted(name, ForumTopicLimit.MAX_NAME_LENGTH)
+        name = _truncate(name, ForumTopicLimit.MAX_NAME_LENGTH)
         return self.run(self.bot.create_forum_topic(chat, name)).message_thread_id
 
     def updates(self, offset: int, seconds: int, stop: threading.Event) -> Sequence[Update]:
-        """Unlike the library's own polling, this never deletes a webhook that another program relies on."""
+        """Polls for updates. Unlike the library's own polling, it never deletes another program's webhook."""
 
         async def poll() -> Sequence[Update]:
             wanted = [Update.MESSAGE, Update.CALLBACK_QUERY]
-            asking = asyncio.create_task(self.bot.get_updates(offset, timeout=seconds, allowed_updates=wanted))
+            request = asyncio.create_task(self.bot.get_updates(offset, timeout=seconds, allowed_updates=wanted))
             while not stop.is_set():
-                if (await asyncio.wait([asking], timeout=0.25))[0]:
-                    return asking.result()
-            asking.cancel()
-            await asyncio.gather(asking, return_exceptions=True)
+                if (await asyncio.wait([request], timeout=0.25))[0]:
+                    return request.result()
+            request.cancel()
+            await asyncio.gather(request, return_exceptions=True)
             return ()
 
         return self.run(poll())
 
 
-def _fitted(text: str, most: int) -> str:
-    """Telegram counts UTF-16 units, of which an emoji takes two."""
+def _truncate(text: str, most: int) -> str:
+    """Cuts text to a limit. Telegram counts UTF-16 units, of which an emoji takes two."""
     units = text.encode("utf-16-le", "replace")
     if len(units) <= 2 * most:
         return units.decode("utf-16-le")

@@ -10,7 +10,7 @@ from foundry_gh.notify.telegram.client import Telegram
 
 
 def bot_name(token: str, api_url: str) -> str:
-    """Its username, without the @."""
+    """The bot's username, without the @."""
     with Telegram(token, api_url) as telegram:
         return telegram.run(telegram.bot.get_me()).username or ""
 
@@ -18,7 +18,9 @@ def bot_name(token: str, api_url: str) -> str:
 def wait_for_message(token: str, api_url: str, seconds: float) -> tuple[int, int, str] | None:
     """The chat, the sender and the chat's title of the next message. This polls: never pass OpenClaw's token."""
     # Anyone may have written to the bot in the last day, and the sender is about to be trusted.
-    since, deadline, offset = time.time() - 60, time.monotonic() + seconds, 0
+    since = time.time() - 60
+    deadline = time.monotonic() + seconds
+    offset = 0
     with Telegram(token, api_url) as telegram:
         while (left := deadline - time.monotonic()) > 0:
             for update in telegram.updates(offset, min(math.ceil(left), 25), threading.Event()):
