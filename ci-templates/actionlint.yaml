@@ -1,0 +1,3 @@
+# The gate runs on your own runner, whose label actionlint cannot know.
+self-hosted-runner:
+  labels: [foundry]

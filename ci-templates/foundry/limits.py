@@ -1,0 +1,21 @@
+# Written by `foundry ci install`, which replaces any edits.
+# flake8: noqa
+# fmt: off
+"""Sizes past which Foundry refuses, or cuts, instead of grinding on."""
+
+SPEC_CHARACTERS = 200_000
+SETTINGS_BYTES = 256 * 1024
+PLAN_BYTES = 4 * 1024 * 1024
+PLAN_TASKS = 5000
+YAML_NESTING = 20
+DIFF_BYTES = 50 * 1024 * 1024
+"""A larger change is neither scanned nor reviewed."""
+FILE_BYTES = 10 * 1024 * 1024
+"""A larger file is pushed only once a person approves."""
+CI_LOG_BYTES = 200 * 1024 * 1024
+"""Of a longer job log, only this much is searched for the failure."""
+BLOB_BYTES = 200 * 1024 * 1024
+"""The most that goes to or from a worker in one piece of work."""
+RUNS_ON_WORKERS = 1000
+TRANSCRIPT_BYTES = 50 * 1024 * 1024
+GITHUB_BODY_CHARACTERS = 60_000

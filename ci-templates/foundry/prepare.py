@@ -1,0 +1,110 @@
+# Written by `foundry ci install`, which replaces any edits.
+# flake8: noqa
+# fmt: off
+"""Writes what a reviewer may see into the checkout, and takes out whatever could steer it. Usage: REVIEWER"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from .limits import DIFF_BYTES
+from .text import printable
+from .verdict import APPROVE, ERROR
+
+from .pull import Pull, author
+
+MATERIAL = ".foundry-review"
+_AGENT_FILES = re.compile(
+    r"(?:AGENTS|CLAUDE|GEMINI)(?:\.\w+)?\.md|\.(?:agents|claude|codex|gemini|geminiignore|env|ignore|rgignore)"
+    r"|\.(?:claude|mcp)\.json|\.npmrc|\.ripgreprc|bunfig\.toml|gemini-artifacts|" + re.escape(MATERIAL)
+)
+
+
+def main(reviewer: str) -> None:
+    pull, checkout = Pull(), Path(os.environ["GITHUB_WORKSPACE"])
+    base = f"refs/remotes/origin/{pull.data['base']['ref']}"
+    reviews = [review for review in pull.reviews_by(reviewer) if review["verdict"] != ERROR]
+    last = reviews[-1] if reviews else None
+    if last and last["verdict"] == APPROVE and _is_foundrys_clean_merge(pull, last["commit_id"], base):
+        summary = f"It approved {last['commit_id'][:7]}, and this commit only merges the base, cleanly."
+        return _output("reply", json.dumps({"verdict": APPROVE, "summary": summary, "findings": []}))
+
+    diff = _git("diff", f"{base}...{pull.head}")
+    if diff is None or len(diff) > DIFF_BYTES:
+        sys.exit(f"The diff cannot be read, or is larger than {DIFF_BYTES // 2**20} MB. Split the pull request.")
+    rules = _git("show", f"refs/remotes/origin/{pull.event['repository']['default_branch']}:AGENTS.md")
+    material = {
+        "task.md": _seen(f"# {pull.data['title']}\n\n{pull.data['body'] or ''}"),
+        "change.diff": diff,
+        "rules.md": rules or "This repo has no AGENTS.md.",
+        "earlier.md": last and _conversation(pull, reviews),
+        "since.diff": last and _git("diff", last["commit_id"], pull.head),
+    }
+    _remove_agent_files(checkout)
+    (checkout / MATERIAL).mkdir()
+    for name, text in material.items():
+        if text is not None:
+            (checkout / MATERIAL / name).write_text(text, encoding="utf-8")
+    return _output("ready", "true")
+
+
+def _is_foundrys_clean_merge(pull: Pull, reviewed: str, base: str) -> bool:
+    """Otherwise one merge would set off a paid review of every pull request that must be brought up to date."""
+    head, subject = pull.head, f"merge {pull.data['base']['ref']} into {pull.data['head']['ref']}"
+    parents = (_git("rev-parse", f"{head}^@") or "").split()
+    return (
+        len(parents) == 2
+        and parents[0] == reviewed
+        and subject.lower() in (_git("log", "-1", "--format=%s", head) or "").lower()
+        and _git("merge-base", "--is-ancestor", parents[1], base) is not None
+        and _git("merge-tree", "--write-tree", *parents) == _git("rev-parse", f"{head}^{{tree}}")
+    )
+
+
+def _conversation(pull: Pull, reviews: list[Any]) -> str:
+    """Foundry answers as the pull request's author or, if it adopted it, as someone with write access."""
+    comments = pull.all_pages(f"issues/{pull.number}/comments")
+    marked = [(author(c), c["body"]) for c in comments if c["body"].startswith("<!-- foundry:answers")]
+    trusted = {who for who in dict(marked) if who and (who == author(pull.data) or pull.can_write(who[1]))}
+    answers = [body for who, body in marked if who in trusted]
+    parts = [f"# Your review of {review['commit_id'][:10]}\n{review['body']}" for review in reviews]
+    return "\n\n".join(map(_seen, [*parts, *(f"# The author's answers\n{answer}" for answer in answers)]))
+
+
+def _seen(text: str) -> str:
+    """Comments go first: a review that quotes `<!--` holds it apart with an invisible character."""
+    return printable(re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL))
+
+
+def _remove_agent_files(checkout: Path) -> None:
+    """Links go too, since one could lead the reviewer to a secret outside the checkout."""
+    for folder, folders, files in os.walk(checkout):
+        folders[:] = [name for name in folders if name != ".git"]
+        for path in (Path(folder, name) for name in (*folders, *files)):
+            if path.is_symlink() or (path.is_file() and _AGENT_FILES.fullmatch(path.name)):
+                path.unlink()
+            elif _AGENT_FILES.fullmatch(path.name):
+                shutil.rmtree(path)
+        folders[:] = [name for name in folders if Path(folder, name).exists()]
+
+
+def _git(*arguments: str) -> str | None:
+    """With neither the work tree nor the index, whose .gitattributes could hide a change as binary."""
+    git_dir = Path(os.environ["GITHUB_WORKSPACE"], ".git")
+    env = {**os.environ, "GIT_INDEX_FILE": str(git_dir / "no-index")}
+    done = subprocess.run(["git", *arguments], cwd=git_dir, env=env, stdout=subprocess.PIPE)
+    return None if done.returncode else done.stdout.decode(errors="replace")
+
+
+def _output(name: str, value: str) -> None:
+    with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as file:
+        file.write(f"{name}={value}\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

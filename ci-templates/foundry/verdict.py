@@ -1,0 +1,131 @@
+# Written by `foundry ci install`, which replaces any edits.
+# flake8: noqa
+# fmt: off
+"""A reviewer's verdict: read from a model's reply, written for GitHub, and read back.
+
+The review workflows run this file and `text.py` on a bare Python, so both keep to the standard library.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .text import clip, escape_for_github
+
+APPROVE, CHANGES, ERROR = "approve", "changes", "error"
+MOST_FINDINGS = 50
+
+# Codex wants every object closed and every property required.
+SCHEMA: dict[str, Any] = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["verdict", "summary", "findings"],
+    "properties": {
+        "verdict": {"type": "string", "enum": [APPROVE, CHANGES]},
+        "summary": {"type": "string"},
+        "findings": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "additionalProperties": False,
+                "required": ["path", "line", "severity", "text"],
+                "properties": {
+                    "path": {"type": "string"},
+                    "line": {"type": ["integer", "null"]},
+                    "severity": {"type": "string", "enum": ["blocking", "minor"]},
+                    "text": {"type": "string"},
+                },
+            },
+        },
+    },
+}
+
+_MARKER = re.compile(r"<!-- foundry-review reviewer=([a-z]+) verdict=(approve|changes|error) sha=([0-9a-f]{40}) -->")
+_POINT = re.compile(r"^(?:- )?\*\*(blocking|minor)\*\*(?: `([^`\n]+?)(?::(\d+))?`|:)? (.*(?:\n  .*)*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Point:
+    """One thing that a reviewer found."""
+
+    text: str
+    blocking: bool
+    path: str = ""
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verdict: str
+    summary: str
+    points: tuple[Point, ...] = ()
+
+
+def closing_json(reply: str, key: str) -> dict[str, Any] | None:
+    """The last JSON object that has `key`. An earlier one may be quoted from the diff or the instructions."""
+    tail, found, read_to = reply[-200_000:], None, 0
+    for opening in re.finditer(r'\{\s*"', tail):
+        if opening.start() < read_to:
+            continue
+        try:
+            value, read_to = json.JSONDecoder(strict=False).raw_decode(tail, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        found = value if key in value else found
+    # If a later object is cut off or malformed, the one before it is not the conclusion.
+    return None if re.search(rf'"{key}"\s*:', tail[read_to:]) else found
+
+
+def read_reply(reply: str) -> Verdict:
+    """Anything but a well-formed verdict is an error, never a pass."""
+    match closing_json(reply, "verdict"):
+        case {"verdict": "approve" | "changes" as word, "summary": str(summary), "findings": list(findings)}:
+            points = [point for finding in findings if (point := _read_finding(finding))]
+            if len(points) == len(findings):
+                points.sort(key=lambda point: not point.blocking)
+                blocked = any(point.blocking for point in points)
+                return Verdict(CHANGES if blocked else word, clip(summary, 4000), tuple(points[:MOST_FINDINGS]))
+    return Verdict(ERROR, "The reply did not end with a valid verdict.")
+
+
+def _read_finding(finding: object) -> Point | None:
+    match finding:
+        case {"severity": "blocking" | "minor" as severity, "text": str(text), **place} if text.strip():
+            path, line = place.get("path") or "", place.get("line")
+            if isinstance(path, str) and (line is None or type(line) is int):
+                return Point(clip(text.strip(), 4000), severity == "blocking", clip(path, 300), line or None)
+    return None
+
+
+def marker(reviewer: str, verdict: str, sha: str) -> str:
+    return f"<!-- foundry-review reviewer={reviewer} verdict={verdict} sha={sha} -->"
+
+
+def read_marker(body: str) -> tuple[str, str, str] | None:
+    """Reviewer, verdict and commit. Only the first line counts: the rest quotes a model."""
+    found = _MARKER.fullmatch(body.partition("\n")[0].rstrip())
+    return (found[1], found[2], found[3]) if found else None
+
+
+def write_point(point: Point) -> str:
+    path = escape_for_github(re.sub(r"[`\s]", " ", point.path))
+    place = f" `{path}{f':{point.line}' if point.line else ''}`" if path else ":"
+    return f"**{'blocking' if point.blocking else 'minor'}**{place} " + escape_for_github(point.text).replace(
+        "\n", "\n  "
+    )
+
+
+def write_body(heading: str, verdict: Verdict) -> str:
+    """The summary is quoted so that no line of it reads back as a finding."""
+    word = {APPROVE: "approves", CHANGES: "asks for changes", ERROR: "gave no verdict"}[verdict.verdict]
+    summary = "\n".join(f"> {line}" for line in escape_for_github(verdict.summary).splitlines())
+    points = "\n".join(f"- {write_point(point)}" for point in verdict.points)
+    return f"**{heading}** {word}.\n\n{summary}\n\n{points}".strip()
+
+
+def read_points(body: str) -> tuple[Point, ...]:
+    return tuple(
+        Point(text.replace("\n  ", "\n").strip(), severity == "blocking", path, int(line) if line else None)
+        for severity, path, line, text in _POINT.findall(body)
+    )
