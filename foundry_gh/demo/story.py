@@ -21,8 +21,8 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.routing import named_route
 from foundry_gh.core.task import State
 from foundry_gh.demo import shop
-from foundry_gh.demo.standin.repo import Repo
-from foundry_gh.demo.standin.server import GitHub
+from foundry_gh.demo.standin.records import DemoRepo
+from foundry_gh.demo.standin.server import DemoGitHub
 from foundry_gh.engine import loop
 from foundry_gh.engine.context import Engine
 from foundry_gh.operations import control
@@ -41,7 +41,7 @@ def play(agent: str | None, *, web: bool) -> None:
             stack.enter_context(tempfile.TemporaryDirectory(prefix="foundry-demo-", ignore_cleanup_errors=True))
         )
         agents = _real_agent(agent) if agent else _scripted_agents(folder)
-        github = stack.enter_context(GitHub(folder / "github"))
+        github = stack.enter_context(DemoGitHub(folder / "github"))
         # The whole environment is replaced, so that none of the user's own settings or accounts can be reached.
         terminal = {name: os.environ[name] for name in _TERMINAL if name in os.environ}
         os.environ.clear()
@@ -86,7 +86,7 @@ def _scripted_agents(folder: Path) -> dict[str, str]:
 
 
 def _real_agent(text: str) -> dict[str, str]:
-    """What this agent needs from the user's settings, which are only read."""
+    """Return what this agent needs from the user's settings, which are only read."""
     user = load_settings()
     choice = named_route(text, user, installed_agents(user)).agent_model
     agent, prefix = user.agents[choice.agent], choice.agent.upper()
@@ -110,7 +110,7 @@ def _real_agent(text: str) -> dict[str, str]:
     }
 
 
-def _settings(folder: Path, github: GitHub) -> dict[str, str]:
+def _settings(folder: Path, github: DemoGitHub) -> dict[str, str]:
     return {
         "FOUNDRY_HOME": str(folder / "foundry"),
         "GITHUB_API_URL": github.url,
@@ -126,7 +126,7 @@ def _settings(folder: Path, github: GitHub) -> dict[str, str]:
 
 @contextmanager
 def _engine() -> Iterator[Engine]:
-    """Runs are detached, so on Ctrl-C they would otherwise go on in a folder that is gone."""
+    """Open the engine, and halt its runs at the end: they are detached, and would outlive the demo's folder."""
     engine = Engine()
     try:
         yield engine
@@ -137,8 +137,8 @@ def _engine() -> Iterator[Engine]:
         psutil.wait_procs([each for each in psutil.process_iter(["cwd"]) if each.info["cwd"] == home], timeout=10)
 
 
-def _play_everyone_else(engine: Engine, repo: Repo, folder: Path) -> bool:
-    """One round of CI and of merging. False once nothing more will happen."""
+def _play_everyone_else(engine: Engine, repo: DemoRepo, folder: Path) -> bool:
+    """Play one round of CI and of merging. Return False once nothing more will happen."""
     for pr in repo.pulls:
         head = pr.head
         if pr.state == "OPEN" and all(check.result == "queued" for check in repo.newest_checks(head)):
@@ -157,7 +157,7 @@ def _play_everyone_else(engine: Engine, repo: Repo, folder: Path) -> bool:
     return not engine.cooldowns() and any(task.state.open and task.state is not State.ATTENTION for task in tasks)
 
 
-def _run_the_tests(engine: Engine, repo: Repo, commit: str, folder: Path) -> tuple[bool, str]:
+def _run_the_tests(engine: Engine, repo: DemoRepo, commit: str, folder: Path) -> tuple[bool, str]:
     with tempfile.TemporaryDirectory(dir=folder) as name:
         repo.git.using(GIT_INDEX_FILE=f"{name}/.index", GIT_WORK_TREE=name)("read-tree", "--reset", "-u", commit)
         # A real agent wrote these tests, so they run where it did: in the sandbox.

@@ -28,10 +28,16 @@ def connection(items: list[Any], show: Any = lambda item: item, **extra: Any) ->
     return page
 
 
+def _arguments(field: graphql.FieldNode, variables: Json) -> Json:
+    values = {each.name.value: graphql.value_from_ast_untyped(each.value, variables) for each in field.arguments or ()}
+    return {name: value for name, value in values.items() if value is not graphql.Undefined}
+
+
 def answer(root: Json, query: str, variables: Json) -> Json:
-    """A value that is callable is called with the field's arguments, and only if it is asked for."""
-    operation, *rest = _parse(query).definitions
-    fragments: dict[str, Any] = {fragment.name.value: fragment for fragment in rest}  # type: ignore[attr-defined]
+    """Answer the query. A callable value is called with the field's arguments, and only if it is asked for."""
+    parsed: Any = _parse(query)
+    operation, *definitions = parsed.definitions
+    fragments: dict[str, Any] = {fragment.name.value: fragment for fragment in definitions}
     errors = []
 
     def fields(node: Json, selections: Any) -> Iterator[Any]:
@@ -56,10 +62,9 @@ def answer(root: Json, query: str, variables: Json) -> Json:
         result = {}
         for field in fields(value, selections):
             key = (field.alias or field.name).value
-            given = {a.name.value: graphql.value_from_ast_untyped(a.value, variables) for a in field.arguments or ()}
-            given = {name: each for name, each in given.items() if each is not graphql.Undefined}
-            result[key] = project(value[field.name.value], field.selection_set, [*path, key], **given)
+            passed = _arguments(field, variables)
+            result[key] = project(value[field.name.value], field.selection_set, [*path, key], **passed)
         return result
 
-    data = project(root, operation.selection_set, [])  # type: ignore[attr-defined]
+    data = project(root, operation.selection_set, [])
     return {"data": data, "errors": errors} if errors else {"data": data}

@@ -1,22 +1,18 @@
-"""Issues, pull requests and what hangs on them, with what people and CI can do to each."""
+"""The stand-in's repos, and their issues, pull requests and checks."""
 
 import re
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from foundry_gh.core.verdict import Verdict, marker, write_body, write_point
+from foundry_gh.demo.standin.repo import BareRepo
+from foundry_gh.demo.standin.store import MAINTAINER, OWNER, Store
 
-if TYPE_CHECKING:
-    from foundry_gh.demo.standin.repo import Repo
-
-OWNER, MAINTAINER, ACTIONS = "owner", "maria", "github-actions[bot]"
 PASSING = ("success", "neutral", "skipped")
+UNFINISHED = ("queued", "in_progress", "pending")
 
 
 @dataclass(eq=False)
-class Node:
-    repo: "Repo" = field(repr=False)
+class Record:
+    repo: "DemoRepo" = field(repr=False)
 
     def __post_init__(self) -> None:
         self.id = self.repo.github.register(self)
@@ -24,35 +20,21 @@ class Node:
 
 
 @dataclass(eq=False)
-class Comment(Node):
+class DemoComment(Record):
     author: str
     body: str
     editor: str | None = None
 
 
 @dataclass(eq=False)
-class Review(Comment):
+class DemoReview(DemoComment):
     state: str = "COMMENTED"
     commit: str = ""
 
 
 @dataclass(eq=False)
-class Thread(Node):
-    pull: "Pull" = field(repr=False)
-    review: Review
-    path: str
-    line: int
-    comments: list[Comment]
-    resolved: bool = False
-
-    def reply(self, body: str, by: str = MAINTAINER) -> None:
-        self.comments.append(Comment(self.repo, by, body))
-        self.pull.touch()
-
-
-@dataclass(eq=False)
-class Check(Node):
-    """`result` is a conclusion or an unfinished status, in lower case. With no workflow it is a commit status."""
+class DemoCheck(Record):
+    """A job, or with no workflow a commit status. `result` is a conclusion or an unfinished status, in lower case."""
 
     commit: str
     name: str
@@ -63,7 +45,7 @@ class Check(Node):
 
 
 @dataclass(eq=False)
-class Happening:
+class IssueEvent:
     """A labelling, an edit or a rename."""
 
     kind: str
@@ -73,19 +55,19 @@ class Happening:
 
 
 @dataclass(eq=False)
-class Item(Node):
+class Item(Record):
     number: int
     title: str
     body: str
     author: str
     state: str = "OPEN"
-    comments: list[Comment] = field(default_factory=list)
+    comments: list[DemoComment] = field(default_factory=list)
 
     def touch(self) -> None:
         self.updated_at = self.repo.github.now()
 
-    def comment(self, body: str, by: str = MAINTAINER) -> Comment:
-        self.comments.append(comment := Comment(self.repo, by, body))
+    def comment(self, body: str, by: str = MAINTAINER) -> DemoComment:
+        self.comments.append(comment := DemoComment(self.repo, by, body))
         self.touch()
         return comment
 
@@ -93,60 +75,35 @@ class Item(Node):
         self.state = "CLOSED"
         self.touch()
 
-    def reopen(self) -> None:
-        self.state = "OPEN"
-        self.touch()
-
 
 @dataclass(eq=False)
-class Issue(Item):
+class DemoIssue(Item):
     labels: list[str] = field(default_factory=list)
-    history: list[Happening] = field(default_factory=list)
-    blocked_by: "list[Issue]" = field(default_factory=list)
-    state_reason: str = "COMPLETED"
+    history: list[IssueEvent] = field(default_factory=list)
 
     @property
     def url(self) -> str:
         return f"{self.repo.github.url}/{self.repo.name}/issues/{self.number}"
 
     @property
-    def pulls(self) -> "list[Pull]":
+    def pulls(self) -> "list[DemoPull]":
         return [pull for pull in self.repo.pulls if self.number in pull.closes]
 
     def label(self, name: str = "foundry", by: str = MAINTAINER) -> None:
         self.labels = [*(label for label in self.labels if label != name), name]
-        self._happened("labelled", by, name)
+        self._record_event("labelled", by, name)
 
-    def unlabel(self, name: str = "foundry") -> None:
-        self.labels.remove(name)
+    def _record_event(self, kind: str, by: str, label: str = "") -> None:
         self.touch()
-
-    def edit(self, body: str, by: str = MAINTAINER) -> None:
-        self.body = body
-        self._happened("edited", by)
-
-    def rename(self, title: str, by: str = MAINTAINER) -> None:
-        self.title = title
-        self._happened("renamed", by)
-
-    def _happened(self, kind: str, by: str, label: str = "") -> None:
-        self.touch()
-        self.history.append(Happening(kind, by, self.updated_at, label))
+        self.history.append(IssueEvent(kind, by, self.updated_at, label))
 
 
 @dataclass(eq=False)
-class Pull(Item):
+class DemoPull(Item):
     branch: str = ""
     base: str = ""
     last_head: str = ""
-    draft: bool = False
-    from_fork: bool = False
-    computing: bool = False
-    """GitHub has not yet worked out whether it can merge."""
-    in_queue: bool = False
-    ejections: list[tuple[str, str]] = field(default_factory=list)
-    reviews: list[Review] = field(default_factory=list)
-    threads: list[Thread] = field(default_factory=list)
+    reviews: list[DemoReview] = field(default_factory=list)
     merged_with: str = ""
 
     @property
@@ -164,85 +121,107 @@ class Pull(Item):
         found = re.findall(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", self.body, re.IGNORECASE)
         return list(map(int, found)) if self.base == self.repo.default_branch else []
 
-    @property
-    def changed_files(self) -> list[str]:
-        return self.repo.git.entries("diff", "--name-only", f"{self.base}...{self.head}")
-
-    def file(self, path: str) -> str | None:
-        return self.repo.file(path, self.head)
-
-    def push(self, files: Mapping[str, str | None], by: str = MAINTAINER, onto: str = "") -> str:
-        """With `onto`, a force push."""
-        return self.repo.commit(files, branch=self.branch, by=by, onto=onto)
-
-    def check(self, name: str = "test", result: str = "success", *, workflow: str = "CI", log: str = "") -> Check:
-        return self.repo.check(self.head, name, result, workflow=workflow, log=log)
-
-    def review(
-        self,
-        body: str = "",
-        state: str = "COMMENTED",
-        *,
-        by: str = MAINTAINER,
-        inline: Sequence[tuple[str, int, str]] = (),
-        commit: str = "",
-    ) -> Review:
-        self.reviews.append(review := Review(self.repo, by, body, state=state, commit=commit or self.head))
-        for path, line, text in inline:
-            self.threads.append(Thread(self.repo, self, review, path, line, [Comment(self.repo, by, text)]))
+    def review(self, body: str = "", state: str = "COMMENTED", *, by: str = MAINTAINER, commit: str = "") -> DemoReview:
+        review = DemoReview(self.repo, by, body, state=state, commit=commit or self.head)
+        self.reviews.append(review)
         self.touch()
         return review
 
-    def verdict(self, reviewer: str, verdict: Verdict, commit: str = "") -> Review:
-        """As Foundry's workflows post it."""
-        body = f"{marker(reviewer, verdict.verdict, commit or self.head)}\n{write_body(reviewer, verdict)}"
-        inline = [(point.path, point.line, write_point(point)) for point in verdict.points if point.line]
-        return self.review(body, by=ACTIONS, inline=inline, commit=commit)
-
-    def eject(self, failed_check: str) -> None:
-        tried = self.repo.commit({}, branch=f"gh-readonly-queue/pr-{self.number}", onto=self.head)
-        self.repo.check(tried, failed_check, "failure")
-        self.ejections.append((f"ejection-{self.number}-{len(self.ejections)}", tried))
-        self.in_queue = False
-        self.touch()
-
-    @property
-    def review_decision(self) -> str | None:
-        opinions = {r.author: r.state for r in self.reviews if r.state != "COMMENTED" and self.repo.can_write(r.author)}
-        if not self.repo.rules.approvals:
-            return None
-        if "CHANGES_REQUESTED" in opinions.values():
-            return "CHANGES_REQUESTED"
-        return "APPROVED" if [*opinions.values()].count("APPROVED") >= self.repo.rules.approvals else "REVIEW_REQUIRED"
-
     @property
     def merge_state(self) -> str:
-        repo, rules = self.repo, self.repo.rules
-        if self.computing or self.state != "OPEN":
+        if self.state != "OPEN":
             return "UNKNOWN"
-        tree, behind = repo.trial_merge(repo.tip(self.base), self.head)
-        results = {check.name: check.result for check in repo.checks.get(self.head, ())}
+        tree, _ = self.repo.trial_merge(self.repo.tip(self.base), self.head)
         if not tree:
             return "DIRTY"
-        if rules.up_to_date and behind:
-            return "BEHIND"
-        if (
-            any(results.get(name) not in PASSING for name in rules.required_checks)
-            or self.review_decision not in (None, "APPROVED")
-            or (rules.resolve_threads and not all(thread.resolved for thread in self.threads))
-        ):
-            return "BLOCKED"
-        return "CLEAN" if all(result in PASSING for result in results.values()) else "UNSTABLE"
+        return "CLEAN" if all(result in PASSING for result in self.check_results.values()) else "UNSTABLE"
+
+    @property
+    def can_merge(self) -> bool:
+        return self.merge_state not in ("DIRTY", "UNKNOWN")
+
+    def is_open_from(self, branch: str) -> bool:
+        return self.state == "OPEN" and self.branch == branch
+
+    @property
+    def check_results(self) -> dict[str, str]:
+        return {check.name: check.result for check in self.repo.checks.get(self.head, ())}
 
     def merge(self, method: str = "squash") -> str:
-        """Like an admin, it heeds no rule."""
+        """Merge the PR as an admin would, heeding no rule."""
         repo, base, head = self.repo, self.repo.tip(self.base), self.head
         parents = ["-p", base, *(["-p", head] if method == "merge" else [])]
         commit = repo.as_person(OWNER).line("commit-tree", repo.trial_merge(base, head)[0], *parents, "-m", self.title)
         repo.git("update-ref", f"refs/heads/{self.base}", commit, base)
-        self.state, self.merged_with, self.in_queue = "MERGED", method, False
+        self.state = "MERGED"
+        self.merged_with = method
         self.touch()
         for issue in repo.issues:
             if issue.number in self.closes:
                 issue.close()
         return commit
+
+
+class DemoRepo(BareRepo):
+    issue_class = DemoIssue
+    pull_class = DemoPull
+
+    def __init__(self, github: Store, name: str, default_branch: str) -> None:
+        super().__init__(github.folder / f"{name}.git", default_branch)
+        self.github = github
+        self.name = name
+        self.id = github.register(self)
+        self.private = True
+        self.people = {OWNER: "admin", MAINTAINER: "write"}
+        self.merge_methods = ["squash", "merge", "rebase"]
+        self.issues: list[DemoIssue] = []
+        self.pulls: list[DemoPull] = []
+        self.checks: dict[str, list[DemoCheck]] = {}
+
+    def is_named(self, name: str) -> bool:
+        return name.lower() == self.name.lower()
+
+    def can_write(self, login: str) -> bool:
+        return self.people.get(login) in ("admin", "write")
+
+    def open_issue(
+        self, title: str, body: str = "", *, by: str = MAINTAINER, labelled_by: str = MAINTAINER
+    ) -> DemoIssue:
+        """Open an issue, labelled `foundry` unless `labelled_by` is empty."""
+        issue = self.issue_class(self, self._next_number(), title, body, by)
+        self.issues.append(issue)
+        if labelled_by:
+            issue.label(by=labelled_by)
+        return issue
+
+    def open_pull(self, branch: str, title: str, body: str = "", *, by: str = MAINTAINER, base: str = "") -> DemoPull:
+        base = base or self.default_branch
+        head = self.tip(branch)
+        pull = self.pull_class(self, self._next_number(), title, body, by, branch=branch, base=base, last_head=head)
+        self.pulls.append(pull)
+        return pull
+
+    def _next_number(self) -> int:
+        return len(self.issues) + len(self.pulls) + 1
+
+    def check(self, commit: str, name: str, result: str, *, workflow: str = "CI", log: str = "") -> DemoCheck:
+        """Finish the running check of that name, or else add a newer one."""
+        checks = self.checks.setdefault(commit, [])
+        for check in checks:
+            if (check.name, check.workflow) == (name, workflow) and check.result in ("queued", "in_progress"):
+                check.result, check.log = result, log
+                return check
+        run_id = next((check.run_id for check in checks if check.workflow == workflow), self.github.register(None))
+        checks.append(check := DemoCheck(self, commit, name, result, workflow, run_id, log))
+        return check
+
+    def newest_checks(self, commit: str) -> list[DemoCheck]:
+        return list({(check.name, check.workflow): check for check in self.checks.get(commit, ())}.values())
+
+    def jobs_of_run(self, run_id: int) -> list[DemoCheck]:
+        return [check for commit in self.checks for check in self.newest_checks(commit) if check.run_id == run_id]
+
+    def rerun(self, run_id: int, *, failed_only: bool) -> list[DemoCheck]:
+        """Queue a workflow run's jobs again, and return them."""
+        jobs = [job for job in self.jobs_of_run(run_id) if not failed_only or job.result not in PASSING]
+        return [self.check(job.commit, job.name, "queued", workflow=job.workflow) for job in jobs]

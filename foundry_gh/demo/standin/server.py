@@ -1,4 +1,4 @@
-"""The stand-in's HTTP server, with a log of its requests and the faults that it can be given."""
+"""The stand-in's HTTP server."""
 
 import json
 import re
@@ -8,23 +8,24 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from foundry_gh.demo.standin import graph, projection
-from foundry_gh.demo.standin.account import Account
+from foundry_gh.demo.standin import projection
+from foundry_gh.demo.standin.graph import Graph
 from foundry_gh.demo.standin.projection import Json
-from foundry_gh.demo.standin.records import ACTIONS, OWNER
-from foundry_gh.demo.standin.repo import Repo
-from foundry_gh.demo.standin.rest import ROUTES, Call, Status
+from foundry_gh.demo.standin.records import DemoRepo
+from foundry_gh.demo.standin.rest import ROUTES, Call, HttpError
+from foundry_gh.demo.standin.store import OWNER, Store
 
-BODY_CHARACTERS = 65_536
+Headers = dict[str, str]
 
 
 @dataclass
-class Request:
+class HttpRequest:
+    """A request, and once it is served its status and answer."""
+
     method: str
     path: str
     query: dict[str, str]
@@ -32,49 +33,19 @@ class Request:
     status: int = 0
     answer: Any = None
 
-    @property
-    def name(self) -> str:
-        """Such as `query Fingerprints`, or `POST /repos/acme/shop/pulls`."""
-        return (
-            re.split(r"\s*[({]", self.body["query"])[0]
-            if self.path.endswith("/graphql")
-            else f"{self.method} {self.path}"
-        )
 
-    @property
-    def writes(self) -> bool:
-        return not self.name.startswith(("query", "GET"))
+class DemoGitHub(Store):
+    repo_class = DemoRepo
+    graph_class = Graph
+    request_class = HttpRequest
+    routes = ROUTES
 
-
-@dataclass
-class Fault:
-    pattern: str
-    status: int
-    times: float
-    carried_out: bool
-
-
-class GitHub:
     def __init__(self, folder: Path, now: Callable[[], float] = time.time) -> None:
-        self.folder, self.now = folder, now
-        self.token, self.actions_token = (f"{kind}_{secrets.token_hex(18)}" for kind in ("ghp", "ghs"))
-        self.account = Account(self)
-        self.repos: list[Repo] = []
-        self.records: dict[int, Any] = {}
-        self.requests: list[Request] = []
-        self.faults: list[Fault] = []
-        self.unreadable: list[object] = []
-        """Records that come back as a null beside an error."""
-        self.latency = 0.0
-        self.points_left = 5000
-        self.before: Callable[[Request], object] = lambda request: None
-        self.after: Callable[[Request], object] = lambda request: None
-        """Called once a request has been carried out, before it is answered."""
-        self.lock = threading.RLock()
-        self._ids = count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"github": self}))
         self._server.socket.listen(128)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        super().__init__(folder, now, f"http://127.0.0.1:{self._server.server_port}")
+        self.token = f"ghp_{secrets.token_hex(18)}"
+        self.repos: list[DemoRepo] = []
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -84,76 +55,69 @@ class GitHub:
         self._server.shutdown()
         self._server.server_close()
 
-    def register(self, record: object) -> int:
-        self.records[number := next(self._ids)] = record
-        return number
-
-    def add_repo(self, name: str, files: Mapping[str, str], default_branch: str = "main") -> Repo:
-        self.repos.append(repo := Repo(self, name, default_branch))
+    def add_repo(self, name: str, files: Mapping[str, str], default_branch: str = "main") -> DemoRepo:
+        repo = self.repo_class(self, name, default_branch)
+        self.repos.append(repo)
         repo.commit(files)
         return repo
 
-    def find_repo(self, name: str) -> Repo | None:
-        return next((r for r in self.repos if name.lower() in map(str.lower, [r.name, *r.former_names])), None)
+    def find_repo(self, name: str) -> DemoRepo | None:
+        return next((repo for repo in self.repos if repo.is_named(name)), None)
 
-    def fail(
-        self, pattern: str = "", status: int = 502, times: float = float("inf"), *, carried_out: bool = False
-    ) -> None:
-        """Fails requests whose name matches. One that is `carried_out` is a write whose reply is lost."""
-        self.faults.append(Fault(pattern, status, times, carried_out))
+    def login_of(self, token: str) -> str | None:
+        return OWNER if token == self.token else None
 
-    def serve(self, request: Request, authorization: str) -> dict[str, str]:
-        """Fills in the request's status and answer, and gives the headers."""
-        time.sleep(self.latency)
-        self.before(request)
+    def serve(self, request: HttpRequest, authorization: str) -> Headers:
+        """Fill in the request's status and answer, and return the response's headers."""
         with self.lock:
-            self.requests.append(request)
-            fault = next((f for f in self.faults if f.times and re.search(f.pattern, request.name)), None)
             try:
-                headers = {} if fault and not fault.carried_out else self._carry_out(request, authorization)
-                if fault:
-                    fault.times -= 1
-                    raise Status(fault.status, "The stand-in was told to fail.")
-            except Status as status:
-                request.status, request.answer, headers = status.code, {"message": status.message}, status.headers
-        self.after(request)
-        return headers
+                return self.carry_out(request, authorization)
+            except HttpError as error:
+                request.status = error.code
+                request.answer = {"message": error.message}
+                return error.headers
 
-    def _carry_out(self, request: Request, authorization: str) -> dict[str, str]:
+    def carry_out(self, request: HttpRequest, authorization: str) -> Headers:
         request.status = 200
         if request.path.startswith("/logs/") and not authorization:
             request.answer = self.records[int(request.path.removeprefix("/logs/"))].log
             return {}
-        if not (user := {self.token: OWNER, self.actions_token: ACTIONS}.get(authorization.rpartition(" ")[2])):
-            raise Status(401, "Bad credentials")
-        if len(request.body.get("body", "")) > BODY_CHARACTERS:
-            raise Status(422, "Body is too long (maximum is 65536 characters)")
+        user = self.login_of(authorization.rpartition(" ")[2])
+        if not user:
+            raise HttpError(401, "Bad credentials")
         if request.path.endswith("/graphql"):
-            request.answer = projection.answer(graph.root(self), request.body["query"], request.body["variables"])
-            quota = {"remaining": self.points_left, "limit": 5000, "reset": int(self.now()) + 3600}
-            return {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}
-        if (headers := self.account.serve(request)) is not None:
-            return headers
-        place = re.fullmatch(r"(?:/api/v3)?/repos/([^/]+/[^/]+)/(.*)", request.path)
-        for method, pattern, status, key, function in ROUTES if place else ():
-            if place and method == request.method and (found := pattern.fullmatch(place[2])):
-                if not (repo := self.find_repo(place[1])):
-                    break
-                answer = function(Call(repo, user, request.query, request.body), *map(unquote, found.groups()))
-                request.status, request.answer = status, answer
-                return _paged(request, key) if isinstance(answer, list) else {}
-        raise Status(404, "Not Found")
+            return self.serve_graphql(request)
+        return self.serve_rest(request, user)
+
+    def serve_graphql(self, request: HttpRequest) -> Headers:
+        root = self.graph_class(self, self.find_repo).root()
+        request.answer = projection.answer(root, request.body["query"], request.body["variables"])
+        return {}
+
+    def serve_rest(self, request: HttpRequest, user: str) -> Headers:
+        address = re.fullmatch(r"(?:/api/v3)?/repos/(?P<repo>[^/]+/[^/]+)/(?P<path>.*)", request.path)
+        if not address or not (repo := self.find_repo(address["repo"])):
+            raise HttpError(404, "Not Found")
+        for route in self.routes:
+            if route.method == request.method and (found := route.pattern.fullmatch(address["path"])):
+                call = Call(repo, user, request.query, request.body)
+                request.answer = route.handler(call, *map(unquote, found.groups()))
+                request.status = route.status
+                return _keep_one_page(request, route.list_key) if isinstance(request.answer, list) else {}
+        raise HttpError(404, "Not Found")
 
 
-def _paged(request: Request, key: str) -> dict[str, str]:
-    items, size = request.answer, min(int(request.query.get("per_page", 30)), 100)
-    end = int(request.query.get("page", 1)) * size
-    request.answer = {key: items[end - size : end], "total_count": len(items)} if key else items[end - size : end]
-    return {"Link": f'<{request.path}?page={end // size + 1}>; rel="next"'} if end < len(items) else {}
+def _keep_one_page(request: HttpRequest, list_key: str) -> Headers:
+    items = request.answer
+    size = min(int(request.query.get("per_page", 30)), 100)
+    number = int(request.query.get("page", 1))
+    page = items[(number - 1) * size : number * size]
+    request.answer = {list_key: page, "total_count": len(items)} if list_key else page
+    return {"Link": f'<{request.path}?page={number + 1}>; rel="next"'} if number * size < len(items) else {}
 
 
 class _Handler(BaseHTTPRequestHandler):
-    github: GitHub
+    github: DemoGitHub
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -161,7 +125,8 @@ class _Handler(BaseHTTPRequestHandler):
         url, length = urlsplit(self.path), int(self.headers.get("Content-Length", 0))
         if len(sent := self.rfile.read(length)) < length:
             raise ConnectionError("The sender died in mid-request.")
-        request = Request(self.command, url.path, dict(parse_qsl(url.query)), json.loads(sent or "{}") or {})
+        body = json.loads(sent or "{}") or {}
+        request = self.github.request_class(self.command, url.path, dict(parse_qsl(url.query)), body)
         headers = self.github.serve(request, self.headers.get("Authorization", ""))
         data = (request.answer if isinstance(request.answer, str) else json.dumps(request.answer)).encode()
         self.send_response(request.status)

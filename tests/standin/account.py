@@ -1,18 +1,15 @@
 """The calls that only setting up makes: the token's owner, labels and runners."""
 
 import secrets
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from foundry_gh.demo.standin.projection import Json
-from foundry_gh.demo.standin.records import OWNER
-from foundry_gh.demo.standin.rest import Status
-
-if TYPE_CHECKING:
-    from foundry_gh.demo.standin.server import GitHub, Request
+from foundry_gh.demo.standin.rest import HttpError
+from foundry_gh.demo.standin.store import OWNER
 
 
 class Account:
-    def __init__(self, github: "GitHub") -> None:
+    def __init__(self, github) -> None:
         self._github = github
         self.scopes: str | None = "repo, workflow"
         """None for a fine-grained token."""
@@ -21,14 +18,14 @@ class Account:
         self.runner_downloads: list[Json] = []
         self.runner_token = secrets.token_hex(14).upper()
 
-    def serve(self, request: "Request") -> dict[str, str] | None:
-        """The headers, or None if the request is not one of these."""
+    def serve(self, request) -> dict[str, str] | None:
+        """Serve the request and return the headers, or None if the request is not one of these."""
         if (answer := self._answer(request)) is None:
             return None
         request.status, request.answer = 201 if request.writes else 200, answer
         return {} if self.scopes is None else {"X-OAuth-Scopes": self.scopes}
 
-    def _answer(self, request: "Request") -> Any:
+    def _answer(self, request) -> Any:
         match request.method, *request.path.removeprefix("/api/v3").split("/")[1:]:
             case "GET", "user":
                 return {"login": OWNER}
@@ -43,7 +40,7 @@ class Account:
                 return {"name": label}
             case "POST", "repos", owner, name, "labels":
                 if (new := (f"{owner}/{name}", request.body["name"])) in self.labels:
-                    raise Status(422, "Validation Failed")
+                    raise HttpError(422, "Validation Failed")
                 self.labels.append(new)
                 return request.body
             case "GET", *_, "actions", "runners", "downloads":

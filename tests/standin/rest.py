@@ -1,0 +1,106 @@
+"""The REST calls that only tests need: those of the workflows, of setting up and of a fine-grained token."""
+
+import re
+from functools import partial
+
+from foundry_gh.demo.standin import rest as demo
+from foundry_gh.demo.standin.projection import Json
+from foundry_gh.demo.standin.records import UNFINISHED, DemoCheck
+from foundry_gh.demo.standin.rest import Call, HttpError, add_route, comment_json, numbered
+
+_OWN_ROUTES = []
+route = partial(add_route, _OWN_ROUTES)
+
+
+@route("GET", "rules/branches/*")
+def branch_rules(call: Call, branch: str) -> list[Json]:
+    if call.repo.free_plan:
+        raise HttpError(403, "Upgrade to GitHub Pro or make this repository public to enable this feature.")
+    rules = call.repo.rules
+    checks = {
+        "required_status_checks": [{"context": name} for name in rules.required_checks],
+        "strict_required_status_checks_policy": rules.up_to_date,
+    }
+    reviews = {
+        "required_approving_review_count": rules.approvals,
+        "required_review_thread_resolution": rules.resolve_threads,
+        "allowed_merge_methods": list(rules.merge_methods),
+    }
+    listed: list[Json] = [{"type": "required_signatures"}] if rules.signed_commits else []
+    return [
+        *listed,
+        {"type": "required_status_checks", "parameters": checks},
+        {"type": "pull_request", "parameters": reviews},
+    ]
+
+
+@route("GET", "pulls/*/files")
+def files(call: Call, number: str) -> list[Json]:
+    pull = numbered(call.repo.pulls, number)
+    patches = {path: call.repo.git("diff", f"{pull.base}...{pull.head}", "--", path) for path in pull.changed_files}
+    return [{"filename": path, "patch": "@@" + patch.partition("\n@@")[2]} for path, patch in patches.items()]
+
+
+@route("GET", "pulls/*/reviews")
+def reviews(call: Call, number: str) -> list[Json]:
+    return [
+        comment_json(r) | {"commit_id": r.commit, "state": r.state} for r in numbered(call.repo.pulls, number).reviews
+    ]
+
+
+@route("POST", "pulls/*/reviews")
+def post_review(call: Call, number: str) -> Json:
+    pull, body = numbered(call.repo.pulls, number), call.body
+    inline = [(comment["path"], comment["line"], comment["body"]) for comment in body.get("comments", ())]
+    patches = {file["filename"]: file["patch"] for file in files(call, number)} if inline else {}
+    for path, line, _ in inline:
+        hunks = re.findall(r"^@@ \S+ \+(\d+),?(\d*)", patches.get(path, ""), re.MULTILINE)
+        if not any(0 <= line - int(start) < int(length or 1) for start, length in hunks):
+            raise HttpError(422, "Line could not be resolved")
+    return comment_json(pull.review(body["body"], by=call.user, inline=inline, commit=body["commit_id"]))
+
+
+@route("GET", "issues/*/comments")
+def comments(call: Call, number: str) -> list[Json]:
+    return list(map(comment_json, numbered([*call.repo.issues, *call.repo.pulls], number).comments))
+
+
+@route("POST", "statuses/*", 201)
+def post_status(call: Call, sha: str) -> Json:
+    return {"id": call.repo.check(sha, call.body["context"], call.body["state"], workflow="").id}
+
+
+@route("GET", "commits/*/status", key="statuses")
+def statuses(call: Call, sha: str) -> list[Json]:
+    plain = [check for check in call.repo.newest_checks(sha) if not check.workflow]
+    return [{"context": c.name, "state": c.result, "target_url": None, "description": c.log} for c in plain]
+
+
+def _progress(check: DemoCheck) -> Json:
+    running = check.result in UNFINISHED
+    outcome = {"status": check.result if running else "completed", "conclusion": None if running else check.result}
+    return outcome | {"html_url": f"{check.repo.github.url}/checks/{check.id}"}
+
+
+@route("GET", "actions/runs", key="workflow_runs")
+def workflow_runs(call: Call) -> list[Json]:
+    runs = {check.run_id: check for check in call.repo.newest_checks(call.query["head_sha"]) if check.workflow}
+    return [
+        {"id": run_id, "workflow_id": run_id, "name": check.workflow, "event": "pull_request", **_progress(check)}
+        | ({"status": "in_progress", "conclusion": None} if run_id in call.repo.between_jobs else {})
+        for run_id, check in runs.items()
+    ]
+
+
+@route("GET", "actions/runs/*/jobs", key="jobs")
+def jobs(call: Call, run_id: str) -> list[Json]:
+    return [{"id": check.id, "name": check.name, **_progress(check)} for check in call.repo.jobs_of_run(int(run_id))]
+
+
+@route("GET", "actions/(secrets|organization-secrets)", key="secrets")
+def secrets(call: Call, whose: str) -> list[Json]:
+    return [{"name": name} for name in call.repo.secrets if whose == "secrets"]
+
+
+# The first route that matches is used.
+ROUTES = [*_OWN_ROUTES, *demo.ROUTES]

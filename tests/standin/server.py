@@ -1,0 +1,95 @@
+"""The tests' GitHub, with a log of its requests and the faults that it can be given."""
+
+import re
+import secrets
+import time
+from dataclasses import dataclass
+
+from foundry_gh.demo.standin.rest import HttpError
+from foundry_gh.demo.standin.server import DemoGitHub, HttpRequest
+from tests.standin.account import Account
+from tests.standin.graph import FakeGraph
+from tests.standin.records import ACTIONS, FakeRepo
+from tests.standin.rest import ROUTES
+
+BODY_CHARACTERS = 65_536
+
+
+class NamedRequest(HttpRequest):
+    @property
+    def name(self) -> str:
+        """Such as `query Fingerprints`, or `POST /repos/acme/shop/pulls`."""
+        return (
+            re.split(r"\s*[({]", self.body["query"])[0]
+            if self.path.endswith("/graphql")
+            else f"{self.method} {self.path}"
+        )
+
+    @property
+    def writes(self) -> bool:
+        return not self.name.startswith(("query", "GET"))
+
+
+@dataclass
+class Fault:
+    pattern: str
+    status: int
+    times: float
+    carried_out: bool
+
+
+class FakeGitHub(DemoGitHub):
+    repo_class = FakeRepo
+    graph_class = FakeGraph
+    request_class = NamedRequest
+    routes = ROUTES
+
+    def __init__(self, folder, now=time.time):
+        super().__init__(folder, now)
+        self.actions_token = f"ghs_{secrets.token_hex(18)}"
+        self.account = Account(self)
+        self.requests = []
+        self.faults = []
+        self.unreadable = []
+        """Records that come back as a null beside an error."""
+        self.latency = 0.0
+        self.points_left = 5000
+        self.before = lambda request: None
+        self.after = lambda request: None
+        """Called once a request has been carried out, before it is answered."""
+
+    def login_of(self, token):
+        return ACTIONS if token == self.actions_token else super().login_of(token)
+
+    def fail(
+        self, pattern: str = "", status: int = 502, times: float = float("inf"), *, carried_out: bool = False
+    ) -> None:
+        """Fails requests whose name matches. One that is `carried_out` is a write whose reply is lost."""
+        self.faults.append(Fault(pattern, status, times, carried_out))
+
+    def serve(self, request, authorization):
+        time.sleep(self.latency)
+        self.before(request)
+        headers = super().serve(request, authorization)
+        self.after(request)
+        return headers
+
+    def carry_out(self, request, authorization):
+        self.requests.append(request)
+        fault = next((each for each in self.faults if each.times and re.search(each.pattern, request.name)), None)
+        if not fault:
+            return super().carry_out(request, authorization)
+        if fault.carried_out:
+            super().carry_out(request, authorization)
+        fault.times -= 1
+        raise HttpError(fault.status, "The stand-in was told to fail.")
+
+    def serve_graphql(self, request):
+        quota = {"remaining": self.points_left, "limit": 5000, "reset": int(self.now()) + 3600}
+        return super().serve_graphql(request) | {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}
+
+    def serve_rest(self, request, user):
+        if len(request.body.get("body", "")) > BODY_CHARACTERS:
+            raise HttpError(422, "Body is too long (maximum is 65536 characters)")
+        headers = self.account.serve(request)
+        return super().serve_rest(request, user) if headers is None else headers
