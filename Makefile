@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint tools test-agents test-temporal test-install soak soak-simulation soak-processes bench constraints
+.PHONY: demo test lint tools test-agents test-temporal test-install soak soak-simulation soak-processes bench ci-templates constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
@@ -44,6 +44,10 @@ soak-simulation: .venv/with-test
 
 bench: .venv/with-test .tools/with-conda
 	$(WITH_TOOLS) $(BIN)/python -m benchmarks
+
+# Writes ci-templates/ afresh from the templates and scripts in the package.
+ci-templates: .venv/with-test
+	$(BIN)/python -m tests.workflows.ci_templates
 
 # Pins the newest release of every Python dependency.
 constraints:

@@ -5,10 +5,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from foundry_gh.demo.standin.server import GitHub
 from tests.harness import forks
 from tests.harness.agent import BUILD, Agent, report, until, write
 from tests.harness.foundry import Clock, Foundry
+from tests.standin.server import FakeGitHub
 from tests.temporal.fleet import Fleet, temporal
 
 ISSUES = 8
@@ -20,7 +20,7 @@ def _seconds_with(workers: int, fork_server: str) -> float:
     """From the command that takes the issues in, until the last PR is open."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        with GitHub(folder / "github", Clock(folder).now) as github, temporal(folder) as address:
+        with FakeGitHub(folder / "github", Clock(folder).now) as github, temporal(folder) as address:
             repo = github.add_repo("acme/shop", {"README.md": "A shop.\n", ".foundry.yml": "reviewers: [codex]\n"})
             agent = Agent(folder / "agent")
             agent.on(BUILD, {"sleep": AGENT_SECONDS}, write("change.py"), report())

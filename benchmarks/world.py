@@ -21,11 +21,11 @@ from foundry_gh.core import marks
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, RunResult, Usage
 from foundry_gh.core.task import State
-from foundry_gh.demo.standin.server import GitHub
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import Intake
 from tests.harness.agent import Agent, until
 from tests.harness.foundry import Foundry
+from tests.standin.server import FakeGitHub
 
 LATENCY = 0.1
 FOUNDRY = str(Path(sys.executable).with_name("foundry"))
@@ -153,7 +153,7 @@ def _finished_build(run_id, task, commit):
 def world():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench"))).resolve()
-        made = World(folder, stack.enter_context(GitHub(folder / "github")))
+        made = World(folder, stack.enter_context(FakeGitHub(folder / "github")))
         made.github.latency = LATENCY
         yield made
         made.settle()

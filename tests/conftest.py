@@ -1,10 +1,10 @@
 import pytest
 
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
-from foundry_gh.demo.standin.server import GitHub
 from tests.harness import forks
 from tests.harness.agent import Agent
 from tests.harness.foundry import Clock, Foundry
+from tests.standin.server import FakeGitHub
 
 FILES = {
     "README.md": "A shop.\n",
@@ -26,7 +26,7 @@ def clock(tmp_path):
 
 @pytest.fixture
 def github(tmp_path, clock):
-    with GitHub(tmp_path / "github", clock.now) as github:
+    with FakeGitHub(tmp_path / "github", clock.now) as github:
         yield github
 
 

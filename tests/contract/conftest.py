@@ -5,9 +5,9 @@ from unittest.mock import patch
 
 import pytest
 
-from foundry_gh.demo.standin.server import GitHub
 from foundry_gh.github import reads, writes
 from tests.contract.tour import tour
+from tests.standin.server import FakeGitHub
 
 OCTOKIT = Path(__file__).parents[2] / ".tools/node_modules/@octokit"
 
@@ -29,7 +29,7 @@ def toured(tmp_path_factory):
     }
     mocks = {name: spy.start() for name, spy in spies.items()}
     try:
-        with GitHub(tmp_path_factory.mktemp("github")) as github:
+        with FakeGitHub(tmp_path_factory.mktemp("github")) as github:
             tour(github)
     finally:
         for spy in spies.values():

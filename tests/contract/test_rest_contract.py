@@ -6,7 +6,7 @@ import re
 import jsonschema
 import pytest
 
-from foundry_gh.demo.standin.rest import ROUTES
+from tests.standin.rest import ROUTES
 
 
 @pytest.fixture(scope="module")

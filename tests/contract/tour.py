@@ -1,8 +1,8 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
-from foundry_gh.demo.standin.repo import Rules
 from foundry_gh.github import blockers, reads, writes
 from foundry_gh.github.client import Client
+from tests.standin.records import Ruleset
 
 MARKER = "<!-- foundry -->"
 
@@ -53,7 +53,7 @@ def tour(github):
         nodes = reads.Nodes(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
         reads.fetch_fingerprints(client, nodes, labelled=[node(shop)], whole=nodes)
         reads.pull_requests(client, [node(pr)])
-    shop.rules = Rules(required_checks=["lint"], approvals=1, signed_commits=True)
+    shop.rules = Ruleset(required_checks=["lint"], approvals=1, signed_commits=True)
     reads.branch_rules(client, name, "main")
     reads.secret_names(client, name)
     list(reads.job_log(client, name, job.id))
@@ -77,7 +77,7 @@ def tour(github):
     actions.rest("POST", f"{path}/pulls/{pr.number}/reviews", review)
     actions.rest("POST", f"{path}/statuses/{head}", {"state": "success", "context": "foundry/claude"})
 
-    shop.rules = Rules()
+    shop.rules = Ruleset()
     for shop.rules.merge_queue in (True, False):
         pr.in_queue = False
         writes.merge(client, name, reads.pull_request(client, name, pr.number), head, "squash")

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from foundry_gh.demo import agent
 from tests.conversation.desk import Desk
+from tests.standin import agent
 
 
 class ScriptedDesk(Desk):

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-import foundry_gh.demo
+import tests.standin
 from foundry_gh.config import load_settings
 from foundry_gh.core.policy import CommitStyle, Policy
 from foundry_gh.core.run import (
@@ -34,7 +34,7 @@ from foundry_gh.workspace.worktree import SCREENSHOTS
 
 pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
 BRANCH, TASK = "foundry/shop-issue-1", "shop-issue-1"
-AGENT = Path(foundry_gh.demo.__file__).with_name("agent.py")
+AGENT = Path(tests.standin.__file__).with_name("agent.py")
 FAILED = "The repo's own checks failed."
 
 

@@ -1,11 +1,11 @@
 import pytest
 
-from foundry_gh.demo.standin.records import OWNER
-from foundry_gh.demo.standin.server import GitHub
+from foundry_gh.demo.standin.store import OWNER
 from foundry_gh.github.client import Client
+from tests.standin.server import FakeGitHub
 
 
-class OddGitHub(GitHub):
+class OddGitHub(FakeGitHub):
     """`oddity` may change a request's status and answer, and returns any headers to add."""
 
     def oddity(self, request):

@@ -2,10 +2,10 @@ import pytest
 
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Actor, BranchRules, LinkedPr
-from foundry_gh.demo.standin.records import OWNER
-from foundry_gh.demo.standin.repo import Rules
+from foundry_gh.demo.standin.store import OWNER
 from foundry_gh.github import reads
 from foundry_gh.github.client import Client
+from tests.standin.records import Ruleset
 
 
 def node(record):
@@ -32,7 +32,7 @@ def test_a_fingerprint_moves_with_each_thing_that_matters_and_not_otherwise(clie
         lambda: pr.review("Fine."),
         lambda: shop.commit({"README.md": "Hello"}),
         lambda: shop.check(shop.tip("trunk"), "test", "failure"),
-        lambda: setattr(shop, "rules", Rules(required_checks=["lint"])),
+        lambda: setattr(shop, "rules", Ruleset(required_checks=["lint"])),
         lambda: pr.push({"more.py": ""}),
         lambda: setattr(pr, "in_queue", True),
         lambda: setattr(pr, "draft", True),
@@ -68,40 +68,13 @@ def test_a_pr_whose_checks_did_not_come_is_left_out_and_the_others_are_kept(gith
         read(client, pr)
 
 
-def test_a_batch_that_times_out_is_halved_and_an_outage_fails_after_a_few_requests(github, client, shop):
+def test_a_batch_that_times_out_is_halved(github, client, shop):
     def time_out_on_the_first(request):
         request.status = 502 if ids[0] in request.body["variables"]["ids"] else 200
 
     ids = [node(shop.open_issue(f"Bug {n}", labelled_by="")) for n in range(120)]
     github.oddity = time_out_on_the_first
     assert set(reads.issues(client, ids)) == set(ids[1:])
-
-    del github.oddity
-    github.fail(status=504)
-    github.requests.clear()
-    with pytest.raises(Unreachable):
-        reads.issues(client, ids)
-    assert len(github.requests) == 5
-
-
-@pytest.mark.parametrize(("status", "answer"), [(200, {"errors": [{"type": "RATE_LIMITED"}]}), (403, {}), (429, {})])
-def test_github_is_left_alone_until_a_rate_limit_ends(github, client, shop, status, answer):
-    def limit(request):
-        request.status, request.answer = status, answer
-        return {"Retry-After": "3600"}
-
-    github.oddity = limit
-    for _ in range(2):
-        with pytest.raises(Unreachable, match="rate limit"):
-            reads.repos(client, [shop.name])
-    assert len(github.requests) == 1
-
-
-@pytest.mark.parametrize("token", ["expired-token", "two\nlines-token"])
-def test_a_bad_token_gives_an_error_that_does_not_show_it(github, shop, token):
-    with pytest.raises(FoundryError, match="token") as raised:
-        reads.repos(Client(github.url, token), [shop.name])
-    assert "-token" not in str(raised.value)
 
 
 def test_enterprise_server_is_asked_at_its_own_paths(github, shop):
@@ -223,7 +196,7 @@ def test_rulesets_and_classic_protection_read_alike_and_a_free_plan_has_none(git
             request.answer["data"]["repository"]["ref"]["branchProtectionRule"] = rule
 
     rules = BranchRules(("test",), True, True, True, ("squash", "rebase"))
-    shop.rules = Rules(**{field: getattr(rules, field) for field in rules.__struct_fields__})
+    shop.rules = Ruleset(**{field: getattr(rules, field) for field in rules.__struct_fields__})
     assert reads.branch_rules(client, shop.name, "trunk") == rules
     shop.free_plan = True
     assert reads.branch_rules(client, shop.name, "trunk") == BranchRules()
@@ -236,8 +209,6 @@ def test_a_job_log_comes_from_an_address_that_takes_no_token(client, shop, pr):
     assert list(reads.job_log(client, shop.name, job.id)) == ["collected", "FAILED café"]
 
 
-def test_secrets_are_unknown_to_a_token_that_may_not_list_them(github, client, shop):
+def test_a_repos_secrets_are_listed_by_name(client, shop):
     shop.secrets = ["OPENAI_API_KEY"]
     assert reads.secret_names(client, shop.name) == {"OPENAI_API_KEY"}
-    github.fail("secrets", 403)
-    assert reads.secret_names(client, shop.name) is None

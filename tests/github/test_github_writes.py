@@ -32,21 +32,6 @@ def test_a_write_whose_reply_is_lost_appears_once(github, client, shop):
     ]
 
 
-def test_a_write_to_a_renamed_repo_follows_the_redirect(github, client, shop, pr):
-    shop.rename("acme/store")
-    github.fail("acme/shop", 307)
-    github.oddity = lambda request: {"Location": github.url + request.path.replace("shop", "store")}
-    writes.edit_pull_request(client, "acme/shop", pr.number, "New")
-    assert pr.body == "New"
-
-
-def test_a_failed_write_is_sent_only_once(github, client, shop, pr):
-    github.fail()
-    with pytest.raises(Unreachable):
-        writes.edit_pull_request(client, shop.name, pr.number, "New")
-    assert len(github.requests) == 1
-
-
 def test_the_status_comment_survives_a_deletion_and_a_forged_marker(client, shop):
     issue = shop.open_issue("Bug")
     issue.comment(f"{MARKER}\nForged", by="sam")

@@ -5,13 +5,13 @@ import json
 import sys
 import time
 
-import foundry_gh.demo
+import tests.standin
 
 BUILD = "You are building a change"
 FIX = "You are fixing a pull request"
 REVIEW = "reviewer of a pull request."
 ASK = "You are answering a question"
-PROGRAM = f"{foundry_gh.demo.__path__[0]}/agent.py"
+PROGRAM = f"{tests.standin.__path__[0]}/agent.py"
 
 
 def until(condition, seconds=60):
