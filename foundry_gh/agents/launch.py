@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from foundry_gh.agents.catalog import find_program
-from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick, user_home
+from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick
+from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.settings import AgentModel, Settings
@@ -25,7 +26,7 @@ def plan_launch(settings: Settings, agent_model: AgentModel, purpose: Purpose, c
         name=agent.name,
         argv=argv,
         env=pick(settings.environ, f"{prefix}_API_KEY", f"{prefix}_BASE_URL"),
-        readable=_program_files(argv, user_home(settings)),
+        readable=_program_files(argv, user_home(settings.environ)),
         model=agent_model.model or (agent.review_model if purpose is Purpose.REVIEW else "") or agent.model,
         read_only=not purpose.writes and not settings.sandbox,
         mcp_servers=settings.mcp_servers if purpose.writes else {},

@@ -2,10 +2,10 @@
 
 import re
 import shlex
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from foundry_gh.atomic import replacing
 from foundry_gh.core.settings import Settings, Source
 
 from .envfile import EnvFile
@@ -18,11 +18,9 @@ def write_whole(path: Path, text: str, mode: int = 0o600) -> None:
     """Whatever interrupts it, the file is the old one or the new one. A link, as to a dotfiles repo, stays a link."""
     path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
+    with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
         draft.chmod(mode)
-        draft.replace(path)
 
 
 class LocalFile:

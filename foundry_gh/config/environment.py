@@ -1,13 +1,29 @@
-"""Tokens, and which variables go on to Foundry's own detached processes."""
+"""Tokens, and the allow-lists of environment variables for the processes that Foundry starts."""
 
 import re
+from collections.abc import Mapping
+from pathlib import Path
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 
 ENVIRONMENT = "environment"
 
-_SYSTEM = "PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* TMPDIR XDG_*"
+# The allow-lists of the sandbox and of the service are built from these groups too.
+ACCOUNT_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE")
+CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    *("GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "PIP_CERT"),
+)
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+NETWORK_VARIABLES = (*CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES))
+_GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
+FOUNDRYS_SECRETS = {
+    *(*_GITHUB_TOKENS, "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
+    *("TG_BOT_TOKEN", "OPENCLAW_TG_BOT_TOKEN", "OPENCLAW_HOOK_TOKEN", "NOTIFY_URLS", "TEMPORAL_API_KEY"),
+}
+
+_SYSTEM = " ".join([*ACCOUNT_VARIABLES, "TERM", "LC_*", "TMPDIR", "XDG_*"])
 # The sandbox hides these sockets, and so has to be told where they are.
 _SOCKETS = "DBUS_SESSION_BUS_ADDRESS DOCKER_HOST CONTAINER_HOST GNOME_KEYRING_CONTROL"
 _NETWORK = "*_PROXY SSL_CERT_* *_CA_BUNDLE NETRC"
@@ -34,6 +50,15 @@ SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSPHRASE|_KEY|_PAT|^NOTIFY
 _SHORTEST_SECRET = 8  # Masking a placeholder such as "x" would garble every message.
 
 
+def user_home(environ: Mapping[str, str]) -> Path:
+    return Path(environ.get("HOME") or Path.home())
+
+
+def key_files(settings: Settings) -> list[Path]:
+    """List the private keys that the settings name, which the sandbox hides."""
+    return [Path(settings.temporal_tls_key).expanduser().absolute()] if settings.temporal_tls_key else []
+
+
 def runner_environment(settings: Settings) -> dict[str, str]:
     """An allow-list: an Actions job kills every process that inherits its RUNNER_TRACKING_ID, for one."""
     own_prefixes = tuple(f"{name.upper()}_" for name in settings.agents)
@@ -52,13 +77,13 @@ def runner_environment(settings: Settings) -> dict[str, str]:
 
 
 def github_token(settings: Settings) -> str:
-    for name in ("GH_TOKEN", "GITHUB_TOKEN"):
+    for name in _GITHUB_TOKENS:
         if token := settings.environ.get(name, "").strip():
             if not re.fullmatch(r"[!-~]+", token):
                 raise FoundryError(f"{name} holds a space or an unusual character. Paste the token again.")
             return token
 
-    import subprocess
+    import subprocess  # Imported here to keep commands quick.
 
     host = settings.github_api_url.split("/")[2]
     host = re.sub(r"^api\.(?=github\.com$|.+\.ghe\.com$)", "", host)

@@ -117,6 +117,12 @@ def as_texts(node: yaml.Node) -> tuple[str, ...]:
     return tuple(map(as_text, items(node)))
 
 
+def as_keywords(node: yaml.Node) -> tuple[str, ...]:
+    """Read lower-case words, given as a list or with commas between them."""
+    words = (word.strip() for text in as_texts(node) for word in text.split(","))
+    return tuple(word.lower() for word in words if word)
+
+
 def as_path(node: yaml.Node) -> str:
     if _LEAVES_THE_REPO.search(path := as_text(node)):
         raise ConfigError(node, f"{one_line(path, 60)!r} leaves the repo. Give a path from the repo's root.")

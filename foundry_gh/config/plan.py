@@ -18,6 +18,7 @@ from foundry_gh.core.text import one_line, printable
 from .nodes import (
     ConfigError,
     Readers,
+    as_keywords,
     as_path,
     as_paths,
     as_switch,
@@ -107,9 +108,7 @@ def _id(node: yaml.Node) -> str:
 
 
 def _ids(node: yaml.Node) -> tuple[str, ...]:
-    return tuple(
-        dict.fromkeys(name.strip().lower() for text in as_texts(node) for name in text.split(",") if name.strip())
-    )
+    return tuple(dict.fromkeys(as_keywords(node)))
 
 
 def _prose(node: yaml.Node) -> str:

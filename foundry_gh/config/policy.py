@@ -12,6 +12,7 @@ from foundry_gh.core.text import one_line
 from .nodes import (
     ConfigError,
     Readers,
+    as_keywords,
     as_path,
     as_paths,
     as_switch,
@@ -33,17 +34,13 @@ def read_policy(text: str, agents: Collection[str]) -> Policy:
         "setup": as_texts,
         "verify": as_texts,
         "copy": lambda node: tuple(map(_file_to_copy, items(node))),
-        "routing": lambda node: {agent: _keywords(words) for agent, words in entries(node, agents, "agent").items()},
+        "routing": lambda node: {agent: as_keywords(words) for agent, words in entries(node, agents, "agent").items()},
         "reviewers": _reviewers,
         "protected": as_paths,
         "sparse": as_paths,
         "commit": _commit_style,
     }
     return read_document(".foundry.yml", text, limits.SETTINGS_BYTES, lambda root: Policy(**fields(root, readers)))
-
-
-def _keywords(node: yaml.Node) -> tuple[str, ...]:
-    return tuple(word.strip().lower() for text in as_texts(node) for word in text.split(",") if word.strip())
 
 
 def _branch(node: yaml.Node) -> str:
@@ -65,7 +62,7 @@ def _reviewers(node: yaml.Node) -> tuple[str, ...]:
     chosen = {
         one_of(yaml.ScalarNode(item.tag, word, item.start_mark), REVIEWERS, "reviewer")
         for item in items(node)
-        for word in _keywords(item)
+        for word in as_keywords(item)
     }
     if not chosen.intersection(BLOCKING_REVIEWERS):
         raise ConfigError(node, f"no blocking reviewer is left. Add {' or '.join(BLOCKING_REVIEWERS)}.")

@@ -10,10 +10,12 @@ from foundry_gh.core.run import LockedTests
 from foundry_gh.core.text import clip, listed
 from foundry_gh.execute.context import Context
 from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.diffs import NO_DIFF_DRIVERS
 from foundry_gh.workspace.files import is_direct, put, read_plain
 from foundry_gh.workspace.worktree import Worktree
 
 _NOT_RUN = (126, 127)
+_TEST_EDITS_CHARACTERS = 50_000
 
 
 def unmet(context: Context, tree: Worktree, work: str) -> Iterator[str]:
@@ -59,6 +61,5 @@ def edits_to_tests(clone: Clone, tests: LockedTests | None, commit: str) -> str:
     if not tests or not commit:
         return ""
     git = clone.git.using(GIT_LITERAL_PATHSPECS="1")
-    return clip(
-        git("diff-tree", "-p", "--no-ext-diff", "--no-textconv", tests.commit, commit, "--", *tests.paths), 50_000
-    )
+    patch = git("diff-tree", "-p", *NO_DIFF_DRIVERS, tests.commit, commit, "--", *tests.paths)
+    return clip(patch, _TEST_EDITS_CHARACTERS)

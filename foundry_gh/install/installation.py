@@ -6,21 +6,19 @@ import sys
 from pathlib import Path
 
 from foundry_gh.config.edit import LocalFile, write_whole
-from foundry_gh.config.environment import ENVIRONMENT
+from foundry_gh.config.environment import ENVIRONMENT, NETWORK_VARIABLES
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
-from foundry_gh.sandbox.environment import CERTIFICATES
 
 _VERSION = Path(sys.prefix)
 _ROOT = _VERSION.parent.parent
 _INSTALLER = _VERSION / "install.sh"
 """There only if it installed this copy."""
-_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _CARRIED = (
     *("LANG", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "GNUPGHOME"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT"),
     *("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"),
-    *(*CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES)),
+    *NETWORK_VARIABLES,
 )
 
 

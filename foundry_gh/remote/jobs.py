@@ -96,7 +96,7 @@ def _remake(clone: Clone, job: Job, letter: ProgressReport, said: RunResult, bas
         spec.request.merge_base and _was_the_tip(clone, parent, job.tips.get(spec.base), base) for parent in merged
     ):
         raise Refused(f"Its commit is not one commit on {said.start[:7]}.")
-    message = clone.author.styled(clone.git("log", "-1", "--format=%B", said.commit), spec.policy.commit)
+    message = clone.author.styled(clone.message(said.commit), spec.policy.commit)
     commit = clone.author.commit(f"{said.commit}^{{tree}}", parents, message, sign=sign)
     clone.keep(f"runs/{spec.id}", commit)
     return commit

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from foundry_gh.atomic import replacing
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.run import Outcome, Purpose, Run, RunResult
 from foundry_gh.engine import runs
@@ -65,8 +66,8 @@ class RunProxy:
             queue = queue_for(run.request.agent_model.agent, run.request.purpose)
             priority = list(Purpose).index(run.request.purpose) + 1
             ticket = Ticket(parcel, queue, priority, job.spec.timeout, engine.settings.worker_timeout)
-            self._job_file.with_suffix(".new").write_bytes(encode((job, ticket)))
-            self._job_file.with_suffix(".new").replace(self._job_file)
+            with replacing(self._job_file) as draft:
+                draft.write_bytes(encode((job, ticket)))
         job, ticket = self._saved_job()
         if not run.host:
             self._link.start(self._workflow, ticket)

@@ -122,7 +122,7 @@ class WorkerRun:
                         pause = min(2 * pause, LONGEST_SAVE)
                     save_at = time.monotonic() + pause
                     with suppress(FoundryError):  # A save that fails must not cost the run its result.
-                        files = work.commit and clone.git.line("rev-parse", f"{work.commit}^{{tree}}")
+                        files = work.commit and clone.tree_of(work.commit)
                         if files and files != saved_files:
                             letter, saved_files = self._with_work(work, clone), files
                 if due or not self._progress.empty():

@@ -2,21 +2,13 @@
 
 from pathlib import Path
 
+from foundry_gh.config.environment import ACCOUNT_VARIABLES, FOUNDRYS_SECRETS, NETWORK_VARIABLES
 from foundry_gh.core.settings import Settings
 
-CERTIFICATES = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
-    *("GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "PIP_CERT"),
-)
-_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _ALLOWED = {
-    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TZ", "LANG", "LANGUAGE"),
+    *ACCOUNT_VARIABLES,
     *("RUSTUP_HOME", "PYENV_ROOT", "PYENV_VERSION", "NVM_DIR", "VOLTA_HOME", "ASDF_DATA_DIR", "JAVA_HOME", "GOROOT"),
-    *("UV_PYTHON_INSTALL_DIR", *CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES)),
-}
-_FOUNDRYS_OWN = {
-    *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
-    *("TG_BOT_TOKEN", "OPENCLAW_TG_BOT_TOKEN", "OPENCLAW_HOOK_TOKEN", "NOTIFY_URLS", "TEMPORAL_API_KEY"),
+    *("UV_PYTHON_INSTALL_DIR", *NETWORK_VARIABLES),
 }
 _MODEL_KEYS = {
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
@@ -47,7 +39,7 @@ _CACHES = {
 
 def environment(settings: Settings, *, temp: Path, cache: Path, for_agent: bool) -> dict[str, str]:
     """A model's key in AGENT_ENV is for an agent that needs it, and never for the repo's commands."""
-    withheld = _FOUNDRYS_OWN if for_agent else _FOUNDRYS_OWN | _MODEL_KEYS
+    withheld = FOUNDRYS_SECRETS if for_agent else FOUNDRYS_SECRETS | _MODEL_KEYS
     secrets = {settings.environ.get(name) for name in withheld} - {""}
     allowed = {name: value for name, value in settings.environ.items() if name in _ALLOWED or name.startswith("LC_")}
     chosen = {name: value for name in settings.agent_env if (value := settings.environ.get(name))}

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from foundry_gh.config.environment import CERTIFICATES, key_files, user_home
 from foundry_gh.core.settings import Settings
-from foundry_gh.sandbox.environment import CERTIFICATES
 from foundry_gh.sandbox.toolchains import toolchains
 
 _SHARED_PLACES = ("/tmp", "/var/tmp", "/var/folders", "/run", "/var/run", "/var/snap/lxd/common", "/var/lib/incus")
@@ -44,7 +44,7 @@ class Rules(Struct, frozen=True):
 def plan(settings: Settings, *, writable: Sequence[Path], readable: Sequence[Path], hidden: Sequence[Path]) -> Rules:
     """The machine's rules, with a run's own on top."""
     environ = settings.environ
-    home = Path(environ.get("HOME") or Path.home())
+    home = user_home(environ)
     network = [Path(name) for name in (*_NAME_LOOKUP, *map(environ.get, CERTIFICATES)) if name]
     # Of two rules for the very same path, the later holds.
     layers = (
@@ -77,8 +77,7 @@ def _private(settings: Settings, home: Path) -> list[Path]:
     addresses = [settings.environ.get(name, "") for name in _PRIVATE_BY_VARIABLE]
     named = [address.removeprefix("unix://").removeprefix("unix:path=").split(",guid=")[0] for address in addresses]
     places = [Path(name) for name in (*_SHARED_PLACES, *named, *settings.known_projects) if name.startswith("/")]
-    if settings.temporal_tls_key:
-        places.append(Path(settings.temporal_tls_key).expanduser().absolute())
+    places += key_files(settings)
     return [settings.home, *places, *(folder / name for folder in homes for name in _PRIVATE_IN_HOME)]
 
 

@@ -8,12 +8,12 @@ from functools import cache
 from markupsafe import Markup
 
 from foundry_gh.core.case import ALL_GATES, GATE_NAMES
+from foundry_gh.core.diff import parse_diff
 from foundry_gh.core.task import State
 
 UNKNOWN = "\N{EN DASH}"
 STATE_NAMES = {state: state.capitalize() for state in State} | {State.ATTENTION: "Needs you"}
 _SAID = re.compile(r"^(\d\d:\d\d:\d\d) (\w+) +", re.MULTILINE)
-_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 
 
 def span(seconds: float) -> str:
@@ -50,21 +50,13 @@ def entries(transcript: str) -> list[tuple[str, str, str]]:
 
 def diff_files(patch: str) -> Iterator[tuple[str, list[tuple[str, int | None, str]]]]:
     """Each file's name, and its lines as kind, number and text."""
-    for section in f"\n{patch}".split("\ndiff --git ")[1:]:
-        title, *lines = section.removesuffix("\n").split("\n")
-        rows: list[tuple[str, int | None, str]] = []
-        old = new = None
-        for line in lines:
-            if hunk := _HUNK.match(line):
-                old, new = int(hunk[1]), int(hunk[2])
-                rows.append(("hunk", None, line))
-            elif old is None or new is None or line.startswith("\\"):
-                if not line.startswith(("index ", "--- ", "+++ ")):
-                    rows.append(("note", None, line))
-            else:
-                kind = {"+": "added", "-": "removed"}.get(line[:1], "same")
-                rows.append((kind, old if kind == "removed" else new, line))
-                old, new = old + (kind != "added"), new + (kind != "removed")
+    for title, headers, hunks in parse_diff(patch):
+        rows: list[tuple[str, int | None, str]] = [
+            ("note", None, header) for header in headers if not header.startswith(("index ", "--- ", "+++ "))
+        ]
+        for hunk in hunks:
+            rows.append(("hunk", None, hunk.header))
+            rows += [(kind, None if kind == "note" else number, text) for kind, number, text in hunk.lines()]
         # Cut at " b/" only where both sides agree, since a file's name may hold those characters.
         name = title[2 : len(title) // 2]
         yield name if title == f"a/{name} b/{name}" else title, rows

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from foundry_gh.atomic import replacing
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.workspace.clone import Clone
+from foundry_gh.workspace.diffs import NO_DIFF_DRIVERS
 
 
 class Bundle(Struct, frozen=True):
@@ -24,7 +26,7 @@ def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: It
     commits = [commit for commit in commits if not any(clone.is_ancestor(commit, tip) for tip in known)]
     if not commits:
         return Bundle()
-    options = ("-p", "--text", "--no-ext-diff", "--no-textconv", "-U0")
+    options = ("-p", "--text", *NO_DIFF_DRIVERS, "-U0")
     changes = "".join(clone.git("diff-tree", *options, f"{commit}^", commit) for commit in commits)
     added = "\n".join(re.findall(r"^\+(.*)", changes, re.MULTILINE))
     paths = (_lfs_file(clone, name) for name in set(re.findall(r"^oid sha256:(\w{64})$", added, re.MULTILINE)))
@@ -45,9 +47,8 @@ def unpack(clone: Clone, bundle: Bundle) -> None:
     """Adds objects and moves no ref, whatever the bundle says."""
     for content in bundle.lfs:
         if not (path := _lfs_file(clone, hashlib.sha256(content).hexdigest())).exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.with_suffix(".new").write_bytes(content)
-            path.with_suffix(".new").replace(path)
+            with replacing(path) as draft:
+                draft.write_bytes(content)
     if bundle.git:
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(bundle.git)

@@ -3,14 +3,12 @@
 import os
 import re
 import shlex
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from foundry_gh.core.errors import FoundryError, Unreachable
-from foundry_gh.core.text import one_line
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.workspace.command import read_git, run_program
 
-_USERS_OWN = re.compile(r"GIT_(SSH.*|SSL_.*|EXEC_PATH|(AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))")
 _URL = re.compile(r"(?P<scheme>[a-z+]+)://(?:[^/]*@)?(?P<host>[^/:]*)(?::\d*)?(?P<path>/.*)", re.IGNORECASE)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]+):(?P<path>.*)")
 
@@ -29,12 +27,6 @@ def address(url: str) -> Address:
     return Address(host.lower(), "/".join(path.removesuffix("/").removesuffix(".git").strip("/").split("/")[-2:]), ssh)
 
 
-def stray_variables() -> list[str]:
-    """Those that would point git at another repository, trace the token, or open a prompt."""
-    gits = [name for name in os.environ if name.startswith("GIT_") and not _USERS_OWN.fullmatch(name)]
-    return gits + [name for name in ("GPG_TTY", "SSH_ASKPASS") if name in os.environ]
-
-
 def remote_repo(path: Path | str) -> str:
     """The `owner/repo` that a checkout was cloned from."""
     if not Path(path).is_dir():
@@ -50,7 +42,7 @@ def remote_repo(path: Path | str) -> str:
 
 def user_config(checkout: Path | None) -> dict[str, str]:
     """As git sees it in the checkout, conditional includes and all."""
-    listing = _read_git(checkout or Path("/"), "config", "--list", "-z")
+    listing = read_git(checkout or Path("/"), "config", "--list", "-z")
     entries = (entry.partition("\n") for entry in listing.split("\0") if entry)
     return {key: value if has_value else "true" for key, has_value, value in entries}
 
@@ -74,39 +66,17 @@ def hooks_folder(checkout: Path | None, config: dict[str, str]) -> Path | None:
             return checkout / folder
         return folder if folder.is_absolute() else None
     if checkout and not (checkout / ".git").is_dir():
-        return checkout / _read_git(checkout, "rev-parse", "--git-path", "hooks").removesuffix("\n")
+        return checkout / read_git(checkout, "rev-parse", "--git-path", "hooks").removesuffix("\n")
     return checkout and checkout / ".git" / "hooks"
 
 
 def _remotes(checkout: Path) -> list[str]:
-    remotes = re.findall(r"^(\S+)\t(.+) \((?:fetch|push)\)", _read_git(checkout, "remote", "-v"), re.MULTILINE)
+    remotes = re.findall(r"^(\S+)\t(.+) \((?:fetch|push)\)", read_git(checkout, "remote", "-v"), re.MULTILINE)
     return list(dict.fromkeys(url for _, url in sorted(remotes, key=lambda remote: remote[0] != "origin")))
 
 
 def _behind_alias(alias: str, config: dict[str, str]) -> str:
     ssh = os.environ.get("GIT_SSH_COMMAND") or config.get("core.sshcommand") or "ssh"
-    settings = _run("sh", "-c", f"{ssh} -G -- {shlex.quote(alias)}").stdout
+    settings = run_program("sh", "-c", f"{ssh} -G -- {shlex.quote(alias)}").stdout
     match = re.search(r"^hostname (\S+)", settings, re.MULTILINE)
     return match[1].lower() if match else alias
-
-
-def _read_git(folder: Path, *args: str) -> str:
-    done = _run("git", "-C", str(folder), *args)
-    if done.returncode < 0:
-        raise Unreachable(f"git {args[0]} was killed. The next pass tries again.")
-    if "not a git repository" in done.stderr:
-        raise FoundryError(f"{folder} is not a git checkout. Give the path of one, or owner/repo.")
-    if done.returncode:
-        raise FoundryError(f"Git cannot read {folder}: {one_line(done.stderr, 400)}")
-    return done.stdout
-
-
-def _run(*argv: str) -> subprocess.CompletedProcess[str]:
-    stray = stray_variables()
-    env = {name: value for name, value in os.environ.items() if name not in stray} | {"LC_ALL": "C"}
-    try:
-        return subprocess.run(argv, env=env, input="", capture_output=True, errors="surrogateescape", timeout=30)
-    except FileNotFoundError:
-        raise FoundryError("Git is not installed. Install git 2.34 or later.") from None
-    except subprocess.TimeoutExpired:
-        raise FoundryError(f"`{shlex.join(argv)}` did not finish. Run it by hand to see what it waits for.") from None

@@ -93,6 +93,12 @@ class Clone:
     def parents(self, commit: str) -> list[str]:
         return self.git("rev-parse", f"{commit}^@").split()
 
+    def message(self, commit: str) -> str:
+        return self.git("log", "-1", "--format=%B", commit, "--")
+
+    def tree_of(self, commit: str) -> str:
+        return self.git.line("rev-parse", f"{commit}^{{tree}}")
+
     def is_ancestor(self, a: str, b: str) -> bool:
         status = self.git.attempt("merge-base", "--is-ancestor", a, b).status
         if status > 1:

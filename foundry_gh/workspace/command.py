@@ -1,7 +1,11 @@
-"""Running git so that nothing in a repo, a worktree or the environment can steer it, and it cannot hang."""
+"""Running git so that nothing in a repo, a worktree or the environment can steer it, and it cannot hang.
+
+`Git` works in Foundry's own clones, without the user's config. `read_git` reads the user's checkout, with it.
+"""
 
 import os
 import re
+import shlex
 import signal
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -12,7 +16,6 @@ from typing import NamedTuple
 
 from foundry_gh.core.errors import FoundryError, Unreachable, no_room
 from foundry_gh.core.text import one_line, redact
-from foundry_gh.workspace.checkout import stray_variables
 
 _CONFIG = {
     "core.hooksPath": os.devnull,
@@ -30,6 +33,7 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "SSH_ASKPASS_REQUIRE": "never",
 }
+_USERS_OWN = re.compile(r"GIT_(SSH.*|SSL_.*|EXEC_PATH|(AUTHOR|COMMITTER)_(NAME|EMAIL)|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))")
 # What the remote says of its own objects is not about the clone.
 _DAMAGED = re.compile(
     r"^(?:fatal|error): (?:.*(?:object file .* is empty|object .* is corrupt|line in .*packed-refs|packfile .*\.pack"
@@ -79,11 +83,11 @@ class Git:
             self("update-index", "-z", *args, stdin=stdin)
 
     def attempt(self, *args: str, stdin: str = "", timeout: float = 600) -> Result:
-        from git.cmd import Git as Wrapper
+        from git.cmd import Git as Wrapper  # Imported here to keep commands quick.
 
         # GitPython can add to the inherited environment, but not take from it.
         env = self._variables()
-        unset = [word for name in stray_variables() if name not in env for word in ("-u", name)]
+        unset = [word for name in _stray_variables() if name not in env for word in ("-u", name)]
         argv = [*(["env", *unset] if unset else []), "git", *args]
         # A session of its own has no terminal to prompt on, and can be ended together with ssh and gpg.
         handle = Wrapper(self.work_tree or self.git_dir).execute(
@@ -106,8 +110,7 @@ class Git:
 
     def raise_if_no_answer(self, command: str, result: Result) -> None:
         """Callers read a failure as "no" or "not that file", which none of these means."""
-        if result.status < 0:
-            raise Unreachable(f"git {command} was killed. The next pass tries again.")
+        _raise_if_killed(command, result.status)
         clone = next((path for path in (self.git_dir, *self.git_dir.parents) if path.suffix == ".git"), self.git_dir)
         if full := _FULL.search(result.errors):
             raise no_room(self.work_tree or clone, full[1])
@@ -127,3 +130,35 @@ class Git:
         for number, (key, value) in enumerate(config.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env
+
+
+def read_git(folder: Path, *args: str) -> str:
+    done = run_program("git", "-C", str(folder), *args)
+    _raise_if_killed(args[0], done.returncode)
+    if "not a git repository" in done.stderr:
+        raise FoundryError(f"{folder} is not a git checkout. Give the path of one, or owner/repo.")
+    if done.returncode:
+        raise FoundryError(f"Git cannot read {folder}: {one_line(done.stderr, 400)}")
+    return done.stdout
+
+
+def run_program(*argv: str) -> subprocess.CompletedProcess[str]:
+    stray = _stray_variables()
+    env = {name: value for name, value in os.environ.items() if name not in stray} | {"LC_ALL": "C"}
+    try:
+        return subprocess.run(argv, env=env, input="", capture_output=True, errors="surrogateescape", timeout=30)
+    except FileNotFoundError:
+        raise FoundryError("Git is not installed. Install git 2.34 or later.") from None
+    except subprocess.TimeoutExpired:
+        raise FoundryError(f"`{shlex.join(argv)}` did not finish. Run it by hand to see what it waits for.") from None
+
+
+def _stray_variables() -> list[str]:
+    """Those that would point git at another repository, trace the token, or open a prompt."""
+    gits = [name for name in os.environ if name.startswith("GIT_") and not _USERS_OWN.fullmatch(name)]
+    return gits + [name for name in ("GPG_TTY", "SSH_ASKPASS") if name in os.environ]
+
+
+def _raise_if_killed(command: str, status: int) -> None:
+    if status < 0:
+        raise Unreachable(f"git {command} was killed. The next pass tries again.")

@@ -39,7 +39,7 @@ def unfinished_message(unmarked: Sequence[str]) -> str:
 
 def unmarked_conflicts(clone: Clone, carry: str) -> list[str]:
     """Those that `unfinished_message` wrote into this commit."""
-    message = clone.git("log", "-1", "--format=%B", carry, "--")
+    message = clone.message(carry)
     return [unquote(name, errors="surrogateescape") for name in re.findall(r"^Conflict: (\S+)$", message, re.MULTILINE)]
 
 

@@ -7,13 +7,17 @@ from collections.abc import Iterator, Sequence
 
 from foundry_gh.core import limits
 from foundry_gh.core.change import FileChange
+from foundry_gh.core.diff import parse_diff
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.workspace.command import Git
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 SUBMODULE_MODE = "160000"
-_DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv")
-_RAW = re.compile(r":\d+ (\d+) \w+ (\w+) (?:R\d+\0([^\0]*)|(\w))\0([^\0]*)\0")
+NO_DIFF_DRIVERS = ("--no-ext-diff", "--no-textconv")
+_DIFF = ("diff-tree", "-r", "-M", *NO_DIFF_DRIVERS)
+_RAW = re.compile(
+    r":\d+ (?P<mode>\d+) \w+ (?P<blob>\w+) (?:R\d+\0(?P<old_path>[^\0]*)|(?P<status>\w))\0(?P<path>[^\0]*)\0"
+)
 _REMOVED = re.compile(r"[\d-]+\t([\d-]+)\t(?:\0[^\0]*\0)?[^\0]*\0")
 
 Lines = list[tuple[int, str]]
@@ -36,17 +40,20 @@ def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
     if not rows:
         return []
     removed = _REMOVED.findall(listing, rows[-1].end())
-    sizes = git("cat-file", "--batch-check=%(objectsize)", stdin="".join(f"{row[2]}\n" for row in rows)).splitlines()
+    blobs = "".join(f"{row['blob']}\n" for row in rows)
+    sizes = git("cat-file", "--batch-check=%(objectsize)", stdin=blobs).splitlines()
     text = patch(git, old, new, "-U0", whole=False)
-    read = ["\n".join(line for _, line in lines) for lines in _additions(text)]
-    added = itertools.chain(read[:-1] if len(text.encode()) > limits.DIFF_BYTES else read, itertools.repeat(None))
+    texts = ["\n".join(line for _, line in lines) for lines in _additions(text)]
+    if len(text.encode()) > limits.DIFF_BYTES:
+        texts = texts[:-1]  # The patch was cut short within this file.
+    added = itertools.chain(texts, itertools.repeat(None))
     return [
         FileChange(
-            path=_shown(row[5]),
-            status=row[4] or "R",
-            old_path=_shown(row[3] or ""),
+            path=_shown(row["path"]),
+            status=row["status"] or "R",
+            old_path=_shown(row["old_path"] or ""),
             size=int(size) if size.isdigit() else 0,
-            plain=row[1] in ("100644", "000000"),
+            plain=row["mode"] in ("100644", "000000"),
             removed_lines=int(count) if count.isdigit() else 0,
             added_text=added_text,
         )
@@ -71,7 +78,7 @@ def added_lines(git: Git, old: str, new: str, paths: Sequence[str]) -> dict[str,
     """Numbered, by path, from binary files too."""
     rows = _rows(git.using(GIT_LITERAL_PATHSPECS="1")(*_DIFF, "-z", "--raw", old, new, "--", *paths))
     additions = _additions(patch(git, old, new, "-U0", "--text", paths=paths))
-    return {_shown(row[5]): lines for row, lines in zip(rows, additions, strict=True)}
+    return {_shown(row["path"]): lines for row, lines in zip(rows, additions, strict=True)}
 
 
 def _rows(listing: str) -> list[re.Match[str]]:
@@ -82,15 +89,10 @@ def _rows(listing: str) -> list[re.Match[str]]:
 
 
 def _additions(text: str) -> Iterator[Lines]:
-    """One list for each file, in git's order. A file that changed its type has two sections under the same header."""
-    sections = f"\n{text}".split("\ndiff --git ")[1:]
-    for _, group in itertools.groupby(sections, key=lambda section: section.partition("\n")[0]):
-        lines: Lines = []
-        for hunk in (hunk for section in group for hunk in section.split("\n@@ ")[1:]):
-            header, *body = hunk.split("\n")
-            first = re.search(r"\+(\d+)", header)
-            lines += enumerate((line[1:] for line in body if line.startswith("+")), int(first[1]) if first else 0)
-        yield lines
+    """Yield the added lines of each file, in git's order."""
+    for _, sections in itertools.groupby(parse_diff(text), key=lambda section: section.title):
+        hunks = [hunk for section in sections for hunk in section.hunks]
+        yield [(line.number, line.text[1:]) for hunk in hunks for line in hunk.lines() if line.kind == "added"]
 
 
 def _shown(path: str) -> str:

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from foundry_gh.atomic import replacing
 from foundry_gh.core.errors import FoundryError
 
 
@@ -22,16 +22,13 @@ def read_plain(root: Path, name: str | Path, most: int) -> bytes | None:
 
 def put(path: Path, content: str | Path) -> None:
     """Atomically replaces whatever is at `path` with some text, or with a copy of a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        new = Path(folder, "new")
+    with replacing(path) as draft:
         if isinstance(content, Path):
-            shutil.copy2(content, new)
+            shutil.copy2(content, draft)
         else:
-            new.write_bytes(os.fsencode(content))
+            draft.write_bytes(os.fsencode(content))
         if path.is_dir():
             delete(path)
-        new.replace(path)
 
 
 def delete(path: Path) -> None:

@@ -19,6 +19,7 @@ from detect_secrets.plugins.square_oauth import SquareOAuthDetector
 from detect_secrets.plugins.stripe import StripeDetector
 
 from foundry_gh.core.text import redact
+from foundry_gh.core.tokens import TOKEN_FORMATS
 from foundry_gh.workspace import diffs
 from foundry_gh.workspace.clone import Clone
 
@@ -34,15 +35,10 @@ _DETECTORS = (
     SquareOAuthDetector(),
     StripeDetector(),
 )
-_PATTERNS = [(detector.secret_type, pattern) for detector in _DETECTORS for pattern in detector.denylist] + [
+_PATTERNS = [
+    *((detector.secret_type, pattern) for detector in _DETECTORS for pattern in detector.denylist),
     # Formats that detect-secrets lacks, or matches too loosely or too slowly.
-    ("Anthropic API Key", re.compile(r"sk-ant-[a-z]+\d\d-[\w-]{40,}")),
-    ("GitHub Token", re.compile(r"github_pat_\w{60,}")),
-    ("Google API Key", re.compile(r"AIza[\w-]{35}")),
-    ("npm Token", re.compile(r"npm_[A-Za-z0-9]{36}\b")),
-    ("OpenAI Token", re.compile(r"sk-[\w-]{20,200}T3BlbkFJ[\w-]{20}")),
-    ("Private Key", re.compile(r"BEGIN ENCRYPTED PRIVATE KEY")),
-    ("Telegram Bot Token", re.compile(r":AA(?<=\d{8}:AA)[\w-]{33}")),
+    *((token.name, re.compile(token.scanned)) for token in TOKEN_FORMATS),
 ]
 # The last is the published key of Azure's storage emulator.
 _PLACEHOLDER = re.compile(r"EXAMPLE|(?i:x{8})|0{8}|AccountKey=Eby8vdM02x")
@@ -54,9 +50,9 @@ def find_secrets(clone: Clone, commit: str, values: Iterable[str] = ()) -> list[
     """`path:line (kind)` for each secret that this commit adds, its message included. `values` are looked for as is."""
     exact = [value for value in values if len(value) >= 8]
     patterns = [*((_OWN, re.compile(re.escape(value))) for value in exact), *_PATTERNS]
-    message = clone.git("log", "-1", "--format=%B", commit, "--")
+    message_lines = list(enumerate(clone.message(commit).split("\n"), 1))
     found = []
-    for path, lines in [*_own_lines(clone, commit).items(), ("commit message", [*enumerate(message.split("\n"), 1)])]:
+    for path, lines in [*_own_lines(clone, commit).items(), ("commit message", message_lines)]:
         kinds: dict[int, str] = {}
         for position, kind in _scan("\n".join(text for _, text in lines), patterns):
             kinds.setdefault(lines[position][0], kind)

@@ -140,11 +140,11 @@ class Worktree:
         if not (record and self._is_whole(record)):
             return ""
         if files_of:
-            tree = self.clone.git.line("rev-parse", f"{files_of}^{{tree}}")
+            tree = self.clone.tree_of(files_of)
         else:
             with self._staged(record) as (staged, _):
                 tree = staged
-        if len(record.parents) == 1 and tree == self.clone.git.line("rev-parse", f"{record.parents[0]}^{{tree}}"):
+        if len(record.parents) == 1 and tree == self.clone.tree_of(record.parents[0]):
             return ""
         author = self.clone.author
         return author.commit(tree, record.parents, author.styled(message, self._policy.commit), sign=finished)
@@ -191,7 +191,7 @@ class Worktree:
         held = self.clone.git("for-each-ref", "--format=%(tree)", "refs/foundry", "refs/remotes", "refs/submodules")
         if tree not in held:
             parents = [sha for sha in record.parents if self.clone.has(sha)]
-            if parents and tree == self.clone.git.line("rev-parse", f"{parents[0]}^{{tree}}"):
+            if parents and tree == self.clone.tree_of(parents[0]):
                 return
             commit = self.clone.author.commit(tree, parents, f"Edits found in {self.path.name}\n", sign=False)
             self.clone.keep(f"kept/{re.sub(r'[^A-Za-z0-9_-]', '-', self.path.name)}-{tree[:12]}", commit)

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from foundry_gh.agents.state import SignIn
 from foundry_gh.core.run import Outcome
-from foundry_gh.core.settings import Price, Settings
+from foundry_gh.core.settings import Price
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -34,10 +34,6 @@ class Launch(Struct, frozen=True, kw_only=True):
     silent_start: Outcome = Outcome.STALLED
     """What it means when the handshake gets no answer."""
     price: Price | None = None
-
-
-def user_home(settings: Settings) -> Path:
-    return Path(settings.environ.get("HOME") or Path.home())
 
 
 def pick(values: Mapping[str, Any], *names: str) -> dict[str, Any]:

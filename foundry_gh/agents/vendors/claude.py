@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from foundry_gh.agents.state import SignIn, StateFile, dig, json_object, user_text
-from foundry_gh.agents.vendors import Launch, pick, user_home
+from foundry_gh.agents.vendors import Launch, pick
+from foundry_gh.config.environment import user_home
 from foundry_gh.core.settings import Settings
 
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -25,9 +26,9 @@ _TOOLS_THAT_EDIT = ["Edit", "NotebookEdit", "Write"]
 
 def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
     moved = settings.environ.get("CLAUDE_CONFIG_DIR", "")
-    own = Path(moved or user_home(settings) / ".claude")
+    own = Path(moved or user_home(settings.environ) / ".claude")
     preferences = json_object(user_text(own / "settings.json"))
-    account = json_object(user_text(Path(moved or user_home(settings)) / ".claude.json"))
+    account = json_object(user_text(Path(moved or user_home(settings.environ)) / ".claude.json"))
     given = {"ANTHROPIC_API_KEY": account.get("primaryApiKey"), **(dig(preferences, "env") or {}), **settings.environ}
     env = pick(given, *_VARIABLES) | {
         "CLAUDE_CONFIG_DIR": str(state_dir / "claude"),

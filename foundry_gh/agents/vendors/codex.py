@@ -8,7 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from foundry_gh.agents.state import SignIn, StateFile, dig, json_object, user_text
-from foundry_gh.agents.vendors import Launch, pick, user_home
+from foundry_gh.agents.vendors import Launch, pick
+from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 
@@ -17,7 +18,7 @@ _EFFORT = "high"
 
 
 def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
-    own = Path(settings.environ.get("CODEX_HOME") or user_home(settings) / ".codex")
+    own = Path(settings.environ.get("CODEX_HOME") or user_home(settings.environ) / ".codex")
     try:
         preferences = tomllib.loads(user_text(own / "config.toml"))
     except tomllib.TOMLDecodeError as error:

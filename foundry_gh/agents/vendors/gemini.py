@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from foundry_gh.agents.state import SignIn, StateFile, user_text
-from foundry_gh.agents.vendors import Launch, pick, user_home
+from foundry_gh.agents.vendors import Launch, pick
+from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.settings import Settings
@@ -26,7 +27,7 @@ _SUBSCRIPTION = "oauth-personal"
 
 
 def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
-    own = Path(settings.environ.get("GEMINI_CLI_HOME") or user_home(settings)) / ".gemini"
+    own = Path(settings.environ.get("GEMINI_CLI_HOME") or user_home(settings.environ)) / ".gemini"
     saved = re.findall(r"""^\s*(?:export\s+)?(\w+)\s*=\s*["']?([^\s"']+)""", user_text(own / ".env"), re.MULTILINE)
     given = dict(saved) | dict(settings.environ)
     env = pick(given, *_VARIABLES)
