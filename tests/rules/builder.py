@@ -7,6 +7,7 @@ Start from `queued_case`, `pr_case` or `ready_case`, and name only what differs:
 Events are made only by the helpers here, so that no test knows how they are stored.
 """
 
+import dataclasses
 import itertools
 from pathlib import Path
 
@@ -37,7 +38,7 @@ from foundry_gh.core.snapshot import (
     Thread,
     Workflow,
 )
-from foundry_gh.core.task import Event, Origin, State, Task
+from foundry_gh.core.task import Event, Origin, Refusal, State, Task
 from foundry_gh.core.verdict import Point, Verdict, marker, write_body
 
 NOW, AWAKE = 1_800_000_000, 500_000
@@ -168,6 +169,10 @@ def ready_case(*, auto_merge=False, checks=None, reviews=None, settings=(), **ch
         settings={"auto_merge_low_risk": auto_merge, **dict(settings)},
         **changes,
     )
+
+
+def later(case, seconds):
+    return dataclasses.replace(case, now=case.now + seconds, awake=case.awake + seconds)
 
 
 def _changed(struct, changes):
@@ -356,3 +361,8 @@ def offers(decision, approval):
 def task_gates(text):
     """The gates that a task last showed, from their letters."""
     return text
+
+
+def refusal(action, text="GitHub said no.", *, ago=0):
+    """What a task holds once this action has been turned down."""
+    return Refusal(repr(action), text, AWAKE - ago)
