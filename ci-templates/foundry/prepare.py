@@ -16,7 +16,7 @@ from .limits import DIFF_BYTES
 from .text import printable
 from .verdict import APPROVE, ERROR
 
-from .pull import Pull, author
+from .pull import JobPullRequest, author
 
 MATERIAL = ".foundry-review"
 _AGENT_FILES = re.compile(
@@ -26,7 +26,7 @@ _AGENT_FILES = re.compile(
 
 
 def main(reviewer: str) -> None:
-    pull, checkout = Pull(), Path(os.environ["GITHUB_WORKSPACE"])
+    pull, checkout = JobPullRequest(), Path(os.environ["GITHUB_WORKSPACE"])
     base = f"refs/remotes/origin/{pull.data['base']['ref']}"
     reviews = [review for review in pull.reviews_by(reviewer) if review["verdict"] != ERROR]
     last = reviews[-1] if reviews else None
@@ -39,7 +39,7 @@ def main(reviewer: str) -> None:
         sys.exit(f"The diff cannot be read, or is larger than {DIFF_BYTES // 2**20} MB. Split the pull request.")
     rules = _git("show", f"refs/remotes/origin/{pull.event['repository']['default_branch']}:AGENTS.md")
     material = {
-        "task.md": _seen(f"# {pull.data['title']}\n\n{pull.data['body'] or ''}"),
+        "task.md": _visible_text(f"# {pull.data['title']}\n\n{pull.data['body'] or ''}"),
         "change.diff": diff,
         "rules.md": rules or "This repo has no AGENTS.md.",
         "earlier.md": last and _conversation(pull, reviews),
@@ -53,8 +53,11 @@ def main(reviewer: str) -> None:
     return _output("ready", "true")
 
 
-def _is_foundrys_clean_merge(pull: Pull, reviewed: str, base: str) -> bool:
-    """Otherwise one merge would set off a paid review of every pull request that must be brought up to date."""
+def _is_foundrys_clean_merge(pull: JobPullRequest, reviewed: str, base: str) -> bool:
+    """Say whether the head only merges the base, cleanly, into the reviewed commit.
+
+    Without this, one merge would set off a paid review of every pull request that must be brought up to date.
+    """
     head, subject = pull.head, f"merge {pull.data['base']['ref']} into {pull.data['head']['ref']}"
     parents = (_git("rev-parse", f"{head}^@") or "").split()
     return (
@@ -66,23 +69,26 @@ def _is_foundrys_clean_merge(pull: Pull, reviewed: str, base: str) -> bool:
     )
 
 
-def _conversation(pull: Pull, reviews: list[Any]) -> str:
-    """Foundry answers as the pull request's author or, if it adopted it, as someone with write access."""
+def _conversation(pull: JobPullRequest, reviews: list[Any]) -> str:
+    """Gather earlier reviews and Foundry's answers, which come from the PR's author or someone with write access."""
     comments = pull.all_pages(f"issues/{pull.number}/comments")
     marked = [(author(c), c["body"]) for c in comments if c["body"].startswith("<!-- foundry:answers")]
     trusted = {who for who in dict(marked) if who and (who == author(pull.data) or pull.can_write(who[1]))}
     answers = [body for who, body in marked if who in trusted]
     parts = [f"# Your review of {review['commit_id'][:10]}\n{review['body']}" for review in reviews]
-    return "\n\n".join(map(_seen, [*parts, *(f"# The author's answers\n{answer}" for answer in answers)]))
+    return "\n\n".join(map(_visible_text, [*parts, *(f"# The author's answers\n{answer}" for answer in answers)]))
 
 
-def _seen(text: str) -> str:
-    """Comments go first: a review that quotes `<!--` holds it apart with an invisible character."""
+def _visible_text(text: str) -> str:
+    """Remove HTML comments, then invisible characters.
+
+    The order matters: a review that quotes `<!--` holds it apart with an invisible character.
+    """
     return printable(re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL))
 
 
 def _remove_agent_files(checkout: Path) -> None:
-    """Links go too, since one could lead the reviewer to a secret outside the checkout."""
+    """Remove agents' settings and instructions. Links go too, since one could lead the reviewer to a secret outside the checkout."""
     for folder, folders, files in os.walk(checkout):
         folders[:] = [name for name in folders if name != ".git"]
         for path in (Path(folder, name) for name in (*folders, *files)):
@@ -94,7 +100,7 @@ def _remove_agent_files(checkout: Path) -> None:
 
 
 def _git(*arguments: str) -> str | None:
-    """With neither the work tree nor the index, whose .gitattributes could hide a change as binary."""
+    """Run git with neither the work tree nor the index, whose .gitattributes could hide a change as binary."""
     git_dir = Path(os.environ["GITHUB_WORKSPACE"], ".git")
     env = {**os.environ, "GIT_INDEX_FILE": str(git_dir / "no-index")}
     done = subprocess.run(["git", *arguments], cwd=git_dir, env=env, stdout=subprocess.PIPE)

@@ -6,6 +6,8 @@
 import re
 from collections.abc import Iterable
 
+from .tokens import TOKEN_FORMATS
+
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # Controls, and all that Unicode calls default-ignorable: zero-width, direction, variation and tag characters.
 _INVISIBLE = re.compile(
@@ -18,9 +20,7 @@ _CLOSING_KEYWORD = re.compile(
     r"(?:\\?#\d|&#|&num;|GH-\d|https?://\S{1,300}/\d))",
     re.IGNORECASE,
 )
-_TOKEN = re.compile(
-    r"\bgh[pousr]_\w{30,}|gh[pousr]_[^\W_]{36,}|github_pat_\w{30,}|\bsk-[\w-]{30,}|AIza[\w-]{35}|\d{6,12}:AA[\w-]{30,}"
-)
+_TOKEN = re.compile("|".join(dict.fromkeys(token.masked for token in TOKEN_FORMATS if token.masked)))
 _JOINER = "\u2060"
 
 

@@ -12,14 +12,14 @@ from .client import PAGE, Client, Rejected
 class Viewer(Struct, frozen=True):
     login: str
     scopes: frozenset[str] | None
-    """None for a fine-grained token, whose rights GitHub does not list."""
+    """The token's scopes. None for a fine-grained token, whose rights GitHub does not list."""
 
 
 class Download(Struct, frozen=True):
     url: str
     sha256: str
     token: str
-    """An Enterprise Server wants this one for the download."""
+    """The token that an Enterprise Server wants for the download."""
 
 
 def viewer(client: Client) -> Viewer:
@@ -29,7 +29,7 @@ def viewer(client: Client) -> Viewer:
 
 
 def recent_repos(client: Client) -> list[str]:
-    """Of the hundred last pushed to, those that the token can push to."""
+    """List the repos that the token can push to, among the hundred last pushed to."""
     repos = islice(client.pages("/user/repos", sort="pushed"), PAGE)
     return [repo["full_name"] for repo in repos if repo["permissions"]["push"] and not repo["archived"]]
 
@@ -54,7 +54,7 @@ def organisation_url(client: Client, name: str) -> str:
 
 
 def runner_download(client: Client, owner: str, system: str, architecture: str) -> Download | None:
-    """`owner` is an organisation, or `owner/repo`."""
+    """Find the Actions runner's archive for a platform. `owner` is an organisation, or `owner/repo`."""
     for offer in client.rest("GET", f"{_runners(owner)}/downloads"):
         if (offer["os"], offer["architecture"]) == (system, architecture):
             return Download(

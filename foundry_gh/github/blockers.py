@@ -6,14 +6,14 @@ from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Blocker
 
 from .client import Client, Json
-from .querying import Part, by_id, in_repo
+from .querying import AnswerItem, by_id, in_repo
 
 
 def blocked_by(client: Client, issue_ids: Sequence[str]) -> dict[str, list[Blocker]]:
-    """By issue, what GitHub's own links say. One that could not be read is left out."""
+    """Read each issue's `blocked by` links. An issue that could not be read is left out."""
 
-    def read(part: Part) -> list[Blocker]:
-        return [_blocker(node) for node in part.whole()["blockedBy"]["nodes"] if node]
+    def read(item: AnswerItem) -> list[Blocker]:
+        return [_blocker(node) for node in item.whole()["blockedBy"]["nodes"] if node]
 
     try:
         return by_id(client, "BlockedBy", issue_ids, 100, read)
@@ -24,19 +24,21 @@ def blocked_by(client: Client, issue_ids: Sequence[str]) -> dict[str, list[Block
 
 
 def numbered(client: Client, repo_name: str, number: int) -> Blocker:
-    """What does not exist, or cannot be seen, will never be merged."""
+    """Read an issue or PR as a blocker. One that does not exist, or cannot be seen, counts as closed undone."""
     missing = Blocker("", f"{repo_name}#{number} (not found)", open=False)
     try:
-        part = in_repo(client, "Numbered", repo_name, "issueOrPullRequest", number=number)
+        item = in_repo(client, "Numbered", repo_name, "issueOrPullRequest", number=number)
     except Unreachable:
         raise
     except FoundryError:
         return missing
-    return missing if part.gone else _blocker(part.whole())
+    return missing if item.gone else _blocker(item.whole())
 
 
 def _blocker(node: Json) -> Blocker:
-    name, is_pr = f"{node['repository']['nameWithOwner']}#{node['number']}", "prState" in node
+    name = f"{node['repository']['nameWithOwner']}#{node['number']}"
+    is_pr = "prState" in node
     state = node["prState" if is_pr else "state"]
-    done = state == "MERGED" if is_pr else state == "CLOSED" and node["stateReason"] in ("COMPLETED", None)
+    completed = not is_pr and state == "CLOSED" and node["stateReason"] in ("COMPLETED", None)
+    done = completed or state == "MERGED"
     return Blocker(node["id"], name, open=state == "OPEN", done=done, is_pr=is_pr)

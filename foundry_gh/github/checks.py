@@ -29,7 +29,8 @@ def _outcome(run: Json) -> CheckStatus:
 
 
 def from_rollup(rollup: Json | None, commit: str) -> tuple[Check, ...]:
-    """Just after a push, a PR's rollup can still be that of the commit before."""
+    """Return a commit's checks from GraphQL's status check rollup."""
+    # Just after a push, a PR's rollup can still be that of the commit before.
     if not rollup or not rollup["commit"] or rollup["commit"]["oid"] != commit:
         return ()
     nodes = [node for node in rollup["contexts"]["nodes"] if node]
@@ -51,16 +52,21 @@ def from_rollup(rollup: Json | None, commit: str) -> tuple[Check, ...]:
             url=node["detailsUrl"] or "",
             summary="\n".join(filter(None, [node["title"], node["summary"]])),
         )
-        going_on = run["databaseId"] and node["checkSuite"]["status"] != "COMPLETED"
-        whole = Check(run["workflow"]["name"], CheckStatus.RUNNING, 0, run["databaseId"], run["workflow"]["name"])
-        unfinished[whole.workflow, run["event"]] = whole if going_on else None
+        workflow = run["workflow"]["name"]
+        in_progress = run["databaseId"] and node["checkSuite"]["status"] != "COMPLETED"
+        placeholder = Check(workflow, CheckStatus.RUNNING, id=0, run_id=run["databaseId"], workflow=workflow)
+        unfinished[workflow, run["event"]] = placeholder if in_progress else None
     # A job with `needs:` is not listed until a moment after the one before it has ended.
     busy = {check.run_id for check in newest.values() if check.status is CheckStatus.RUNNING}
-    return (*newest.values(), *(whole for whole in unfinished.values() if whole and whole.run_id not in busy))
+    between_jobs = [check for check in unfinished.values() if check and check.run_id not in busy]
+    return (*newest.values(), *between_jobs)
 
 
 def from_actions(client: Client, repo_name: str, commit: str) -> tuple[Check, ...]:
-    """For a fine-grained token, which cannot read the Checks API. Other apps' check runs stay out of its sight."""
+    """Fetch a commit's checks for a fine-grained token, which cannot read the Checks API.
+
+    Other apps' check runs stay out of its sight.
+    """
     runs = client.pages(f"/repos/{repo_name}/actions/runs", "workflow_runs", head_sha=commit)
     newest = {(run["workflow_id"], run["event"]): run for run in sorted(runs, key=lambda run: run["id"])}
     jobs = [check for run in newest.values() for check in _jobs(client, repo_name, run)]

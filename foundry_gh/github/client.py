@@ -31,10 +31,12 @@ class Outage(Unreachable):
 
 
 class TooSlow(Outage):
-    """What GitHub answers when a query outruns its ten seconds. A smaller one may pass."""
+    """A query took longer than GitHub's ten seconds. A smaller one may pass."""
 
 
 class Rejected(Refused):
+    """GitHub answered with a 4xx status that is neither a bad token nor a rate limit."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
@@ -52,20 +54,22 @@ class Client:
     def __init__(self, api_url: str, token: str, write_gap: float = 1.0, pace_file: Path | None = None) -> None:
         self.api_url = api_url.rstrip("/")
         self.permissions: dict[tuple[str, str], tuple[bool, float]] = {}
-        """Kept by `people.People`: whether a login can write to a repo, and when that was learnt."""
+        """The cache of `people.People`: whether a login can write to a repo, and when that was learnt."""
         self.labellings: dict[str, Edit] = {}
-        """By issue, a labelling that has been acted on, so that its author's access need not be asked again."""
+        """The labelling of each issue that has been acted on. Its author's access need not be asked again."""
         self.quota: Quota | None = None
-        self._token, self._write_gap, self._pace_file = token, write_gap, pace_file
-        self._idle: SimpleQueue[Requester] = SimpleQueue()
-        self._limited_until = {"REST": 0.0, "GraphQL": 0.0}
+        self._token = token
+        self._write_gap = write_gap
+        self._pace_file = pace_file
+        self._idle_requesters: SimpleQueue[Requester] = SimpleQueue()
+        self._rate_limited_until = {"REST": 0.0, "GraphQL": 0.0}
 
     def rest(self, method: str, path: str, body: Json | None = None, **parameters: str | int) -> Any:
         with nullcontext() if method == "GET" else self._paced():
             return self._send("REST", method, path, parameters, body)[1]
 
     def pages(self, path: str, key: str = "", **parameters: str) -> Iterator[Json]:
-        """Every item of a REST listing. `key` names the list where GitHub wraps it in an object."""
+        """Yield every item of a REST listing. `key` names the list where GitHub wraps it in an object."""
         for page in count(1):
             headers, answer = self._send("REST", "GET", path, {**parameters, "per_page": PAGE, "page": page})
             yield from answer[key] if key else answer
@@ -73,30 +77,30 @@ class Client:
                 return
 
     def get_with_headers(self, path: str) -> tuple[Json, Any]:
-        """The headers and the answer. A download's redirect is not followed."""
+        """Return the headers and the answer. A download's redirect is not followed."""
         return self._send("REST", "GET", path, {})
 
     def graphql(self, document: str, variables: Json) -> tuple[Json, list[Json]]:
-        """Data and errors. An answer may hold both."""
+        """Send a GraphQL document, and return its data and errors. An answer may hold both."""
         with self._paced() if document.startswith("mutation") else nullcontext():
             headers, answer = self._send("GraphQL", "POST", "", {}, {"query": document, "variables": variables})
         errors = answer.get("errors") or []
         if all(f"x-ratelimit-{name}" in headers for name in Quota._fields):
             self.quota = Quota(*(int(headers[f"x-ratelimit-{name}"]) for name in Quota._fields))
         if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
-            raise self._limited("GraphQL", headers)
+            raise self._start_rate_limit("GraphQL", headers)
         if not answer.get("data"):
             raise TooSlow(f"GitHub gave no data ({explain(answer)}). Try again later.")
         return answer["data"], errors
 
     def _send(self, api: str, method: str, path: str, parameters: Json, body: Json | None = None) -> tuple[Json, Any]:
         # Asking again while limited risks a ban.
-        if time.time() < self._limited_until[api]:
-            raise self._limit_error(api)
-        status, headers, text = self._exchange(method, path, parameters, body)
+        if time.time() < self._rate_limited_until[api]:
+            raise self._rate_limit_error(api)
+        status, headers, text = self._request(method, path, parameters, body)
         # A write to a renamed repo gets a 307, which PyGithub neither follows nor raises.
         if status in (307, 308) and "location" in headers:
-            status, headers, text = self._exchange(method, headers["location"], {}, body)
+            status, headers, text = self._request(method, headers["location"], {}, body)
         try:
             answer = json.loads(text or "{}")
         except ValueError:
@@ -104,23 +108,25 @@ class Client:
         downloads = status == 302 and method == "GET" and "location" in headers
         if downloads or (status < 300 and answer is not None):
             return headers, answer
-        said = redact(explain(answer), [self._token])
-        spent = headers.get("x-ratelimit-remaining") == "0" or "retry-after" in headers or "rate limit" in said.lower()
-        if status == 429 or (status == 403 and spent):
-            raise self._limited(api, headers)
-        if status == 401:
-            raise FoundryError(BAD_TOKEN)
-        if 400 <= status < 500:
-            needs = headers.get("x-accepted-github-permissions") if "not accessible" in said else None
-            advice = f" Give the token this permission: {needs}." if needs else ""
-            raise Rejected(f"GitHub refused {method} {path or '/graphql'} ({status}): {said}.{advice}", status)
-        failure = TooSlow if status in (502, 504) else Outage
-        raise failure(f"GitHub gave no usable answer (HTTP {status} from {self.api_url}). Try again later.")
+        raise self._error_for(api, f"{method} {path or '/graphql'}", status, headers, answer)
 
-    def _exchange(self, method: str, path: str, parameters: Json, body: Json | None) -> tuple[int, Json, str]:
+    def _error_for(self, api: str, request: str, status: int, headers: Json, answer: Any) -> FoundryError:
+        message = redact(explain(answer), [self._token])
+        if status == 429 or (status == 403 and _is_rate_limit(headers, message)):
+            return self._start_rate_limit(api, headers)
+        if status == 401:
+            return FoundryError(BAD_TOKEN)
+        if 400 <= status < 500:
+            needs = headers.get("x-accepted-github-permissions") if "not accessible" in message else None
+            advice = f" Give the token this permission: {needs}." if needs else ""
+            return Rejected(f"GitHub refused {request} ({status}): {message}.{advice}", status)
+        failure = TooSlow if status in (502, 504) else Outage
+        return failure(f"GitHub gave no usable answer (HTTP {status} from {self.api_url}). Try again later.")
+
+    def _request(self, method: str, path: str, parameters: Json, body: Json | None) -> tuple[int, Json, str]:
         # A requester keeps its pending request on a shared object, so no two threads may hold the same one.
         try:
-            requester = self._idle.get_nowait()
+            requester = self._idle_requesters.get_nowait()
         except Empty:
             requester = self._connect()
         try:
@@ -131,7 +137,7 @@ class Client:
                 f"Cannot reach GitHub at {self.api_url} ({type(error).__name__}). Check the network and GITHUB_API_URL."
             ) from None
         finally:
-            self._idle.put(requester)
+            self._idle_requesters.put(requester)
 
     def _connect(self) -> "Requester":
         from github import Auth, Github
@@ -150,22 +156,22 @@ class Client:
             api_version=API_VERSION,
         ).requester
 
-    def _limited(self, api: str, headers: Json) -> Unreachable:
+    def _start_rate_limit(self, api: str, headers: Json) -> Unreachable:
         if "retry-after" in headers:
-            self._limited_until[api] = time.time() + float(headers["retry-after"])
+            self._rate_limited_until[api] = time.time() + float(headers["retry-after"])
         elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
-            self._limited_until[api] = float(headers["x-ratelimit-reset"])
+            self._rate_limited_until[api] = float(headers["x-ratelimit-reset"])
         else:
-            self._limited_until[api] = time.time() + 60
-        return self._limit_error(api)
+            self._rate_limited_until[api] = time.time() + 60
+        return self._rate_limit_error(api)
 
-    def _limit_error(self, api: str) -> Unreachable:
-        until = time.strftime("%H:%M:%S", time.localtime(self._limited_until[api]))
+    def _rate_limit_error(self, api: str) -> Unreachable:
+        until = time.strftime("%H:%M:%S", time.localtime(self._rate_limited_until[api]))
         return Outage(f"GitHub's {api} rate limit is used up. Try again after {until}.")
 
     @contextmanager
     def _paced(self) -> Iterator[None]:
-        """GitHub wants writes one at a time and a second apart, counted across all of a user's processes."""
+        """Space out writes: GitHub wants them one at a time and a second apart, across all of a user's processes."""
         if not (self._pace_file and self._write_gap):
             yield
             return
@@ -174,7 +180,8 @@ class Client:
             fcntl.flock(file, fcntl.LOCK_EX)
             stamp = os.fstat(file.fileno())
             if stamp.st_size:
-                time.sleep(self._write_gap - min(max(time.time() - stamp.st_mtime, 0), self._write_gap))
+                elapsed = max(time.time() - stamp.st_mtime, 0)
+                time.sleep(max(self._write_gap - elapsed, 0))
             try:
                 yield
             finally:
@@ -182,8 +189,12 @@ class Client:
                 os.utime(file.fileno())
 
 
+def _is_rate_limit(headers: Json, message: str) -> bool:
+    return headers.get("x-ratelimit-remaining") == "0" or "retry-after" in headers or "rate limit" in message.lower()
+
+
 def explain(answer: Any) -> str:
-    """GitHub's own words. Its `errors` hold objects or plain strings."""
+    """Return GitHub's own words for a failure. Its `errors` hold objects or plain strings."""
     if not isinstance(answer, dict):
         return "no reason given"
     parts = [answer, *(answer.get("errors") or [])]

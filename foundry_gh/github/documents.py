@@ -17,7 +17,7 @@ def definitions() -> dict[str, str]:
 
 @cache
 def document(operation: str) -> str:
-    """With just the fragments that it uses: GitHub refuses a document that has a spare one."""
+    """Return an operation with just the fragments that it uses: GitHub refuses a document that has a spare one."""
     names = [operation]
     for name in names:
         names.extend(sorted(set(re.findall(r"\.\.\.(\w+)", definitions()[name])) - set(names)))
@@ -25,7 +25,10 @@ def document(operation: str) -> str:
 
 
 def for_repos(operation: str, count: int) -> str:
-    """GraphQL cannot list repos by name, so the field is repeated: `repo0` for `$owner0` and `$name0`, and on."""
+    """Return an operation that asks about `count` repos.
+
+    GraphQL cannot list repos by name, so the field is repeated: `repo0` for `$owner0` and `$name0`, and so on.
+    """
 
     def repeated(text: str) -> str:
         return " ".join(re.sub(r"\$(owner|name)\b", rf"$\g<1>{n}", text.replace("#", str(n))) for n in range(count))

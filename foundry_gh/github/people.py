@@ -8,11 +8,11 @@ from foundry_gh.core.snapshot import Actor, Comment
 
 from .client import Client, Json, Rejected
 
-REMEMBER_SECONDS = 300
+CACHE_SECONDS = 300
 WRITERS = ("ADMIN", "MAINTAIN", "WRITE")
 
 
-def seconds(timestamp: str) -> float:
+def parse_timestamp(timestamp: str) -> float:
     return datetime.fromisoformat(timestamp).timestamp()
 
 
@@ -20,25 +20,26 @@ class People:
     """The people of one repo."""
 
     def __init__(self, client: Client, repository: Json) -> None:
-        self._client, self._known = client, client.permissions
+        self._client = client
+        self._cache = client.permissions
         self._repo: str = repository["nameWithOwner"]
         self._viewer_can_write = repository["viewerPermission"] in WRITERS
-        for key, (_, learnt_at) in self._known.copy().items():
-            if time.time() - learnt_at > REMEMBER_SECONDS:
-                self._known.pop(key, None)
+        for key, (_, learnt_at) in self._cache.copy().items():
+            if time.time() - learnt_at > CACHE_SECONDS:
+                self._cache.pop(key, None)
 
     def actor(self, who: Json | None, can_write: bool | None = None) -> Actor:
-        """Asks GitHub only if `can_write` is neither given nor remembered."""
+        """Return who this is. GitHub is asked only if `can_write` is neither passed nor cached."""
         if not who:
             return Actor("ghost")
         login = who["login"]
         if who["__typename"] not in ("User", "EnterpriseUserAccount"):
             return Actor(login.removesuffix("[bot]"), bot=who["__typename"] == "Bot")
         if can_write is None:
-            if remembered := self._known.get((self._repo, login)):
-                return Actor(login, can_write=remembered[0])
-            can_write = self._look_up(login)
-        self._known[self._repo, login] = can_write, time.time()
+            if cached := self._cache.get((self._repo, login)):
+                return Actor(login, can_write=cached[0])
+            can_write = self._fetch_can_write(login)
+        self._cache[self._repo, login] = can_write, time.time()
         return Actor(login, can_write=can_write)
 
     def author(self, node: Json) -> Actor:
@@ -52,14 +53,14 @@ class People:
             author=self.author(node),
             body=node["body"],
             # A review's comments exist as drafts long before anyone else can read them.
-            created_at=seconds(node["publishedAt"] or node["createdAt"]),
+            created_at=parse_timestamp(node["publishedAt"] or node["createdAt"]),
             by_viewer=node["viewerDidAuthor"],
             # An edit whose editor's account has been deleted is still an edit.
             editor=self.actor(node["editor"]) if node["editor"] or node["lastEditedAt"] else None,
-            edited_at=seconds(node["lastEditedAt"] or node["createdAt"]),
+            edited_at=parse_timestamp(node["lastEditedAt"] or node["createdAt"]),
         )
 
-    def _look_up(self, login: str) -> bool:
+    def _fetch_can_write(self, login: str) -> bool:
         try:
             answer = self._client.rest("GET", f"/repos/{self._repo}/collaborators/{quote(login, safe='')}/permission")
         except Rejected as error:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-class Part:
+class AnswerItem:
     """One item of an answer, with the errors that concern it."""
 
     def __init__(self, data: Json, errors: list[Json], *path: str | int) -> None:
@@ -24,7 +25,7 @@ class Part:
         for step in path:
             node = node and node[step]
         self._node: Json | None = node
-        self._errors = [error for error in errors if all(a == b for a, b in zip(_path(error), path, strict=False))]
+        self._errors = [error for error in errors if _concerns(error, path)]
         self.gone = node is None and {error.get("type") for error in self._errors} == {"NOT_FOUND"}
         self.absent = node is None and not self._errors
 
@@ -32,7 +33,10 @@ class Part:
         return any(_forbids(error, field) for error in self._errors)
 
     def whole(self, unless_forbidden: str = "") -> Json:
-        """A null beside an error is unknown, not empty. The token may be barred from the one field named."""
+        """Return the item, or raise if any of it is missing: a null beside an error is unknown, not empty.
+
+        The token may be barred from the one field that `unless_forbidden` names.
+        """
         errors = [error for error in self._errors if not _forbids(error, unless_forbidden)]
         if errors or self._node is None:
             raise Unreachable(f"GitHub's answer was incomplete ({explain({'errors': errors})}). Try again later.")
@@ -43,17 +47,22 @@ def _path(error: Json) -> list[str | int]:
     return error.get("path") or []
 
 
+def _concerns(error: Json, path: Sequence[str | int]) -> bool:
+    """Say whether the error lies at, inside or above the path."""
+    return all(ours == theirs for ours, theirs in zip(path, _path(error), strict=False))
+
+
 def _forbids(error: Json, field: str) -> bool:
     return error.get("type") == "FORBIDDEN" and field in _path(error)
 
 
 def with_all_pages(client: Client, node: Json, **variables: str) -> Json:
-    """Fills in each connection that has a next page. The operation `More<Field>` fetches it by its parent's id."""
+    """Fill in each connection that has a next page. The operation `More<Field>` fetches it by its parent's id."""
     for field, value in node.items():
         while isinstance(value, dict) and "pageInfo" in value and value["pageInfo"]["hasNextPage"]:
             more = document(f"More{field[0].upper()}{field[1:]}")
             answer = client.graphql(more, {"id": node["id"], "after": value["pageInfo"]["endCursor"], **variables})
-            page = Part(*answer, "node").whole()[field]
+            page = AnswerItem(*answer, "node").whole()[field]
             value.update(nodes=value["nodes"] + page["nodes"], pageInfo=page["pageInfo"])
         for child in value if isinstance(value, list) else [value]:
             if isinstance(child, dict):
@@ -61,44 +70,66 @@ def with_all_pages(client: Client, node: Json, **variables: str) -> Json:
     return node
 
 
+@dataclass
+class _Failures:
+    last: FoundryError | None = None
+    in_a_row: int = 0
+
+    @property
+    def too_many(self) -> bool:
+        return self.in_a_row >= MOST_FAILURES_IN_A_ROW
+
+
 def in_batches(
     items: Iterable[Item], size: int, ask: Callable[[Sequence[Item]], dict[str, Callable[[], Value]]]
 ) -> dict[str, Value]:
-    """`ask` sends one request and returns, by key, how to finish reading each item. What fails is left out."""
+    """Read the items in batches, leaving out those that fail. Raise only if nothing could be read.
+
+    `ask` sends one request and returns, by key, a function that finishes reading each item.
+    """
     found: dict[str, Value] = {}
-    failure: FoundryError | None = None
-    in_a_row = 0
+    failures = _Failures()
     wanted = list(dict.fromkeys(items))
     for start in range(0, len(wanted), size):
         batches = deque([wanted[start : start + size]])
-        while batches and in_a_row < MOST_FAILURES_IN_A_ROW:
+        while batches and not failures.too_many:
             batch = batches.popleft()
             try:
                 readers = ask(batch)
             except Unreachable as error:
-                failure, in_a_row = error, in_a_row + 1
+                failures.last = error
+                failures.in_a_row += 1
                 if isinstance(error, TooSlow) and (half := len(batch) // 2):
                     batches.extend([batch[:half], batch[half:]])
-                continue
-            in_a_row = 0
-            for key, read in readers.items():
-                try:
-                    found[key], in_a_row = read(), 0
-                except (Unreachable, Rejected) as error:
-                    failure, in_a_row = error, in_a_row + isinstance(error, Outage)
-                    if in_a_row >= MOST_FAILURES_IN_A_ROW:
-                        break
-    if failure and not found:
-        raise failure
+            else:
+                failures.in_a_row = 0
+                found |= _read_each(readers, failures)
+    if failures.last and not found:
+        raise failures.last
+    return found
+
+
+def _read_each(readers: dict[str, Callable[[], Value]], failures: _Failures) -> dict[str, Value]:
+    found = {}
+    for key, read in readers.items():
+        try:
+            found[key] = read()
+            failures.in_a_row = 0
+        except (Unreachable, Rejected) as error:
+            failures.last = error
+            if isinstance(error, Outage):
+                failures.in_a_row += 1
+            if failures.too_many:
+                break
     return found
 
 
 def by_id(
-    client: Client, operation: str, ids: Iterable[str], size: int, read: Callable[[Part], Value]
+    client: Client, operation: str, ids: Iterable[str], size: int, read: Callable[[AnswerItem], Value]
 ) -> dict[str, Value]:
     def ask(batch: Sequence[str]) -> dict[str, Callable[[], Value]]:
         answer = client.graphql(document(operation), {"ids": batch})
-        return {node_id: partial(read, Part(*answer, "nodes", n)) for n, node_id in enumerate(batch)}
+        return {node_id: partial(read, AnswerItem(*answer, "nodes", n)) for n, node_id in enumerate(batch)}
 
     return in_batches(ids, size, ask)
 
@@ -106,25 +137,25 @@ def by_id(
 def by_name(
     client: Client, operation: str, names: Iterable[str], size: int, read: Callable[[Json], Value], **variables: str
 ) -> dict[str, Value | FoundryError]:
-    def finish(name: str, part: Part) -> Value | FoundryError:
-        if part.gone:
+    def finish(name: str, item: AnswerItem) -> Value | FoundryError:
+        if item.gone:
             return _no_repo(name)
-        return read(with_all_pages(client, part.whole(), **variables))
+        return read(with_all_pages(client, item.whole(), **variables))
 
     def ask(batch: Sequence[str]) -> dict[str, Callable[[], Value | FoundryError]]:
         named = {f"{key}{n}": value for n, name in enumerate(batch) for key, value in _split(name).items()}
         answer = client.graphql(for_repos(operation, len(batch)), named | variables)
-        return {name: partial(finish, name, Part(*answer, f"repo{n}")) for n, name in enumerate(batch)}
+        return {name: partial(finish, name, AnswerItem(*answer, f"repo{n}")) for n, name in enumerate(batch)}
 
     return in_batches(names, size, ask)
 
 
-def in_repo(client: Client, operation: str, repo_name: str, field: str, **variables: str | int) -> Part:
-    """One field of one repo."""
+def in_repo(client: Client, operation: str, repo_name: str, field: str, **variables: str | int) -> AnswerItem:
+    """Query one field of one repo."""
     data, errors = client.graphql(document(operation), _split(repo_name) | variables)
-    if Part(data, errors, "repository").gone:
+    if AnswerItem(data, errors, "repository").gone:
         raise _no_repo(repo_name)
-    return Part(data, errors, "repository", field)
+    return AnswerItem(data, errors, "repository", field)
 
 
 def mutate(client: Client, operation: str, **variables: str) -> None:

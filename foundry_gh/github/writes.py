@@ -1,4 +1,7 @@
-"""All that a task writes to GitHub. What would show twice looks first, since the last reply may have been lost."""
+"""All that a task writes to GitHub, merging included.
+
+A write that would show twice first checks for an earlier copy, since the reply to the last try may have been lost.
+"""
 
 from msgspec import Struct
 
@@ -9,7 +12,7 @@ from foundry_gh.core.text import clip
 
 from .client import Client, Json, Rejected
 from .documents import document
-from .querying import Part, in_repo, mutate, with_all_pages
+from .querying import AnswerItem, in_repo, mutate, with_all_pages
 
 TITLE_CHARACTERS = 256
 RULES_ARE_MET = ("CLEAN", "HAS_HOOKS", "UNSTABLE")
@@ -22,7 +25,7 @@ class Opened(Struct, frozen=True):
 
 
 def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) -> Opened | None:
-    """By `marker`, the PR of an earlier try is found even if a person has closed or merged it since."""
+    """Find the branch's open PR or, by `marker`, that of an earlier try even if it is closed or merged."""
     for pr in in_repo(client, "OpenFrom", repo_name, "pullRequests", branch=branch).whole()["nodes"]:
         # Anyone can give a fork's branch the same name.
         if not pr["isCrossRepository"] and (pr["state"] == "OPEN" or (marker and marker in pr["body"])):
@@ -35,14 +38,14 @@ def open_pull_request(
 ) -> Opened:
     if found := find_pull_request(client, repo_name, branch, marker):
         return found
-    body = f"{_fitted(body)}\n\n{marker}" if marker else _fitted(body)
+    body = f"{_clip_body(body)}\n\n{marker}" if marker else _clip_body(body)
     request = {"head": branch, "base": base, "title": clip(title, TITLE_CHARACTERS), "body": body}
     pr = client.rest("POST", f"/repos/{repo_name}/pulls", request)
     return Opened(pr["node_id"], pr["number"], pr["html_url"])
 
 
 def edit_pull_request(client: Client, repo_name: str, number: int, body: str) -> None:
-    client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {"body": _fitted(body)})
+    client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {"body": _clip_body(body)})
 
 
 def put_comment(
@@ -55,8 +58,8 @@ def put_comment(
     *,
     look: bool = True,
 ) -> int:
-    """Keeps one comment whose first line is `marker`, and returns its id."""
-    request = {"body": _fitted(f"{marker}\n{body}")}
+    """Create or update the one comment whose first line is `marker`, and return its id."""
+    request = {"body": _clip_body(f"{marker}\n{body}")}
     if comment_id:
         try:
             client.rest("PATCH", f"/repos/{repo_name}/issues/comments/{comment_id}", request)
@@ -64,16 +67,16 @@ def put_comment(
         except Rejected as error:
             if error.status != 404:
                 raise
-    if look and (found := _edit_ours(client, repo_name, number, marker, request)):
+    if look and (found := _edit_own_comment(client, repo_name, number, marker, request)):
         return found
     return int(client.rest("POST", f"/repos/{repo_name}/issues/{number}/comments", request)["id"])
 
 
-def _edit_ours(client: Client, repo_name: str, number: int, marker: str, request: Json) -> int | None:
-    part = in_repo(client, "Comments", repo_name, "issueOrPullRequest", number=number)
-    if part.gone:
+def _edit_own_comment(client: Client, repo_name: str, number: int, marker: str, request: Json) -> int | None:
+    item = in_repo(client, "Comments", repo_name, "issueOrPullRequest", number=number)
+    if item.gone:
         raise Refused(f"{repo_name}#{number} no longer exists, so it cannot be commented on.")
-    if ours := _ours(client, part, "comments", marker):
+    if ours := _own_with_marker(client, item, "comments", marker):
         comment_id = int(ours[0]["fullDatabaseId"])
         if ours[0]["body"] != request["body"]:
             client.rest("PATCH", f"/repos/{repo_name}/issues/comments/{comment_id}", request)
@@ -85,20 +88,22 @@ def post_review(
     client: Client, repo_name: str, number: int, commit: str, marker: str, body: str, *, look: bool = True
 ) -> None:
     if look:
-        part = in_repo(client, "Reviews", repo_name, "pullRequest", number=number)
+        item = in_repo(client, "Reviews", repo_name, "pullRequest", number=number)
         # A review loses its commit when history is rewritten.
-        if any(review["commit"] in (None, {"oid": commit}) for review in _ours(client, part, "reviews", marker)):
+        if any(
+            review["commit"] in (None, {"oid": commit}) for review in _own_with_marker(client, item, "reviews", marker)
+        ):
             return
-    request = {"commit_id": commit, "event": "COMMENT", "body": _fitted(f"{marker}\n{body}")}
+    request = {"commit_id": commit, "event": "COMMENT", "body": _clip_body(f"{marker}\n{body}")}
     client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
 
 
 def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> None:
-    part = Part(*client.graphql(document("MoreComments"), {"id": thread_id}), "node")
-    if part.gone:
+    item = AnswerItem(*client.graphql(document("MoreComments"), {"id": thread_id}), "node")
+    if item.gone:
         raise Refused("The review thread has been deleted, so it cannot be answered.")
-    if not _ours(client, part, "comments", marker):
-        mutate(client, "Reply", thread=thread_id, body=_fitted(f"{marker}\n{body}"))
+    if not _own_with_marker(client, item, "comments", marker):
+        mutate(client, "Reply", thread=thread_id, body=_clip_body(f"{marker}\n{body}"))
 
 
 def resolve_thread(client: Client, thread_id: str) -> None:
@@ -110,7 +115,7 @@ def rerun(client: Client, repo_name: str, run_id: int, *, failed_only: bool) -> 
 
 
 def merge(client: Client, repo_name: str, pr: PullRequest, sha: str, method: str) -> None:
-    """Merges `sha`, or puts it in the merge queue. `pr` must have just been read."""
+    """Merge `sha`, or put it in the merge queue. `pr` must have just been read."""
     name = f"{repo_name}#{pr.number}"
     if pr.head != sha:
         raise Refused(f"The head of {name} is now {pr.head[:7]}, not {sha[:7]}. Look at the new commit first.")
@@ -136,11 +141,11 @@ def close_issue(client: Client, repo_name: str, number: int) -> None:
     client.rest("PATCH", f"/repos/{repo_name}/issues/{number}", {"state": "closed", "state_reason": "completed"})
 
 
-def _fitted(body: str) -> str:
+def _clip_body(body: str) -> str:
     return clip(body, GITHUB_BODY_CHARACTERS)
 
 
-def _ours(client: Client, part: Part, field: str, marker: str) -> list[Json]:
-    """Anyone can paste a marker, so only what the token's owner wrote counts."""
-    nodes = with_all_pages(client, part.whole())[field]["nodes"]
+def _own_with_marker(client: Client, item: AnswerItem, field: str, marker: str) -> list[Json]:
+    """List what the token's owner wrote under this marker. Anyone else could have pasted it."""
+    nodes = with_all_pages(client, item.whole())[field]["nodes"]
     return [node for node in nodes if node["viewerDidAuthor"] and node["body"].partition("\n")[0].rstrip() == marker]

@@ -26,14 +26,14 @@ _ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64", "armv7l": "arm"}
 
 
 def install_runner(engine: Engine, target: str) -> Path:
-    """The runner's folder. One that is registered already is left as it is."""
+    """Install and register a runner, unless it is registered already. Return its folder."""
     try:
         owner, url = _owner(engine, target)
         folder = engine.settings.home / "runners" / owner.lower().replace("/", "+")
         if (folder / ".runner").exists():
             return folder
         system, machine = platform.system(), platform.machine()
-        offer = account.runner_download(
+        download = account.runner_download(
             engine.github, owner, _SYSTEMS.get(system, system), _ARCHITECTURES.get(machine, machine)
         )
         token = account.runner_token(engine.github, owner)
@@ -42,11 +42,11 @@ def install_runner(engine: Engine, target: str) -> Path:
             f"{error} Name an organisation or owner/repo of which you are an admin; "
             "for an organisation the token needs the admin:org scope."
         ) from None
-    if not (offer and offer.sha256):
+    if not (download and download.sha256):
         raise FoundryError(f"GitHub lists no runner with a checksum for {system} {machine}. Use `foundry service`.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        _unpack(offer, folder)
+        _unpack(download, folder)
         _register(engine, folder, url, token)
     finally:
         if not (folder / ".runner").exists():
@@ -63,20 +63,21 @@ def _owner(engine: Engine, target: str) -> tuple[str, str]:
     return repo.name, repo.url
 
 
-def _unpack(offer: account.Download, folder: Path) -> None:
-    headers, digest = {"Authorization": f"Bearer {offer.token}"} if offer.token else {}, hashlib.sha256()
+def _unpack(download: account.Download, folder: Path) -> None:
+    headers = {"Authorization": f"Bearer {download.token}"} if download.token else {}
+    digest = hashlib.sha256()
     with tempfile.NamedTemporaryFile(dir=folder) as archive:
         try:
-            with requests.get(offer.url, headers=headers, stream=True, timeout=TIMEOUT) as answer:
+            with requests.get(download.url, headers=headers, stream=True, timeout=TIMEOUT) as answer:
                 answer.raise_for_status()
                 for chunk in answer.iter_content(1 << 20):
                     digest.update(chunk)
                     archive.write(chunk)
         except requests.RequestException as error:
-            raise Unreachable(f"Cannot download {offer.url} ({type(error).__name__}). Try again later.") from None
-        if digest.hexdigest() != offer.sha256.lower():
+            raise Unreachable(f"Cannot download {download.url} ({type(error).__name__}). Try again later.") from None
+        if digest.hexdigest() != download.sha256.lower():
             raise FoundryError(
-                f"{offer.url} does not have the checksum that GitHub lists, so it was deleted unopened. "
+                f"{download.url} does not have the checksum that GitHub lists, so it was deleted unopened. "
                 "Try again, and suspect any proxy in between."
             )
         archive.flush()
@@ -95,5 +96,5 @@ def _register(engine: Engine, folder: Path, url: str, token: str) -> None:
     argv = ["./config.sh", "--unattended", "--replace", "--url", url, "--name", name, "--labels", LABEL]
     done = subprocess.run(argv, cwd=folder, env=env, input="", capture_output=True, text=True)
     if done.returncode:
-        said = one_line(redact(done.stdout + done.stderr, [token])[-400:], 400).rstrip(".")
-        raise FoundryError(f"The runner could not register: {said}. Mend that, then try again.")
+        output = one_line(redact(done.stdout + done.stderr, [token])[-400:], 400).rstrip(".")
+        raise FoundryError(f"The runner could not register: {output}. Mend that, then try again.")

@@ -36,18 +36,18 @@ NPM_PACKAGES = {
     "codex": "@agentclientprotocol/codex-acp",
     "gemini": "@google/gemini-cli",
 }
-Result = Literal["ok", "warning", "failed"]
-Remarks = Iterator[tuple[Result, str]]
+CheckResult = Literal["ok", "warning", "failed"]
+CheckLines = Iterator[tuple[CheckResult, str]]
 
 
 class DoctorResult(Struct, frozen=True):
     subject: str
-    result: Result
+    result: CheckResult
     detail: str
 
 
 def check_up(settings: Settings) -> Iterator[DoctorResult]:
-    """What rests on a check that failed is left out, so that one cause is one failure."""
+    """Run every check, but skip those that depend on one that failed, so that one cause is one failure."""
     try:
         engine = _open_registry(settings)
     except FoundryError as error:
@@ -55,7 +55,8 @@ def check_up(settings: Settings) -> Iterator[DoctorResult]:
         return
     yield DoctorResult("registry", "ok", f"{engine.registry.path} is sound.")
     yield from examine(engine, "disk", _disk)
-    yield from (found := examine(engine, "token", token))
+    found = examine(engine, "token", token)
+    yield from found
     if not failed(found):
         projects, problems = known_projects(engine)
         yield from (DoctorResult("repos", "failed", str(problem)) for problem in problems)
@@ -71,14 +72,16 @@ def check_up(settings: Settings) -> Iterator[DoctorResult]:
 
 
 def check_agents(engine: Engine) -> Iterator[DoctorResult]:
-    yield from (found := examine(engine, "sandbox", _sandbox))
+    found = examine(engine, "sandbox", _sandbox)
+    yield from found
     if not failed(found):
         for name in engine.settings.enabled_backends:
             yield from examine(engine, name, partial(try_agent, name))
     yield from examine(engine, "agents", _any_agent)
 
 
-def examine(engine: Engine, subject: str, check: Callable[[Engine], Remarks]) -> list[DoctorResult]:
+def examine(engine: Engine, subject: str, check: Callable[[Engine], CheckLines]) -> list[DoctorResult]:
+    """Run one check. An error that it raises becomes a failed result."""
     found = []
     try:
         for result, detail in check(engine):
@@ -88,8 +91,9 @@ def examine(engine: Engine, subject: str, check: Callable[[Engine], Remarks]) ->
     return found
 
 
-def failed(findings: list[DoctorResult]) -> list[str]:
-    return [finding.subject for finding in findings if finding.result == "failed"]
+def failed(results: list[DoctorResult]) -> list[str]:
+    """List the subjects whose check failed."""
+    return [each.subject for each in results if each.result == "failed"]
 
 
 def _open_registry(settings: Settings) -> Engine:
@@ -103,8 +107,9 @@ def _open_registry(settings: Settings) -> Engine:
     return engine
 
 
-def _disk(engine: Engine) -> Remarks:
-    free, least = shutil.disk_usage(engine.settings.home).free / 1e9, engine.settings.min_free_gb
+def _disk(engine: Engine) -> CheckLines:
+    free = shutil.disk_usage(engine.settings.home).free / 1e9
+    least = engine.settings.min_free_gb
     if free < least:
         raise FoundryError(
             f"{free:.1f} GB is free, under MIN_FREE_GB ({least:g}). Make room, or run `foundry cleanup`."
@@ -112,7 +117,7 @@ def _disk(engine: Engine) -> Remarks:
     yield "ok", f"{free:.1f} GB is free."
 
 
-def token(engine: Engine) -> Remarks:
+def token(engine: Engine) -> CheckLines:
     viewer = account.viewer(engine.github)
     yield "ok", f"It belongs to {viewer.login}."
     add = "Add it to the token, or run `gh auth refresh --scopes {}`.".format
@@ -125,12 +130,13 @@ def token(engine: Engine) -> Remarks:
         yield "warning", f"It lacks the workflow scope, so it cannot push a change to a workflow. {add('workflow')}"
 
 
-def _repo(project: Project, engine: Engine) -> Remarks:
+def _repo(project: Project, engine: Engine) -> CheckLines:
     repo = writable(resolve_repo(engine, project).repo)
     policy, policy_error = policy_of(engine, repo)
     if policy_error:
         yield "failed", policy_error
-    base, clone = policy.base or repo.default_branch, engine.clone(repo, project.checkout)
+    base = policy.base or repo.default_branch
+    clone = engine.clone(repo, project.checkout)
     if base not in clone.fetch(base):
         raise FoundryError(f"It has no branch {base}. Push one, or correct `base` in .foundry.yml.")
     rules = reads.branch_rules(engine.github, repo.name, base)
@@ -150,8 +156,9 @@ def _repo(project: Project, engine: Engine) -> Remarks:
     clone.check_signing(rules.signed_commits)
 
 
-def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> Remarks:
-    mode, files = engine.settings.review_mode, {workflow.file for workflow in repo.workflows}
+def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> CheckLines:
+    mode = engine.settings.review_mode
+    files = {workflow.file for workflow in repo.workflows}
     in_ci = tuple(name for name in reviewers if REVIEW_WORKFLOWS[name] in files and mode is not ReviewMode.LOCAL)
     if mode is ReviewMode.CI and (absent := listed(name for name in reviewers if name not in in_ci)):
         yield "failed", f"REVIEW_MODE is ci, and it has no workflow for {absent}. Run `foundry ci install {repo.name}`."
@@ -162,7 +169,7 @@ def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> Remark
         yield "failed", f"A reviewer lacks the secret {secret}. Add it at {repo.url}/settings/secrets/actions"
 
 
-def _sandbox(engine: Engine) -> Remarks:
+def _sandbox(engine: Engine) -> CheckLines:
     check_sandbox(engine.settings, again=True)
     if engine.settings.sandbox:
         yield "ok", "It passed its self-test."
@@ -170,12 +177,12 @@ def _sandbox(engine: Engine) -> Remarks:
         yield "warning", "SANDBOX is off, so agents can read and change all that you can. Set SANDBOX=on."
 
 
-def _any_agent(engine: Engine) -> Remarks:
+def _any_agent(engine: Engine) -> CheckLines:
     require_an_agent(engine.settings, engine.usable)
     yield from ()
 
 
-def try_agent(name: str, engine: Engine) -> Remarks:
+def try_agent(name: str, engine: Engine) -> CheckLines:
     settings = engine.settings
     if not find_program(settings, name):
         fix = f"Run `npm install -g {NPM_PACKAGES[name]}`" if name in NPM_PACKAGES else f"Check {name.upper()}_COMMAND"
@@ -196,7 +203,7 @@ def try_agent(name: str, engine: Engine) -> Remarks:
     yield "ok", f"It starts{' in the sandbox' if settings.sandbox else ''} and asks for no sign-in."
 
 
-def _telegram(engine: Engine) -> Remarks:
+def _telegram(engine: Engine) -> CheckLines:
     settings = engine.settings
     if not (bot := settings.tg_token):
         yield "ok", "It is off. `foundry setup --telegram` turns it on."
@@ -213,9 +220,9 @@ def _telegram(engine: Engine) -> Remarks:
         yield "warning", "TG_ALLOWED_USERS is empty, so the bot obeys nobody. Run `foundry setup --telegram`."
 
 
-def _daemon(engine: Engine) -> Remarks:
-    watching = current_health(engine)
-    if watching.warning:
-        yield "warning", watching.warning
+def _daemon(engine: Engine) -> CheckLines:
+    health = current_health(engine)
+    if health.warning:
+        yield "warning", health.warning
     else:
-        yield "ok", "It is running." if watching.daemon else "It is not running, but a pass was made recently."
+        yield "ok", "It is running." if health.daemon else "It is not running, but a pass was made recently."

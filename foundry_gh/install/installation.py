@@ -13,7 +13,7 @@ from foundry_gh.core.settings import Settings
 _VERSION = Path(sys.prefix)
 _ROOT = _VERSION.parent.parent
 _INSTALLER = _VERSION / "install.sh"
-"""There only if it installed this copy."""
+"""This file exists only if install.sh installed this copy."""
 _CARRIED = (
     *("LANG", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "GNUPGHOME"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT"),
@@ -23,7 +23,7 @@ _CARRIED = (
 
 
 def only_in_this_shell(settings: Settings) -> dict[str, str]:
-    """Settings that a service, cron or a runner would not see."""
+    """Return the settings that a service, cron or a runner would not see."""
     file = LocalFile(settings)
     names = [*(name for name, source in settings.sources.items() if source.origin == ENVIRONMENT), *settings.agent_env]
     known = {*file.needs, *(name for name, source in file.values.items() if source.text), "FOUNDRY_HOME", "PATH"}
@@ -31,7 +31,7 @@ def only_in_this_shell(settings: Settings) -> dict[str, str]:
 
 
 def carried_variables(settings: Settings) -> dict[str, str]:
-    """What git, gh and the agents need of this shell in order to be found and to work."""
+    """Return the variables of this shell that git, gh and the agents need."""
     file = LocalFile(settings)
     names = [*(name for name in _CARRIED if name.upper() not in file.values), *sorted(file.needs)]
     folders = dict.fromkeys(name for name in settings.environ.get("PATH", "").split(":") if name.startswith("/"))
@@ -40,7 +40,7 @@ def carried_variables(settings: Settings) -> dict[str, str]:
 
 
 def write_launcher(settings: Settings) -> Path:
-    """A script that runs `foundry` as this shell would. It outlasts updates."""
+    """Write a script that runs `foundry` as this shell would. It outlasts updates."""
     current = _ROOT / "current/bin/foundry"
     program = [str(current)] if _INSTALLER.exists() else [sys.executable, "-P", "-m", "foundry_gh"]
     lines = ["#!/bin/sh", "# Written by `foundry setup` and `foundry service install`, which replace any edits."]

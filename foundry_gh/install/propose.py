@@ -21,18 +21,18 @@ NO_PUBLIC_GATE = (
 )
 
 
-class Installed(Struct, frozen=True):
+class CiInstallation(Struct, frozen=True):
     pr_url: str | None
-    """None if the repo is up to date."""
+    """The PR's address, or None if the repo is up to date."""
     files: list[str]
     missing_secrets: list[str] | None
-    """None if the token may not list secrets."""
+    """The reviewers' secrets that the repo lacks, or None if the token may not list secrets."""
     remark: str | None
 
 
-def propose(engine: Engine, place: ResolvedRepo, files: Mapping[str, str], title: str, body: str) -> str | None:
-    """The PR's address, or None if the default branch has these files already. Asking twice gives one PR."""
-    repo, clone = writable(place.repo), engine.clone(place.repo, place.project.checkout)
+def propose(engine: Engine, resolved: ResolvedRepo, files: Mapping[str, str], title: str, body: str) -> str | None:
+    """Open one PR with the files, however often asked. Return its address, or None if the repo has them already."""
+    repo, clone = writable(resolved.repo), engine.clone(resolved.repo, resolved.project.checkout)
     if not (base := clone.fetch(repo.default_branch).get(repo.default_branch)):
         raise FoundryError(f"{repo.name} has no commits. Push one first.")
     present = {path: clone.read(base, path) for path in sorted(files)}
@@ -55,10 +55,10 @@ def missing_secrets(engine: Engine, repo_name: str, reviewers: tuple[str, ...]) 
     return [" or ".join(REVIEWER_SECRETS[name]) for name in reviewers if not present & set(REVIEWER_SECRETS[name])]
 
 
-def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> Installed:
-    """With `gate` unsaid, a private repo gets it and a public one does not."""
-    place = resolve_repo(engine, find_project(engine, repo_name))
-    repo = place.repo
+def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> CiInstallation:
+    """Propose Foundry's workflows. If `gate` is None, a private repo gets the gate and a public one does not."""
+    resolved = resolve_repo(engine, find_project(engine, repo_name))
+    repo = resolved.repo
     if gate and not repo.private:
         raise Refused(NO_PUBLIC_GATE)
     policy, policy_error = policy_of(engine, repo)
@@ -72,5 +72,5 @@ def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> Installed:
     remark = None if repo.private or gate is False else NO_PUBLIC_GATE
     body = ["Adds or updates Foundry's workflows. Each reviewer posts its verdict on every commit of a PR."]
     body += [f"Before merging, add these Actions secrets: {'; '.join(missing)}."] if missing else []
-    url = propose(engine, place, files, "ci: add or update Foundry's workflows", "\n\n".join(body))
-    return Installed(url, sorted(files), missing, remark)
+    url = propose(engine, resolved, files, "ci: add or update Foundry's workflows", "\n\n".join(body))
+    return CiInstallation(url, sorted(files), missing, remark)

@@ -32,11 +32,11 @@ WantedBy=default.target
 """
 
 
-def _works(*argv: str) -> bool:
+def _succeeds(*argv: str) -> bool:
     return bool(shutil.which(argv[0])) and subprocess.run(argv, input=b"", capture_output=True).returncode == 0
 
 
-def _must(*argv: str) -> None:
+def _run_or_raise(*argv: str) -> None:
     done = subprocess.run(argv, input="", capture_output=True, text=True)
     if done.returncode:
         raise FoundryError(
@@ -53,23 +53,23 @@ class Systemd:
         self.log = "journalctl --user -u foundry"
 
     def is_available(self) -> bool:
-        return _works(*self._CONTROL, "show-environment")
+        return _succeeds(*self._CONTROL, "show-environment")
 
     def is_running(self) -> bool:
-        return _works(*self._CONTROL, "is-active", self.file.name)
+        return _succeeds(*self._CONTROL, "is-active", self.file.name)
 
     def start(self, launcher: Path) -> str:
         escaped = re.sub(r"[%$]", r"\g<0>\g<0>", re.sub(r'["\\]', r"\\\g<0>", str(launcher)))
         write_whole(self.file, _UNIT.format(launcher=escaped))
-        _must(*self._CONTROL, "daemon-reload")
-        _must(*self._CONTROL, "enable", self.file.name)
-        _must(*self._CONTROL, "restart", self.file.name)
-        if _works("loginctl", "--no-ask-password", "enable-linger"):
+        _run_or_raise(*self._CONTROL, "daemon-reload")
+        _run_or_raise(*self._CONTROL, "enable", self.file.name)
+        _run_or_raise(*self._CONTROL, "restart", self.file.name)
+        if _succeeds("loginctl", "--no-ask-password", "enable-linger"):
             return "It starts at boot."
         return "It stops when you log out, until you run `sudo loginctl enable-linger $USER`."
 
     def stop(self) -> None:
-        _must(*self._CONTROL, "disable", "--now", self.file.name)
+        _run_or_raise(*self._CONTROL, "disable", "--now", self.file.name)
 
 
 class Launchd:
@@ -83,7 +83,7 @@ class Launchd:
         self._target = f"{self._domain}/{self._LABEL}"
 
     def is_available(self) -> bool:
-        return _works("launchctl", "print", self._domain)
+        return _succeeds("launchctl", "print", self._domain)
 
     def is_running(self) -> bool:
         return b"state = running" in subprocess.run(["launchctl", "print", self._target], capture_output=True).stdout
@@ -102,16 +102,16 @@ class Launchd:
         if not (
             self.file.exists()
             and self.file.read_text() == text
-            and _works("launchctl", "kickstart", "-k", self._target)
+            and _succeeds("launchctl", "kickstart", "-k", self._target)
         ):
             self.stop()
             write_whole(self.file, text)
-            _must("launchctl", "bootstrap", self._domain, str(self.file))
+            _run_or_raise("launchctl", "bootstrap", self._domain, str(self.file))
         return "It starts when you log in."
 
     def stop(self) -> None:
-        if _works("launchctl", "print", self._target):
-            _must("launchctl", "bootout", self._target)
+        if _succeeds("launchctl", "print", self._target):
+            _run_or_raise("launchctl", "bootout", self._target)
 
 
 def manager() -> Systemd | Launchd:
@@ -140,7 +140,7 @@ def uninstall() -> str:
 
 
 def cron_lines(settings: Settings) -> list[str]:
-    """Each log holds only the latest run, so that neither grows."""
+    """Return the crontab's lines. Each log holds only the latest run, so that neither grows."""
     launcher = shlex.quote(str(write_launcher(settings)))
     lines = (
         f"{when} {launcher} {command} > {shlex.quote(str(settings.home / f'cron-{command}.log'))} 2>&1"

@@ -20,9 +20,10 @@ REVIEWER_SECRETS = {
     "codex": ("OPENAI_API_KEY",),
     "gemini": ("GEMINI_API_KEY",),
 }
-"""Any one of a reviewer's secrets will do."""
+"""The secrets that each reviewer can use. Any one of them will do."""
 
-_GATE_FILE, _GATE_NAME = "foundry-gate.yml", "Foundry gate"
+_GATE_FILE = "foundry-gate.yml"
+_GATE_NAME = "Foundry gate"
 _CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"
 _TEMPLATES = Path(__file__).with_name("ci_templates")
 _SCRIPTS = (
@@ -34,7 +35,7 @@ _SCRIPT_HEADER = "# Written by `foundry ci install`, which replaces any edits.\n
 
 
 def render_workflows(*, ci_workflow_names: Sequence[str], reviewers: Sequence[str], gate: bool) -> dict[str, str]:
-    """Each file's text, by its path in the repo."""
+    """Return each file's text, by its path in the repo."""
     # Jinja's usual braces are those of Actions' own expressions.
     templates = Environment(
         "<%", "%>", "<<", ">>", loader=FileSystemLoader(_TEMPLATES), undefined=StrictUndefined, trim_blocks=True
@@ -65,7 +66,7 @@ def render_workflows(*, ci_workflow_names: Sequence[str], reviewers: Sequence[st
 
 
 def _watched(names: Sequence[str]) -> str:
-    """GitHub reads these names as patterns, so `C++` must be escaped as well as quoted."""
+    """Write the workflows' names as a YAML list. GitHub reads them as patterns, so `C++` must be escaped too."""
     patterns = [re.sub(r"[\\*?+!\[\]]", r"\\\g<0>", name) for name in dict.fromkeys(names) if name != _GATE_NAME]
     patterns = [pattern.replace("${{", "*") for pattern in patterns]  # No quoting keeps that from being an expression.
     quoted = yaml.safe_dump(patterns, default_style='"', default_flow_style=True, allow_unicode=True, width=1e9)

@@ -1,6 +1,6 @@
 """The GraphQL that only tests need: threads, merge queues, blockers, mutations and fields that fail."""
 
-from foundry_gh.demo.standin.graph import Graph
+from foundry_gh.demo.standin.graph import DemoGraph
 from foundry_gh.demo.standin.projection import FieldError, connection
 from foundry_gh.demo.standin.store import OWNER
 from tests.standin.records import FakeThread
@@ -10,7 +10,7 @@ def forbidden():
     raise FieldError("FORBIDDEN", "Resource not accessible by personal access token")
 
 
-class FakeGraph(Graph):
+class FakeGraph(DemoGraph):
     def root(self):
         return super().root() | {
             "addPullRequestReviewThreadReply": self.reply,

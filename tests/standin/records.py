@@ -10,9 +10,9 @@ from foundry_gh.demo.standin.records import (
     DemoComment,
     DemoIssue,
     DemoPull,
+    DemoRecord,
     DemoRepo,
     DemoReview,
-    Record,
 )
 from foundry_gh.demo.standin.store import MAINTAINER
 
@@ -33,7 +33,7 @@ class Ruleset:
 
 
 @dataclass(eq=False)
-class FakeThread(Record):
+class FakeThread(DemoRecord):
     pull: "FakePull" = field(repr=False)
     review: DemoReview
     path: str

@@ -6,14 +6,14 @@ from functools import partial
 from foundry_gh.demo.standin import rest as demo
 from foundry_gh.demo.standin.projection import Json
 from foundry_gh.demo.standin.records import UNFINISHED, DemoCheck
-from foundry_gh.demo.standin.rest import Call, HttpError, add_route, comment_json, numbered
+from foundry_gh.demo.standin.rest import HttpError, RestCall, add_route, comment_json, numbered
 
 _OWN_ROUTES = []
 route = partial(add_route, _OWN_ROUTES)
 
 
 @route("GET", "rules/branches/*")
-def branch_rules(call: Call, branch: str) -> list[Json]:
+def branch_rules(call: RestCall, branch: str) -> list[Json]:
     if call.repo.free_plan:
         raise HttpError(403, "Upgrade to GitHub Pro or make this repository public to enable this feature.")
     rules = call.repo.rules
@@ -35,21 +35,21 @@ def branch_rules(call: Call, branch: str) -> list[Json]:
 
 
 @route("GET", "pulls/*/files")
-def files(call: Call, number: str) -> list[Json]:
+def files(call: RestCall, number: str) -> list[Json]:
     pull = numbered(call.repo.pulls, number)
     patches = {path: call.repo.git("diff", f"{pull.base}...{pull.head}", "--", path) for path in pull.changed_files}
     return [{"filename": path, "patch": "@@" + patch.partition("\n@@")[2]} for path, patch in patches.items()]
 
 
 @route("GET", "pulls/*/reviews")
-def reviews(call: Call, number: str) -> list[Json]:
+def reviews(call: RestCall, number: str) -> list[Json]:
     return [
         comment_json(r) | {"commit_id": r.commit, "state": r.state} for r in numbered(call.repo.pulls, number).reviews
     ]
 
 
 @route("POST", "pulls/*/reviews")
-def post_review(call: Call, number: str) -> Json:
+def post_review(call: RestCall, number: str) -> Json:
     pull, body = numbered(call.repo.pulls, number), call.body
     inline = [(comment["path"], comment["line"], comment["body"]) for comment in body.get("comments", ())]
     patches = {file["filename"]: file["patch"] for file in files(call, number)} if inline else {}
@@ -61,17 +61,17 @@ def post_review(call: Call, number: str) -> Json:
 
 
 @route("GET", "issues/*/comments")
-def comments(call: Call, number: str) -> list[Json]:
+def comments(call: RestCall, number: str) -> list[Json]:
     return list(map(comment_json, numbered([*call.repo.issues, *call.repo.pulls], number).comments))
 
 
 @route("POST", "statuses/*", 201)
-def post_status(call: Call, sha: str) -> Json:
+def post_status(call: RestCall, sha: str) -> Json:
     return {"id": call.repo.check(sha, call.body["context"], call.body["state"], workflow="").id}
 
 
 @route("GET", "commits/*/status", key="statuses")
-def statuses(call: Call, sha: str) -> list[Json]:
+def statuses(call: RestCall, sha: str) -> list[Json]:
     plain = [check for check in call.repo.newest_checks(sha) if not check.workflow]
     return [{"context": c.name, "state": c.result, "target_url": None, "description": c.log} for c in plain]
 
@@ -83,7 +83,7 @@ def _progress(check: DemoCheck) -> Json:
 
 
 @route("GET", "actions/runs", key="workflow_runs")
-def workflow_runs(call: Call) -> list[Json]:
+def workflow_runs(call: RestCall) -> list[Json]:
     runs = {check.run_id: check for check in call.repo.newest_checks(call.query["head_sha"]) if check.workflow}
     return [
         {"id": run_id, "workflow_id": run_id, "name": check.workflow, "event": "pull_request", **_progress(check)}
@@ -93,12 +93,12 @@ def workflow_runs(call: Call) -> list[Json]:
 
 
 @route("GET", "actions/runs/*/jobs", key="jobs")
-def jobs(call: Call, run_id: str) -> list[Json]:
+def jobs(call: RestCall, run_id: str) -> list[Json]:
     return [{"id": check.id, "name": check.name, **_progress(check)} for check in call.repo.jobs_of_run(int(run_id))]
 
 
 @route("GET", "actions/(secrets|organization-secrets)", key="secrets")
-def secrets(call: Call, whose: str) -> list[Json]:
+def secrets(call: RestCall, whose: str) -> list[Json]:
     return [{"name": name} for name in call.repo.secrets if whose == "secrets"]
 
 

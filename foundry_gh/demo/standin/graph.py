@@ -14,11 +14,11 @@ from foundry_gh.demo.standin.records import (
     DemoCheck,
     DemoComment,
     DemoIssue,
+    DemoItem,
     DemoPull,
     DemoRepo,
     DemoReview,
     IssueEvent,
-    Item,
 )
 from foundry_gh.demo.standin.store import OWNER, Store
 
@@ -35,7 +35,7 @@ def actor(login: str | None) -> Json | None:
     return {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
 
 
-class Graph:
+class DemoGraph:
     """A method for each GraphQL type, which returns the fields of one object."""
 
     def __init__(self, store: Store, find_repo: Callable[[str], DemoRepo | None]) -> None:
@@ -142,7 +142,7 @@ class Graph:
             "checkSuite": {"status": "IN_PROGRESS" if running else "COMPLETED", "workflowRun": run},
         }
 
-    def comment(self, comment: DemoComment | Item) -> Json:
+    def comment(self, comment: DemoComment | DemoItem) -> Json:
         editor = comment.editor if isinstance(comment, DemoComment) else None
         return {
             "id": f"node:{comment.id}",

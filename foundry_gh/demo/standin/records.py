@@ -11,7 +11,7 @@ UNFINISHED = ("queued", "in_progress", "pending")
 
 
 @dataclass(eq=False)
-class Record:
+class DemoRecord:
     repo: "DemoRepo" = field(repr=False)
 
     def __post_init__(self) -> None:
@@ -20,7 +20,7 @@ class Record:
 
 
 @dataclass(eq=False)
-class DemoComment(Record):
+class DemoComment(DemoRecord):
     author: str
     body: str
     editor: str | None = None
@@ -33,7 +33,7 @@ class DemoReview(DemoComment):
 
 
 @dataclass(eq=False)
-class DemoCheck(Record):
+class DemoCheck(DemoRecord):
     """A job, or with no workflow a commit status. `result` is a conclusion or an unfinished status, in lower case."""
 
     commit: str
@@ -55,7 +55,7 @@ class IssueEvent:
 
 
 @dataclass(eq=False)
-class Item(Record):
+class DemoItem(DemoRecord):
     number: int
     title: str
     body: str
@@ -77,7 +77,7 @@ class Item(Record):
 
 
 @dataclass(eq=False)
-class DemoIssue(Item):
+class DemoIssue(DemoItem):
     labels: list[str] = field(default_factory=list)
     history: list[IssueEvent] = field(default_factory=list)
 
@@ -99,7 +99,7 @@ class DemoIssue(Item):
 
 
 @dataclass(eq=False)
-class DemoPull(Item):
+class DemoPull(DemoItem):
     branch: str = ""
     base: str = ""
     last_head: str = ""

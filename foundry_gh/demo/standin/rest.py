@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from foundry_gh.demo.standin.projection import Json
-from foundry_gh.demo.standin.records import DemoComment, DemoPull, DemoRepo, Item
+from foundry_gh.demo.standin.records import DemoComment, DemoItem, DemoPull, DemoRepo
 
 Handler = Callable[..., Any]
-ItemType = TypeVar("ItemType", bound=Item)
+ItemType = TypeVar("ItemType", bound=DemoItem)
 
 
-class Route(NamedTuple):
+class RestRoute(NamedTuple):
     method: str
     pattern: re.Pattern[str]
     status: int
@@ -30,7 +30,7 @@ class HttpError(Exception):
 
 
 @dataclass
-class Call:
+class RestCall:
     repo: DemoRepo
     user: str
     query: dict[str, str]
@@ -38,18 +38,18 @@ class Call:
 
 
 def add_route(
-    routes: list[Route], method: str, path: str, status: int = 200, key: str = ""
+    routes: list[RestRoute], method: str, path: str, status: int = 200, key: str = ""
 ) -> Callable[[Handler], Handler]:
     """Return a decorator that adds a handler to `routes`. Each `*` in the path becomes one of its arguments."""
 
     def add(handler: Handler) -> Handler:
-        routes.append(Route(method, re.compile(path.replace("*", "([^/]+)")), status, key, handler))
+        routes.append(RestRoute(method, re.compile(path.replace("*", "([^/]+)")), status, key, handler))
         return handler
 
     return add
 
 
-ROUTES: list[Route] = []
+ROUTES: list[RestRoute] = []
 route = partial(add_route, ROUTES)
 
 
@@ -69,17 +69,17 @@ def _pull(pull: DemoPull) -> Json:
 
 
 @route("GET", "collaborators/*/permission")
-def permission(call: Call, login: str) -> Json:
+def permission(call: RestCall, login: str) -> Json:
     return {"permission": call.repo.people.get(login, "none" if call.repo.private else "read")}
 
 
 @route("GET", "rules/branches/*")
-def branch_rules(call: Call, branch: str) -> list[Json]:
+def branch_rules(call: RestCall, branch: str) -> list[Json]:
     return []
 
 
 @route("POST", "pulls", 201)
-def open_pull(call: Call) -> Json:
+def open_pull(call: RestCall) -> Json:
     repo, branch, base = call.repo, call.body["head"], call.body["base"]
     if any(pull.is_open_from(branch) for pull in repo.pulls):
         raise HttpError(422, f"A pull request already exists for {branch}.")
@@ -89,7 +89,7 @@ def open_pull(call: Call) -> Json:
 
 
 @route("PATCH", "pulls/*")
-def edit_pull(call: Call, number: str) -> Json:
+def edit_pull(call: RestCall, number: str) -> Json:
     pull = numbered(call.repo.pulls, number)
     pull.body = call.body["body"]
     pull.touch()
@@ -97,7 +97,7 @@ def edit_pull(call: Call, number: str) -> Json:
 
 
 @route("PUT", "pulls/*/merge")
-def merge(call: Call, number: str) -> Json:
+def merge(call: RestCall, number: str) -> Json:
     pull, method = numbered(call.repo.pulls, number), call.body["merge_method"]
     if call.body["sha"] != pull.head:
         raise HttpError(409, "Head branch was modified. Review and try the merge again.")
@@ -107,24 +107,24 @@ def merge(call: Call, number: str) -> Json:
 
 
 @route("POST", "pulls/*/reviews")
-def post_review(call: Call, number: str) -> Json:
+def post_review(call: RestCall, number: str) -> Json:
     pull = numbered(call.repo.pulls, number)
     return comment_json(pull.review(call.body["body"], by=call.user, commit=call.body["commit_id"]))
 
 
 @route("PATCH", "issues/*")
-def close_issue(call: Call, number: str) -> Json:
+def close_issue(call: RestCall, number: str) -> Json:
     numbered(call.repo.issues, number).close()
     return {"number": int(number), "state": "closed"}
 
 
 @route("POST", "issues/*/comments", 201)
-def comment(call: Call, number: str) -> Json:
+def comment(call: RestCall, number: str) -> Json:
     return comment_json(numbered([*call.repo.issues, *call.repo.pulls], number).comment(call.body["body"], call.user))
 
 
 @route("PATCH", "issues/comments/*")
-def edit_comment(call: Call, comment_id: str) -> Json:
+def edit_comment(call: RestCall, comment_id: str) -> Json:
     for item in (*call.repo.issues, *call.repo.pulls):
         for comment in item.comments:
             if comment.id == int(comment_id):
@@ -136,11 +136,11 @@ def edit_comment(call: Call, comment_id: str) -> Json:
 
 
 @route("POST", "actions/runs/*/(rerun|rerun-failed-jobs)", 201)
-def rerun(call: Call, run_id: str, which: str) -> Json:
+def rerun(call: RestCall, run_id: str, which: str) -> Json:
     call.repo.rerun(int(run_id), failed_only=which == "rerun-failed-jobs")
     return {}
 
 
 @route("GET", "actions/jobs/*/logs")
-def job_log(call: Call, job_id: str) -> None:
+def job_log(call: RestCall, job_id: str) -> None:
     raise HttpError(302, Location=f"{call.repo.github.url}/logs/{job_id}")

@@ -13,10 +13,10 @@ from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from foundry_gh.demo.standin import projection
-from foundry_gh.demo.standin.graph import Graph
+from foundry_gh.demo.standin.graph import DemoGraph
 from foundry_gh.demo.standin.projection import Json
 from foundry_gh.demo.standin.records import DemoRepo
-from foundry_gh.demo.standin.rest import ROUTES, Call, HttpError
+from foundry_gh.demo.standin.rest import ROUTES, HttpError, RestCall
 from foundry_gh.demo.standin.store import OWNER, Store
 
 Headers = dict[str, str]
@@ -36,7 +36,7 @@ class HttpRequest:
 
 class DemoGitHub(Store):
     repo_class = DemoRepo
-    graph_class = Graph
+    graph_class = DemoGraph
     request_class = HttpRequest
     routes = ROUTES
 
@@ -100,7 +100,7 @@ class DemoGitHub(Store):
             raise HttpError(404, "Not Found")
         for route in self.routes:
             if route.method == request.method and (found := route.pattern.fullmatch(address["path"])):
-                call = Call(repo, user, request.query, request.body)
+                call = RestCall(repo, user, request.query, request.body)
                 request.answer = route.handler(call, *map(unquote, found.groups()))
                 request.status = route.status
                 return _keep_one_page(request, route.list_key) if isinstance(request.answer, list) else {}

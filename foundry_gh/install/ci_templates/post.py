@@ -11,7 +11,7 @@ from foundry_gh.core.limits import GITHUB_BODY_CHARACTERS
 from foundry_gh.core.text import clip
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Verdict, marker, read_reply, write_body, write_point
 
-from .pull import Pull, persist
+from .pull import JobPullRequest, with_retries
 
 _STATUS = {
     APPROVE: ("success", "Approved"),
@@ -21,19 +21,19 @@ _STATUS = {
 
 
 def main(reviewer: str, advisory: bool) -> None:
-    pull, env = Pull(), os.environ
+    pull, env = JobPullRequest(), os.environ
     run_url = f"{env['GITHUB_SERVER_URL']}/{env['GITHUB_REPOSITORY']}/actions/runs/{env['GITHUB_RUN_ID']}"
     silence = Verdict(ERROR, f"There was no reply. Check the reviewer's secret, and the log at {run_url}")
-    verdict = _fitted(read_reply(env["REPLY"]) if env["REPLY"].strip() else silence)
+    verdict = _shorten_to_fit(read_reply(env["REPLY"]) if env["REPLY"].strip() else silence)
     _post_once(pull, reviewer, verdict)
 
     state, description = _STATUS[verdict.verdict]
     status = {"context": f"foundry/{reviewer}", "description": description, "target_url": run_url}
-    persist(lambda: pull.request(f"statuses/{pull.head}", {**status, "state": "success" if advisory else state}))
+    with_retries(lambda: pull.request(f"statuses/{pull.head}", {**status, "state": "success" if advisory else state}))
 
 
-def _fitted(verdict: Verdict) -> Verdict:
-    """GitHub refuses a long body, so the longest findings are shortened until every one has its place."""
+def _shorten_to_fit(verdict: Verdict) -> Verdict:
+    """Shorten the longest findings until all of them fit in a body that GitHub accepts."""
     most = max((len(point.text) for point in verdict.points), default=0)
     while len(write_body("", verdict)) > GITHUB_BODY_CHARACTERS and most > 1:
         most = most * 3 // 4
@@ -41,7 +41,7 @@ def _fitted(verdict: Verdict) -> Verdict:
     return verdict
 
 
-def _post_once(pull: Pull, reviewer: str, verdict: Verdict) -> None:
+def _post_once(pull: JobPullRequest, reviewer: str, verdict: Verdict) -> None:
     body = f"{marker(reviewer, verdict.verdict, pull.head)}\n{write_body(reviewer.capitalize(), verdict)}"
     before = pull.reviews_by(reviewer)
     # A re-run of this job alone has nothing new to say. A second error is news: Foundry counts them.
@@ -57,15 +57,15 @@ def _post_once(pull: Pull, reviewer: str, verdict: Verdict) -> None:
 
     comments = _inline_comments(pull, verdict)
     try:
-        persist(lambda: send(comments))
+        with_retries(lambda: send(comments))
     except HTTPError as error:
         # One line that GitHub cannot place, say after a newer push, fails the whole review.
         if error.code != 422 or not comments:
             raise
-        persist(lambda: send([]))
+        with_retries(lambda: send([]))
 
 
-def _inline_comments(pull: Pull, verdict: Verdict) -> list[Any]:
+def _inline_comments(pull: JobPullRequest, verdict: Verdict) -> list[Any]:
     placed = [point for point in verdict.points if point.path and point.line]
     hunks = [
         (file["filename"], range(int(start), int(start) + int(length or 1)))

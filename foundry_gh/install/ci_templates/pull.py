@@ -17,8 +17,8 @@ from foundry_gh.core.verdict import read_marker
 PAUSES = (1, 5, 20, 60)
 
 
-def persist(step: Callable[[], Any]) -> Any:
-    """Repeats a step through an outage or a rate limit. A step that writes must look first."""
+def with_retries(step: Callable[[], Any]) -> Any:
+    """Repeat a step through an outage or a rate limit. A step that writes must check for an earlier copy."""
     for pause in PAUSES:
         try:
             return step()
@@ -34,7 +34,7 @@ def _is_rate_limit(error: HTTPError) -> bool:
     return error.code == 429 or (error.code == 403 and b"rate limit" in error.read().lower())
 
 
-class Pull:
+class JobPullRequest:
     def __init__(self) -> None:
         self.event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
         self.data = self.event["pull_request"]
@@ -54,7 +54,7 @@ class Pull:
     def all_pages(self, path: str) -> list[Any]:
         items: list[Any] = []
         for page in count(1):
-            batch = persist(partial(self.request, f"{path}?per_page=100&page={page}"))
+            batch = with_retries(partial(self.request, f"{path}?per_page=100&page={page}"))
             items += batch
             if len(batch) < 100:
                 break
@@ -62,13 +62,16 @@ class Pull:
 
     def can_write(self, login: str) -> bool:
         try:
-            answer = persist(partial(self.request, f"collaborators/{login}/permission"))
+            answer = with_retries(partial(self.request, f"collaborators/{login}/permission"))
         except HTTPError:
             return False
         return answer["permission"] in ("admin", "write")
 
     def reviews_by(self, reviewer: str) -> list[Any]:
-        """Oldest first, each with its `verdict`. A marker counts only from Actions, on the commit that it names."""
+        """List a reviewer's reviews, oldest first, each with its `verdict`.
+
+        A marker counts only from Actions, on the commit that it names.
+        """
         return [
             {**review, "verdict": mark[1]}
             for review in self.all_pages(f"pulls/{self.number}/reviews")

@@ -21,14 +21,14 @@ from foundry_gh.core.snapshot import (
 
 from .checks import from_rollup
 from .client import Client, Json
-from .people import WRITERS, People, seconds
-from .querying import Part, with_all_pages
+from .people import WRITERS, People, parse_timestamp
+from .querying import AnswerItem, with_all_pages
 
 ROLLUP = "statusCheckRollup"
 
 
-def issue(client: Client, part: Part) -> Issue:
-    node = with_all_pages(client, part.whole())
+def issue(client: Client, item: AnswerItem) -> Issue:
+    node = with_all_pages(client, item.whole())
     people = People(client, node["repository"])
     comments = tuple(map(people.comment, node["comments"]["nodes"]))
     events = node["timelineItems"]["nodes"]
@@ -36,7 +36,8 @@ def issue(client: Client, part: Part) -> Issue:
     changes = [event for event in events if "label" not in event] + (node["userContentEdits"] or {}).get("nodes", [])
 
     def edit(event: Json) -> Edit:
-        at, known = seconds(event["at"]), client.labellings.get(node["id"])
+        at = parse_timestamp(event["at"])
+        known = client.labellings.get(node["id"])
         login = (event["actor"] or {}).get("login")
         if known and "label" in event and (known.at, known.actor.login) == (at, login):
             return known
@@ -58,27 +59,29 @@ def issue(client: Client, part: Part) -> Issue:
 
 
 def _linked(pr: Json) -> LinkedPr:
-    """A fork's branch is marked, so that a stranger's PR cannot pass for a task's own by its name."""
+    """Convert a linked PR. A fork's branch is marked, so that a stranger's PR cannot pass for a task's own."""
     return LinkedPr(pr["number"], ("fork:" if pr["isCrossRepository"] else "") + pr["headRefName"])
 
 
-def pull_request(client: Client, part: Part, from_actions: Callable[[str, str], tuple[Check, ...]]) -> PullRequest:
-    node = part.whole(unless_forbidden=ROLLUP)
+def pull_request(
+    client: Client, item: AnswerItem, from_actions: Callable[[str, str], tuple[Check, ...]]
+) -> PullRequest:
+    node = item.whole(unless_forbidden=ROLLUP)
     base = (node["baseRef"] or {}).get("target") or {"oid": node["baseRefOid"]}
     removal = (node.pop("removals")["nodes"] or [None])[0]
-    if part.forbids(ROLLUP):
+    if item.forbids(ROLLUP):
         node[ROLLUP] = base[ROLLUP] = None
     with_all_pages(client, node)
 
     def checks(commit: str, rollup: Json | None) -> tuple[Check, ...]:
-        if part.forbids(ROLLUP):
+        if item.forbids(ROLLUP):
             return from_actions(node["repository"]["nameWithOwner"], commit)
         return from_rollup(rollup, commit)
 
     ejection = None
     if removal and node["state"] != "MERGED" and (removal["reason"] or "").lower() != "merged":
         tried = removal["beforeCommit"]
-        if tried and not part.forbids(ROLLUP):
+        if tried and not item.forbids(ROLLUP):
             with_all_pages(client, tried)
         ran = checks(tried["oid"], tried[ROLLUP]) if tried else ()
         failed = tuple(check.name for check in ran if check.status is CheckStatus.FAILED)
@@ -120,7 +123,7 @@ def pull_request(client: Client, part: Part, from_actions: Callable[[str, str], 
 
 
 def _published(connection: Json) -> list[Json]:
-    """The token's owner is shown their own drafts, which nobody has sent yet."""
+    """Leave out draft reviews and comments, which GitHub shows to their author before they are sent."""
     return [node for node in connection["nodes"] if node["state"] != "PENDING"]
 
 
@@ -175,20 +178,22 @@ def _workflow(file: str, text: str) -> Workflow:
     content = content if isinstance(content, dict) else {}
     name, triggers = content.get("name"), content.get("on")
     events = [event for event in ("pull_request", "pull_request_target") if event in _as_list(triggers)]
+    if isinstance(triggers, dict):
+        events = [event for event in events if _sees_new_code(triggers[event])]
     return Workflow(
         file=file,
         name=name if name and isinstance(name, str) else f".github/workflows/{file}",
-        on_pull_request=any(_sees_new_code(triggers[event]) for event in events)
-        if isinstance(triggers, dict)
-        else bool(events),
+        on_pull_request=bool(events),
     )
 
 
 def _sees_new_code(filters: object) -> bool:
-    """A workflow that runs only when a PR is closed or labelled is nothing to wait for."""
+    """Say whether a trigger fires on new commits, and not only when a PR is closed or labelled."""
     types = _as_list(filters.get("types")) if isinstance(filters, dict) else []
     return not types or "opened" in types or "synchronize" in types
 
 
 def _as_list(value: object) -> list[object]:
-    return list(value) if isinstance(value, list | dict) else [value] if value else []
+    if isinstance(value, list | dict):
+        return list(value)
+    return [value] if value else []
