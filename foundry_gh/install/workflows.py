@@ -26,10 +26,7 @@ _GATE_FILE = "foundry-gate.yml"
 _GATE_NAME = "Foundry gate"
 _CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1"
 _TEMPLATES = Path(__file__).with_name("ci_templates")
-_SCRIPTS = (
-    *(_TEMPLATES / name for name in ("prepare.py", "post.py", "pull.py")),
-    *(Path(core.__file__).with_name(name) for name in ("verdict.py", "text.py", "limits.py")),
-)
+_SCRIPTS = ("prepare.py", "post.py", "pull.py")
 # The repo's own linters and formatters should pass over them.
 _SCRIPT_HEADER = "# Written by `foundry ci install`, which replaces any edits.\n# flake8: noqa\n# fmt: off\n"
 
@@ -59,10 +56,21 @@ def render_workflows(*, ci_workflow_names: Sequence[str], reviewers: Sequence[st
         f".github/workflows/{file}": templates.get_template(file).render(values) + "\n"
         for file, values in workflows.items()
     }
-    for script in _SCRIPTS if reviewers else ():
+    for script in _scripts() if reviewers else ():
         text = script.read_text(encoding="utf-8").replace("from foundry_gh.core.", "from .")
         files[f".github/foundry/{script.name}"] = _SCRIPT_HEADER + text
     return files
+
+
+def _scripts() -> list[Path]:
+    """List the scripts that the workflows run, and every module of `core` that they import, directly or not."""
+    scripts = [_TEMPLATES / name for name in _SCRIPTS]
+    for script in scripts:
+        for name in re.findall(r"^from foundry_gh\.core\.(\w+)", script.read_text(encoding="utf-8"), re.MULTILINE):
+            module = Path(core.__file__).with_name(f"{name}.py")
+            if module not in scripts:
+                scripts.append(module)
+    return scripts
 
 
 def _watched(names: Sequence[str]) -> str:

@@ -73,7 +73,8 @@ def _conversation(pull: JobPullRequest, reviews: list[Any]) -> str:
     trusted = {who for who in dict(marked) if who and (who == author(pull.data) or pull.can_write(who[1]))}
     answers = [body for who, body in marked if who in trusted]
     parts = [f"# Your review of {review['commit_id'][:10]}\n{review['body']}" for review in reviews]
-    return "\n\n".join(map(_visible_text, [*parts, *(f"# The author's answers\n{answer}" for answer in answers)]))
+    parts += [f"# The author's answers\n{answer}" for answer in answers]
+    return "\n\n".join(map(_visible_text, parts))
 
 
 def _visible_text(text: str) -> str:
@@ -85,7 +86,7 @@ def _visible_text(text: str) -> str:
 
 
 def _remove_agent_files(checkout: Path) -> None:
-    """Remove agents' settings and instructions. Links go too, since one could lead the reviewer to a secret outside the checkout."""
+    """Remove agents' settings and instructions, and links, which could lead to a secret outside the checkout."""
     for folder, folders, files in os.walk(checkout):
         folders[:] = [name for name in folders if name != ".git"]
         for path in (Path(folder, name) for name in (*folders, *files)):
