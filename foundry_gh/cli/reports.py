@@ -48,7 +48,7 @@ def _run_doctor(as_json: bool) -> None:
     from foundry_gh.config import load_settings
     from foundry_gh.install import doctor
 
-    checks = doctor.check_up(load_settings())
+    checks = doctor.run_checks(load_settings())
     if as_json:
         results = list(checks)
         say_json(results)

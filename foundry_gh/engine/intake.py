@@ -56,7 +56,7 @@ class Intake:
         engine = self.engine
         listings = reads.labelled_issues(engine.github, [project.name for project in self.projects])
         require_an_agent(engine.settings, engine.usable)
-        unread: list[tuple[Project, reads.Listed]] = []
+        unread: list[tuple[Project, reads.ListedIssue]] = []
         for project in self.projects:
             listing = listings.get(project.name, Unreachable(f"GitHub did not list the issues of {project.name}."))
             if isinstance(listing, FoundryError):
@@ -87,14 +87,14 @@ class Intake:
         self.found += (_in_backlog(repo, name, taken.get((repo.name, name))) for repo, name in files)
         return self
 
-    def _known(self, entry: reads.Listed) -> Found | None:
+    def _known(self, entry: reads.ListedIssue) -> Found | None:
         task = self.engine.registry.task_for_issue(entry.id)
         if task and task.state.open:
             return _taken(task, "taken")
         skipped = self.engine.registry.recall(f"skipped:{entry.id}", tuple[str, Found])
         return skipped[1] if skipped and skipped[0] == entry.updated_at else None
 
-    def _read(self, unread: Sequence[tuple[Project, reads.Listed]]) -> None:
+    def _read(self, unread: Sequence[tuple[Project, reads.ListedIssue]]) -> None:
         issues = reads.issues(self.engine.github, [entry.id for _, entry in unread])
         repos = reads.repos(self.engine.github, {project.name for project, _ in unread})
         for project, entry in unread:
@@ -108,7 +108,7 @@ class Intake:
             except FoundryError as error:
                 self.problems.append(error)
 
-    def _consider(self, project: Project, repo: Repo, issue: Issue, entry: reads.Listed) -> Found:
+    def _consider(self, project: Project, repo: Repo, issue: Issue, entry: reads.ListedIssue) -> Found:
         engine, title = self.engine, one_line(issue.title)
         task = engine.registry.task_for_issue(issue.id)
         if reason := _lasting_reason_to_skip(issue, task):

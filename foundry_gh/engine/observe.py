@@ -67,7 +67,7 @@ class Observer:
         blockers = [
             b for task in tasks if dependencies.may_be_blocked(task) for b in self._before[task.id].blockers if b.id
         ]
-        nodes = reads.Nodes(
+        nodes = reads.NodeIds(
             prs=_distinct([*(task.pr_id for task in tasks), *(b.id for b in blockers if b.is_pr)]),
             issues=_distinct([*(task.issue_id for task in tasks), *(b.id for b in blockers if not b.is_pr)]),
             repos=_distinct([task.repo_id for task in tasks]),
@@ -78,7 +78,7 @@ class Observer:
                 engine.github.labellings[issue.id] = issue.labelled
         self._repos = {repo_id: engine.known_repo(repo_id) for repo_id in nodes.repos}
         # What Foundry has itself changed, or never read, will have to be read whatever its fingerprint says.
-        whole = reads.Nodes(
+        read_in_full = reads.NodeIds(
             prs=_distinct(
                 [
                     t.pr_id
@@ -90,7 +90,7 @@ class Observer:
             repos=[repo_id for repo_id, known in self._repos.items() if thorough or not known.fingerprint],
         )
         self._batch = (
-            reads.fetch_fingerprints(engine.github, nodes, labelled=watched, whole=whole)
+            reads.fetch_fingerprints(engine.github, nodes, labelled=watched, read_in_full=read_in_full)
             if tasks or watched
             else _NOTHING
         )

@@ -28,7 +28,7 @@ MOST_READ_IN_FULL = 10
 SETTLE_SECONDS = 3
 
 
-class Listed(Struct, frozen=True):
+class ListedIssue(Struct, frozen=True):
     """An issue in a repo's list of labelled issues."""
 
     id: str
@@ -36,7 +36,7 @@ class Listed(Struct, frozen=True):
     updated_at: str
 
 
-class Nodes(Struct, frozen=True):
+class NodeIds(Struct, frozen=True):
     """GraphQL node ids, by kind."""
 
     prs: Sequence[str] = ()
@@ -55,14 +55,16 @@ class FingerprintBatch(Struct, frozen=True):
 
 
 def fetch_fingerprints(
-    client: Client, nodes: Nodes, *, labelled: Sequence[str] = (), whole: Nodes | None = None
+    client: Client, nodes: NodeIds, *, labelled: Sequence[str] = (), read_in_full: NodeIds | None = None
 ) -> FingerprintBatch:
     """Fetch fingerprints for polling, in one request for up to 100 nodes of each kind.
 
-    The first few nodes of `whole`, which are known to need reading, are read in full in the same request.
+    The first few nodes of `read_in_full`, which are known to need reading, are read in full in the same request.
     """
-    whole = whole or Nodes()
-    whole_prs, whole_issues, whole_repos = (ids[:MOST_READ_IN_FULL] for ids in (whole.prs, whole.issues, whole.repos))
+    read_in_full = read_in_full or NodeIds()
+    whole_prs, whole_issues, whole_repos = (
+        ids[:MOST_READ_IN_FULL] for ids in (read_in_full.prs, read_in_full.issues, read_in_full.repos)
+    )
     # One that is read whole comes first, so that it shares a row, and so a request, with its fingerprint.
     kinds: dict[str, tuple[Sequence[str], Callable[[AnswerItem], Any]]] = {
         "prs": ([*whole_prs, *nodes.prs], _hash),
@@ -138,9 +140,9 @@ def _repo(item: AnswerItem) -> Repo | FoundryError:
     return convert.repo(item.whole())
 
 
-def labelled_issues(client: Client, names: Iterable[str]) -> dict[str, list[Listed] | FoundryError]:
-    def listed(repo: Json) -> list[Listed]:
-        return [Listed(node["id"], node["number"], node["updatedAt"]) for node in repo["issues"]["nodes"]]
+def labelled_issues(client: Client, names: Iterable[str]) -> dict[str, list[ListedIssue] | FoundryError]:
+    def listed(repo: Json) -> list[ListedIssue]:
+        return [ListedIssue(node["id"], node["number"], node["updatedAt"]) for node in repo["issues"]["nodes"]]
 
     return by_name(client, "Labelled", names, 100, listed, label=LABEL)
 

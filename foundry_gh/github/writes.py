@@ -18,30 +18,30 @@ TITLE_CHARACTERS = 256
 RULES_ARE_MET = ("CLEAN", "HAS_HOOKS", "UNSTABLE")
 
 
-class Opened(Struct, frozen=True):
+class OpenedPr(Struct, frozen=True):
     id: str
     number: int
     url: str
 
 
-def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) -> Opened | None:
+def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) -> OpenedPr | None:
     """Find the branch's open PR or, by `marker`, that of an earlier try even if it is closed or merged."""
     for pr in in_repo(client, "OpenFrom", repo_name, "pullRequests", branch=branch).whole()["nodes"]:
         # Anyone can give a fork's branch the same name.
         if not pr["isCrossRepository"] and (pr["state"] == "OPEN" or (marker and marker in pr["body"])):
-            return Opened(pr["id"], pr["number"], pr["url"])
+            return OpenedPr(pr["id"], pr["number"], pr["url"])
     return None
 
 
 def open_pull_request(
     client: Client, repo_name: str, *, branch: str, base: str, title: str, body: str, marker: str = ""
-) -> Opened:
+) -> OpenedPr:
     if found := find_pull_request(client, repo_name, branch, marker):
         return found
     body = f"{_clip_body(body)}\n\n{marker}" if marker else _clip_body(body)
     request = {"head": branch, "base": base, "title": clip(title, TITLE_CHARACTERS), "body": body}
     pr = client.rest("POST", f"/repos/{repo_name}/pulls", request)
-    return Opened(pr["node_id"], pr["number"], pr["html_url"])
+    return OpenedPr(pr["node_id"], pr["number"], pr["html_url"])
 
 
 def edit_pull_request(client: Client, repo_name: str, number: int, body: str) -> None:
@@ -56,7 +56,7 @@ def put_comment(
     body: str,
     comment_id: int | None = None,
     *,
-    look: bool = True,
+    check_first: bool = True,
 ) -> int:
     """Create or update the one comment whose first line is `marker`, and return its id."""
     request = {"body": _clip_body(f"{marker}\n{body}")}
@@ -67,7 +67,7 @@ def put_comment(
         except Rejected as error:
             if error.status != 404:
                 raise
-    if look and (found := _edit_own_comment(client, repo_name, number, marker, request)):
+    if check_first and (found := _edit_own_comment(client, repo_name, number, marker, request)):
         return found
     return int(client.rest("POST", f"/repos/{repo_name}/issues/{number}/comments", request)["id"])
 
@@ -85,9 +85,9 @@ def _edit_own_comment(client: Client, repo_name: str, number: int, marker: str, 
 
 
 def post_review(
-    client: Client, repo_name: str, number: int, commit: str, marker: str, body: str, *, look: bool = True
+    client: Client, repo_name: str, number: int, commit: str, marker: str, body: str, *, check_first: bool = True
 ) -> None:
-    if look:
+    if check_first:
         item = in_repo(client, "Reviews", repo_name, "pullRequest", number=number)
         # A review loses its commit when history is rewritten.
         if any(

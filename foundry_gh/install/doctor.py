@@ -46,7 +46,7 @@ class DoctorResult(Struct, frozen=True):
     detail: str
 
 
-def check_up(settings: Settings) -> Iterator[DoctorResult]:
+def run_checks(settings: Settings) -> Iterator[DoctorResult]:
     """Run every check, but skip those that depend on one that failed, so that one cause is one failure."""
     try:
         engine = _open_registry(settings)

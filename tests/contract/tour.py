@@ -50,8 +50,8 @@ def tour(github):
     reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)
     for shop.checks_readable in (False, True):
-        nodes = reads.Nodes(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
-        reads.fetch_fingerprints(client, nodes, labelled=[node(shop)], whole=nodes)
+        nodes = reads.NodeIds(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
+        reads.fetch_fingerprints(client, nodes, labelled=[node(shop)], read_in_full=nodes)
         reads.pull_requests(client, [node(pr)])
     shop.rules = Ruleset(required_checks=["lint"], approvals=1, signed_commits=True)
     reads.branch_rules(client, name, "main")

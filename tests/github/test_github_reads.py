@@ -23,8 +23,8 @@ def results(checks):
 @pytest.mark.parametrize("checks_readable", [True, False])
 def test_a_fingerprint_moves_with_each_thing_that_matters_and_not_otherwise(client, shop, pr, checks_readable):
     shop.checks_readable = checks_readable
-    seen = [reads.fetch_fingerprints(client, reads.Nodes(prs=[node(pr)])).fingerprints[node(pr)]]
-    assert reads.fetch_fingerprints(client, reads.Nodes(prs=[node(pr)])).fingerprints == {node(pr): seen[0]}
+    seen = [reads.fetch_fingerprints(client, reads.NodeIds(prs=[node(pr)])).fingerprints[node(pr)]]
+    assert reads.fetch_fingerprints(client, reads.NodeIds(prs=[node(pr)])).fingerprints == {node(pr): seen[0]}
     for change in (
         lambda: pr.check("test", "in_progress"),
         lambda: pr.check("test", "success"),
@@ -39,7 +39,7 @@ def test_a_fingerprint_moves_with_each_thing_that_matters_and_not_otherwise(clie
         pr.close,
     ):
         change()
-        seen.append(reads.fetch_fingerprints(client, reads.Nodes(prs=[node(pr)])).fingerprints[node(pr)])
+        seen.append(reads.fetch_fingerprints(client, reads.NodeIds(prs=[node(pr)])).fingerprints[node(pr)])
     assert len(set(seen)) == len(seen)
 
 
@@ -47,7 +47,7 @@ def test_a_hundred_issues_a_pr_and_a_repo_take_one_request_and_a_deleted_one_is_
     issues = [shop.open_issue(f"Bug {n}") for n in range(100)]
     del github.records[issues[7].id]
     fingerprints = reads.fetch_fingerprints(
-        client, reads.Nodes(prs=[node(pr)], issues=[node(issue) for issue in issues], repos=[node(shop)])
+        client, reads.NodeIds(prs=[node(pr)], issues=[node(issue) for issue in issues], repos=[node(shop)])
     ).fingerprints
     assert (len(fingerprints), len(github.requests)) == (102, 1)
     assert [key for key in fingerprints if fingerprints[key] == reads.GONE] == [node(issues[7])]
@@ -61,7 +61,7 @@ def test_a_pr_whose_checks_did_not_come_is_left_out_and_the_others_are_kept(gith
     other = shop.open_pull(pr.branch, "Another", by=OWNER)
     github.oddity = withhold_first_checks
     assert list(reads.pull_requests(client, [node(pr), node(other)])) == [node(other)]
-    assert list(reads.fetch_fingerprints(client, reads.Nodes(prs=[node(pr), node(other)])).fingerprints) == [
+    assert list(reads.fetch_fingerprints(client, reads.NodeIds(prs=[node(pr), node(other)])).fingerprints) == [
         node(other)
     ]
     with pytest.raises(Unreachable, match="incomplete"):

@@ -11,7 +11,7 @@ from foundry_gh.core import snapshot as shown
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.snapshot import Actor, Blocker, BranchRules, Check, CheckStatus, Comment, PrState, Workflow
 from foundry_gh.github.client import Rejected
-from foundry_gh.github.reads import FingerprintBatch, Listed
+from foundry_gh.github.reads import FingerprintBatch, ListedIssue
 from tests.simulation.git import BASE
 
 NAME = "acme/shop"
@@ -140,11 +140,11 @@ class GitHub:
         states = [tuple(sorted(check.status for check in checks)) for checks in (view.checks, view.base_checks)]
         return str(hash(replace(view, checks=states[0], base_checks=states[1])))
 
-    def fetch_fingerprints(self, nodes, labelled, whole):
+    def fetch_fingerprints(self, nodes, labelled, read_in_full):
         parts = {("fingerprints", node): self._print(node) for node in (*nodes.prs, *nodes.issues)}
         parts |= {("fingerprints", node): self.git.tips[BASE] for node in nodes.repos}
-        parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(whole, kind)}
-        parts |= {("repos", node): self.repo for node in whole.repos}
+        parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(read_in_full, kind)}
+        parts |= {("repos", node): self.repo for node in read_in_full.repos}
         batch = FingerprintBatch({}, {}, {}, {}, {})
         for (kind, node), part in self.luck.read(parts).items():
             getattr(batch, kind)[node] = part
@@ -158,7 +158,7 @@ class GitHub:
 
     def labelled_issues(self, names):
         views = (self._view(str(number)) for number in self.issues)
-        listing = [Listed(v.id, v.number, self._print(v.id)) for v in views if v.open and shown.LABEL in v.labels]
+        listing = [ListedIssue(v.id, v.number, self._print(v.id)) for v in views if v.open and shown.LABEL in v.labels]
         return self.luck.read({NAME: listing})
 
     def branch_rules(self, repo_name, branch):

@@ -70,7 +70,7 @@ def _pr_marker(case: Case) -> str:
     return own_marker(f"pr {marks.digest(case.task.created_at, earlier)}")
 
 
-def _keep_pr(engine: Engine, task_id: str, pr: writes.Opened) -> None:
+def _keep_pr(engine: Engine, task_id: str, pr: writes.OpenedPr) -> None:
     with engine.registry.transaction():
         task = engine.registry.update_task(task_id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
         engine.log(task_id, "pr opened", f"Opened {pr.url}", key=marks.opened(task.version), notice=True)
@@ -91,8 +91,10 @@ def post_review(engine: Engine, case: Case, action: PostReview) -> None:
     if run.request.head in case.reviewed_heads:
         marker = own_marker(f"review {case.task.id} run={run.id}")
         body = wording.review(run.request, run.result.verdict)
-        look = _may_be_there(engine, case.task.id, marker, case.snapshot)
-        writes.post_review(engine.github, case.task.repo, case.pr.number, run.request.head, marker, body, look=look)
+        check_first = _may_be_there(engine, case.task.id, marker, case.snapshot)
+        writes.post_review(
+            engine.github, case.task.repo, case.pr.number, run.request.head, marker, body, check_first=check_first
+        )
     engine.log(case.task.id, "posted", f"Run {run.id}'s review is dealt with.", key=marks.posted(run.id))
 
 
@@ -115,8 +117,8 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     # Reviewers in CI read this comment, so it also repeats what their threads were told.
     if findings := [f for f in run.request.findings if not (f.by_person and f.thread_id in threads)]:
         body = wording.answers(run.request, run.result, findings)
-        look = _may_be_there(engine, task.id, marker, case.snapshot)
-        writes.put_comment(engine.github, task.repo, pr.number, marker, body, look=look)
+        check_first = _may_be_there(engine, task.id, marker, case.snapshot)
+        writes.put_comment(engine.github, task.repo, pr.number, marker, body, check_first=check_first)
     if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
         writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
     engine.log(task.id, "posted", f"Posted run {run.id}'s answers.", key=marks.posted(run.id))
@@ -180,11 +182,13 @@ def show_status(engine: Engine, task_id: str) -> None:
     if (number := task.issue or task.pr) and not snapshot.gone:
         agent_model = History(engine.registry.runs(task_id), task.budget_from).agent_model or task.agent_model
         body = wording.status(task, str(agent_model)).replace(f"{Path.home()}/", "~/")
-        look = _may_be_there(engine, task_id, marker, snapshot)
+        check_first = _may_be_there(engine, task_id, marker, snapshot)
         # The comment moves the issue's fingerprint. Knowing that, the next look reads the issue in the same request.
         engine.save_snapshot(task_id, replace(snapshot, issue_fingerprint=""))
         try:
-            comment_id = writes.put_comment(engine.github, task.repo, number, marker, body, comment_id, look=look)
+            comment_id = writes.put_comment(
+                engine.github, task.repo, number, marker, body, comment_id, check_first=check_first
+            )
         except Refused as refusal:
             engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
     engine.registry.update_task(task_id, comment_id=comment_id, reported=True)
