@@ -1,11 +1,12 @@
-import random
 import re
 
 import pytest
 from markdown_it import MarkdownIt
 
-from foundry_gh.core.text import escape_for_github, printable, redact
+from foundry_gh.core.markdown import sanitize_markdown
+from foundry_gh.core.text import escape_for_github
 from foundry_gh.core.trust import visible
+from tests.rules.mixtures import mixtures
 
 HIDING_PLACES = [
     "<!-- HIDDEN -->",
@@ -76,9 +77,26 @@ def test_invisible_characters_are_removed_however_they_are_spelled():
     assert visible("<p>a&#xE0048;b</p>") == "<p>ab</p>"
 
 
-def mixtures(pieces, count=1500):
-    chance = random.Random(1)
-    return ("".join(chance.choices(pieces, k=chance.randint(1, 14))) for _ in range(count))
+@pytest.mark.parametrize(
+    ("written", "drawn"),
+    [
+        ("Title\n=====\n\n***", "# Title\n\n---"),
+        ("a  \nb", "a\nb"),
+        ("- a\n  b\n\n> 1) c\n>    d", "- a\n  b\n\n> 1) c\n>    d"),
+        ("<https://a.example>", "https://a.example"),
+        ("[a][b]\n\n[b]: c", "[a](c)"),
+        ("a[^1]\n\n[^1]: Used here.\n[^2]: Never used.", "a[^1]\n\n[^1]: Used here.\n"),
+        ("""<a title="x" href='b' src="c">&amp;</a>""", """<a href='b' src="c">&amp;</a>"""),
+        ("<p>a<?x?><!X></ x>&amp;</p>", "<p>a&amp;</p>"),
+        ("<p title='a > x'>b</p>", "<p>b</p>"),
+        ("<p title='a\n\nx\n\n<p>'b\n\nc", "<p>\n\nb\n\nc"),
+        ("[" * 6 + "](", "[" * 6 + "]("),
+        ("[]" * 9 + "] ](", "[]" * 9 + "] ]("),
+        ("[" * 7 + "](", "(Left out: a paragraph whose brackets are nested too deeply to read.)"),
+    ],
+)
+def test_markdown_is_written_again_from_what_is_drawn(written, drawn):
+    assert sanitize_markdown(written) == drawn
 
 
 def test_no_mixture_of_markup_lets_through_a_word_that_a_renderer_leaves_out():
@@ -88,20 +106,6 @@ def test_no_mixture_of_markup_lets_through_a_word_that_a_renderer_leaves_out():
         page = re.sub(r"<!(?=--).*?(-->|\Z)|<[a-z][^>]*>", "", renderer.render(text), flags=re.DOTALL)
         in_fence_names = renderer.render(text).count("language-WORD")
         assert visible(text).count("WORD") <= page.count("WORD") + in_fence_names, text
-
-
-def test_no_mixture_of_text_mentions_closes_forges_or_steers_a_terminal():
-    pieces = ["@", "&#64;", "bob", "Fixes", "closed", ":", " ", " " * 30, "_", "#1", "a/b", "<", "!--", "<!--"]
-    for text in mixtures([*pieces, "\u200b", "\x1b", "[2J", "]0;", "\x07", "\x9b", "\r", "\n"], 5000):
-        safe = escape_for_github(text)
-        assert not re.search(r"(?<![A-Za-z0-9])(@|&#64;)\w|<!--|[\x1b\x07\x9b\r]", safe), text
-        assert not re.search(r"(?<![A-Za-z0-9])(Fixes|closed)[_:\s]+(a/b)?#1", safe), text
-        assert printable(printable(text)) == printable(text)
-
-
-def test_a_token_is_masked_even_when_it_touches_other_text():
-    token = "ghp_" + "a1" * 18
-    assert token not in redact(f"x%3A{token} \\n{token} key_{token}")
 
 
 @pytest.mark.parametrize("piece", ["<!--", "a <!--", "[[a]", "[a](", "<a b='", "> ", "&", "fix:http://", "[a]: b\n"])
