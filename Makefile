@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint tools test-agents test-temporal test-install soak soak-simulation soak-processes bench ci-templates constraints
+.PHONY: demo test lint mutate tools test-agents test-temporal test-install soak soak-simulation soak-processes bench ci-templates constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
@@ -15,6 +15,10 @@ lint: .venv/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# MODULES="trust risk" limits it to those files of foundry_gh/core.
+mutate: .venv/with-mutate
+	$(BIN)/python -m tests.mutate $(MODULES)
 
 tools: .tools/with-npm
 
@@ -52,7 +56,7 @@ ci-templates: .venv/with-test
 # Pins the newest release of every Python dependency.
 constraints:
 	$(PYTHON) -m venv --clear .venv/renewal
-	.venv/renewal/bin/python -m pip install --quiet --editable ".[test,lint]"
+	.venv/renewal/bin/python -m pip install --quiet --editable ".[test,lint,mutate]"
 	.venv/renewal/bin/python -m pip freeze --exclude-editable > .venv/renewal/pins
 	mv .venv/renewal/pins constraints.txt
 	rm -rf .venv/renewal
