@@ -7,21 +7,25 @@ from foundry_gh.core.decision import Merge, Stop
 from foundry_gh.core.rules import ending, fixing, merging, preparing, reviewing, writing
 from foundry_gh.core.run import RemoteState
 from foundry_gh.core.snapshot import PrState
-from foundry_gh.core.task import State
+from foundry_gh.core.task import ReadOnlyTask, State
 from tests.rules.answers import READY, Answer, answer, gates
 from tests.rules.builder import (
     AWAKE,
     HEAD,
+    NEW_HEAD,
     OLD_HEAD,
     aimed,
     blocking,
     live_run,
     message,
+    pushed,
     queued_case,
     ready_case,
     refusal,
     review_run,
     run,
+    seen,
+    thread,
     verdicts,
 )
 
@@ -50,6 +54,11 @@ def test_every_rule_is_in_the_list_once():
         ({"task": {"halted": "Halted.", "killed": "Killed."}}, "Halted."),
         ({"task": {"killed": "Killed."}, "runs": [live_run(took=9000)]}, "Killed."),
         ({"policy_error": "Bad.", "runs": [live_run()]}, "Bad."),
+        ({"policy_error": "Bad.", "task": {"read_only": ReadOnlyTask.DRAFT}}, "Bad."),
+        ({"assessed": False, "events": [pushed(NEW_HEAD, over=[HEAD])]}, "Waiting for GitHub to show"),
+        ({"events": [seen(interface=True)], "pr": {"conflicting": True}}, "Asking for a screenshot"),
+        ({"pr": {"in_queue": True, "threads": [thread()]}, "rules": {"resolve_threads": True}}, "aaaaaaa is in"),
+        ({"pr": {"draft": True, "threads": [thread()]}, "rules": {"resolve_threads": True}}, "The repo requires"),
         ({"runs": [live_run()], "messages": [message()]}, "codex is at work"),
         ({"runs": [run(result={"commit": HEAD})], "messages": [message()]}, "Pushing"),
         ({"runs": [run(outcome="crashed")], "messages": [message()]}, "codex is on attempt"),
@@ -65,6 +74,10 @@ def test_every_rule_is_in_the_list_once():
 )
 def test_where_two_rules_apply_the_earlier_one_decides(both, begins):
     assert decide(ready_case(**both)).reason.startswith(begins)
+
+
+def test_a_steer_waits_until_github_shows_the_pr():
+    assert decide(queued_case(task={"pr": 7}, messages=[message()])).action is None
 
 
 def test_every_decision_shows_the_gates():

@@ -85,6 +85,12 @@ def test_work_that_is_called_off_ends_and_says_why(changes, cause):
     assert answer(ready_case(runs=[run()], **changes)) == Answer("closed", cause + KEPT)
 
 
+def test_a_labelled_issue_that_is_gone_ends_its_task():
+    assert answer(queued_case(issue=None, gone="The issue")) == Answer(
+        "closed", "The issue was deleted or moved" + KEPT
+    )
+
+
 @pytest.mark.parametrize("issue", [{"labels": []}, None])
 def test_a_spawned_task_needs_no_label_and_no_issue(issue):
     assert answer(queued_case(task={"origin": Origin.SPAWN}, issue=issue)) == BUILDING

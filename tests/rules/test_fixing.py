@@ -225,6 +225,10 @@ def test_declined_or_minor_points_are_left_to_a_person(point, shown):
     assert offers(decide(case), approved("findings"))
 
 
+def test_a_merge_queue_hides_no_point_that_is_left():
+    assert answer(after(DECLINED, reviews=OBJECTION, pr={"in_queue": True})).approvable
+
+
 def test_what_can_be_fixed_is_fixed_before_what_is_left_is_listed():
     assert answer(after(DECLINED, reviews=OBJECTION, checks=RED)) == fixing("the failed check lint")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from foundry_gh.core.decide import decide
-from foundry_gh.core.decision import Publish
+from foundry_gh.core.decision import OpenPr, Publish
 from foundry_gh.core.run import Purpose, RunRequest, Stage
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import ReadOnlyTask
@@ -26,7 +26,7 @@ def test_a_task_waits_for_what_it_depends_on():
 def test_a_task_that_has_begun_waits_for_nothing():
     waits = {"open": ["#2"]}
     assert answer(ready_case(waits=waits)) == READY
-    assert decide(queued_case(waits=waits, runs=[run(outcome="crashed")])).state == "running"
+    assert decide(queued_case(waits=waits, runs=[run()])).action == OpenPr()
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,7 @@ def test_going_on_without_a_dropped_dependency_takes_an_approval_of_that_very_on
         ([], START_DESIGN),
         ([live_run(1, "ask")], START_DESIGN),
         ([design(1, "crashed"), design(2, None)], DESIGNING),
+        ([design(1, "stopped"), design(2, "stopped")], START_DESIGN),
         ([design(1, "done")], BUILDING),
         ([design(1, "crashed"), design(2, "stopped")], START_DESIGN),
         (

@@ -95,6 +95,10 @@ def test_finished_work_is_pushed_unless_something_holds_it(events, expected):
     assert answer(queued_case(runs=[BUILT], events=events)) == expected
 
 
+def test_a_push_that_was_refused_long_ago_is_tried_again():
+    assert decide(queued_case(runs=[BUILT], task={"refusal": refusal(Publish(1), ago=300)})).action == Publish(1)
+
+
 def test_held_work_is_approved_by_its_commit():
     assert offers(decide(queued_case(runs=[BUILT], events=[held(1, "Held.")])), approved("push", HEAD))
 
@@ -160,7 +164,7 @@ def test_the_attempts_end_at_max_retries_until_a_respawn():
     spent = [run(outcome="crashed", attempt=5)]
     assert request(queued_case(runs=[run(outcome="crashed", attempt=4)])).attempt == 5
     assert answer(queued_case(runs=spent)) == Answer("attention", reason)
-    assert request(queued_case(runs=spent, task={"budget_from": 1})).attempt == 1
+    assert request(queued_case(runs=spent, task={"budget_from": 1, "max_retries": 1})).attempt == 1
 
 
 @pytest.mark.parametrize(
