@@ -24,7 +24,7 @@ from mutmut.mutation.mutators import mutation_operators
 CORE = Path("foundry_gh/core").resolve()
 TESTS = Path("tests/rules")
 LEAST_SHARE = 0.9
-PATIENCE_SECONDS = 120
+MOST_CPU_SECONDS = 20
 PYTEST = ["-x", "-q", "--noconftest", "--assert=plain", "--tb=no", "-p", "no:cacheprovider"]
 DOCSTRING = m.Expr(m.SimpleString() | m.ConcatenatedString())
 
@@ -56,7 +56,8 @@ def mutations(node):
 
 def run_tests(path, tree, mutation):
     """In a process of its own, import the mutant in place of the file, and exit as pytest does."""
-    signal.alarm(PATIENCE_SECONDS)  # A mutant that loops for ever is killed too.
+    # This ends a mutant that loops for ever. By the wall clock, a busy machine would end survivors too.
+    signal.setitimer(signal.ITIMER_PROF, MOST_CPU_SECONDS)
     if mutation:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         os.dup2(1, 2)
