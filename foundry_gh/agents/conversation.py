@@ -14,14 +14,14 @@ from msgspec import Struct
 from foundry_gh.agents.failures import classify, reset_time
 from foundry_gh.agents.processes import TAG_VARIABLE, descendants, end_all, identify, is_alive
 from foundry_gh.agents.state import dig
-from foundry_gh.agents.updates import Listener
+from foundry_gh.agents.updates import UpdateListener
 from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Emit, Inbox, Message, MessageKind, Outcome, Session
 from foundry_gh.core.text import one_line, redact
 
 if TYPE_CHECKING:
-    from foundry_gh.agents.wire import Wire
+    from foundry_gh.agents.wire import AcpConnection
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.1
@@ -43,7 +43,8 @@ class Turn(Struct, frozen=True):
 
 class _Abandoned(Exception):
     def __init__(self, outcome: Outcome, error: str = "") -> None:
-        self.outcome, self.error = outcome, error
+        self.outcome = outcome
+        self.error = error
 
 
 class Conversation:
@@ -61,11 +62,18 @@ class Conversation:
         resume: Session | None,
         stderr_file: Path,
     ) -> None:
-        self._launch, self._argv, self._env, self._cwd = launch, argv, env, cwd
-        self._inbox, self._emit, self._resume, self._stderr_file = inbox, emit, resume, stderr_file
-        self._deadline, self._stall_timeout = deadline, stall_timeout
-        self._wire: Wire | None = None
-        self._listener: Listener | None = None
+        self._launch = launch
+        self._argv = argv
+        self._env = env
+        self._cwd = cwd
+        self._inbox = inbox
+        self._emit = emit
+        self._resume = resume
+        self._stderr_file = stderr_file
+        self._deadline = deadline
+        self._stall_timeout = stall_timeout
+        self._acp: AcpConnection | None = None
+        self._listener: UpdateListener | None = None
         self._abandoned: Turn | None = None
         self._task = ""
         self._steers: list[str] = []
@@ -96,16 +104,19 @@ class Conversation:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def say(self, prompt: str) -> Turn:
-        """Waits for the turn to end. Once the agent has been given up on, every call gives that same answer."""
+    def send(self, prompt: str) -> Turn:
+        """Send a prompt and wait for the turn to end. Once the agent is abandoned, every call returns that failure."""
         return self._abandoned or self._loop.run(self._in_session(lambda: self._converse(prompt)))
 
     def check_sign_in(self) -> Turn:
-        """Sends no prompt. Codex and Gemini open no session when signed out. Claude does, and must be asked."""
+        """Check the sign-in without a prompt.
+
+        Codex and Gemini open no session when signed out. Claude does, and must be asked.
+        """
 
         async def ask() -> Turn:
-            assert self._wire
-            return Turn(Outcome.SIGNED_OUT if await self._answer(self._wire.is_signed_out()) else Outcome.DONE)
+            assert self._acp
+            return Turn(Outcome.SIGNED_OUT if await self._await_response(self._acp.is_signed_out()) else Outcome.DONE)
 
         return self._abandoned or self._loop.run(self._in_session(ask))
 
@@ -114,13 +125,13 @@ class Conversation:
 
         try:
             if not self._listener:
-                await self._shake_hands()
+                await self._handshake()
             return await step()
         except RequestError as error:
             text = ": ".join(filter(None, [str(error), str(dig(error.data, "details") or "")]))
             return self._failure(classify(text, error.code, error.data), text, error.data)
         except ConnectionError:
-            self._abandoned = self._failure(Outcome.CRASHED, self._last_words())
+            self._abandoned = self._failure(Outcome.CRASHED, self._exit_message())
         except FoundryError as error:
             self._abandoned = self._failure(Outcome.BLOCKED, str(error))
         except _Abandoned as end:
@@ -130,33 +141,35 @@ class Conversation:
                 self._listener.flush()
         return self._abandoned
 
-    async def _shake_hands(self) -> None:
-        from foundry_gh.agents.wire import Wire
+    async def _handshake(self) -> None:
+        from foundry_gh.agents.wire import AcpConnection  # Slow, like `acp` itself.
 
-        self._wire = await Wire.connect(self._launch, self._agent, self._hear)
+        self._acp = await AcpConnection.connect(self._launch, self._agent, self._on_notification)
         self._handshake_ends = time.monotonic() + _HANDSHAKE_SECONDS
-        session = await self._answer(self._wire.open_session(self._cwd, self._resume))
-        self._listener = Listener(self._emit, self._launch.price, session)
+        session = await self._await_response(self._acp.open_session(self._cwd, self._resume))
+        self._listener = UpdateListener(self._emit, self._launch.price, session)
 
-    def _hear(self, method: str, params: Any) -> None:
+    def _on_notification(self, method: str, params: Any) -> None:
         if self._listener:  # What comes earlier is a loaded session's history.
-            self._listener.hear(method, params)
+            self._listener.on_notification(method, params)
 
     async def _converse(self, prompt: str) -> Turn:
-        assert self._wire and self._listener
-        wire, listener = self._wire, self._listener
+        assert self._acp and self._listener
+        acp = self._acp
+        listener = self._listener
         self._task = self._task or prompt
-        listener.tell("prompt", prompt)
-        text, refusals = prompt, 0
+        listener.record("prompt", prompt)
+        text = prompt
+        refusals = 0
         while True:
             listener.begin_turn()
-            self._check()
+            self._raise_if_over()
             waiting = list(self._inbox.pending())
-            turn = _start(wire.prompt("\n\n".join([text, *map(_worded, waiting)])))
+            turn = _start(acp.prompt("\n\n".join([text, *map(_prompt_text, waiting)])))
             await asyncio.sleep(0)
             if not turn.done():
                 for message in waiting:
-                    self._handed_over(message)
+                    self._mark_delivered(message)
             try:
                 interrupted = await self._follow(turn)
             except _Abandoned:
@@ -164,49 +177,50 @@ class Conversation:
                 raise
             finally:
                 if turn.done() and not turn.exception():
-                    listener.count(dig(turn.result(), "usage"))
+                    listener.add_usage(dig(turn.result(), "usage"))
             if interrupted:
                 # Gemini forgets a turn that is cancelled while it waits for the model, with its prompt.
                 text = "\n\n".join(dict.fromkeys([self._task, prompt, *self._steers]))
                 text += "\n\nYou were interrupted. Your edits so far are in place: carry on from them."
                 continue
             reason = dig(turn.result(), "stopReason")
-            if reason != "cancelled" or not wire.refused or refusals == _MOST_REFUSALS:
-                return self._ending(reason)
+            if reason != "cancelled" or not acp.refused or refusals == _MOST_REFUSALS:
+                return self._finished_turn(reason)
             # Codex gives up its turn when it is refused something.
-            text, refusals = _REFUSED, refusals + 1
+            text = _REFUSED
+            refusals += 1
 
     async def _follow(self, turn: asyncio.Task[Any]) -> bool:
-        """Passes messages on until the turn ends. True if it was broken off so that one can be."""
-        assert self._wire
+        """Deliver messages until the turn ends. Return True if it had to be interrupted to deliver one."""
+        assert self._acp
         while not await self._is_done(turn):
             for message in self._inbox.pending():
-                if self._wire.steers and message.kind is not MessageKind.NUDGE:
-                    if not await self._answer(self._wire.steer(_worded(message))):
+                if self._acp.steers and message.kind is not MessageKind.NUDGE:
+                    if not await self._await_response(self._acp.steer(_prompt_text(message))):
                         break
-                    self._handed_over(message)
+                    self._mark_delivered(message)
                 elif message.kind is not MessageKind.NOTE:
                     if not await self._cancel(turn, _CANCEL_SECONDS):
                         raise _Abandoned(Outcome.STALLED, f"{self._launch.name} could not be interrupted.")
                     return True
         return False
 
-    def _handed_over(self, message: Message) -> None:
+    def _mark_delivered(self, message: Message) -> None:
         assert self._listener
         self._inbox.acknowledge(message)
-        self._steers.append(_worded(message))
-        self._listener.tell("steer", message.text or _NUDGE)
+        self._steers.append(_prompt_text(message))
+        self._listener.record("steer", message.text or _NUDGE)
 
     async def _cancel(self, turn: asyncio.Task[Any], seconds: int) -> bool:
-        assert self._wire
+        assert self._acp
         # Repeated, because an agent ignores a cancel that overtakes the start of its turn.
         for _ in range(seconds):
             if not turn.done():
-                await self._wire.cancel()
+                await self._acp.cancel()
                 await asyncio.wait([turn], timeout=1)
         return turn.done()
 
-    async def _answer(self, request: Coroutine[Any, Any, T]) -> T:
+    async def _await_response(self, request: Coroutine[Any, Any, T]) -> T:
         task = _start(request)
         while not await self._is_done(task):
             pass
@@ -221,15 +235,16 @@ class Conversation:
             if not request.done():
                 raise ConnectionError
         if not request.done():
-            self._check()
+            self._raise_if_over()
         return request.done()
 
-    def _check(self) -> None:
-        now, name = time.monotonic(), self._launch.name
+    def _raise_if_over(self) -> None:
+        now = time.monotonic()
+        name = self._launch.name
         if self._inbox.should_stop():
             raise _Abandoned(Outcome.STOPPED)
         if listener := self._listener:
-            silence = now - listener.heard_at
+            silence = now - listener.active_at
             if listener.retrying and (silence > min(_RETRYING_SECONDS, self._stall_timeout) or now > self._deadline):
                 raise _Abandoned(Outcome.OUTAGE, listener.retrying)
             if silence > self._stall_timeout:
@@ -239,7 +254,7 @@ class Conversation:
         if now > self._deadline:
             raise _Abandoned(Outcome.TIMED_OUT, f"{name} ran out of time.")
 
-    def _ending(self, reason: object) -> Turn:
+    def _finished_turn(self, reason: object) -> Turn:
         assert self._listener
         message = self._listener.message.strip()
         if self._listener.failed:
@@ -247,16 +262,17 @@ class Conversation:
         if reason != "end_turn":
             outcome = Outcome.CONTEXT_FULL if reason == "max_tokens" else Outcome.CRASHED
             return self._failure(outcome, f"{self._launch.name} ended its turn early ({reason}). {message}")
-        self._listener.working()
+        self._listener.mark_working()
         return Turn(Outcome.DONE, message)
 
     def _failure(self, outcome: Outcome, error: str, data: Any = None) -> Turn:
-        listener, resets_at = self._listener, None
+        listener = self._listener
+        resets_at = None
         if outcome is Outcome.USAGE_LIMIT:
             resets_at = reset_time(error, dig(data, "resetsAt") or (listener and listener.resets_at))
         return Turn(outcome, listener.message.strip() if listener else "", one_line(redact(error), 500), resets_at)
 
-    def _last_words(self) -> str:
+    def _exit_message(self) -> str:
         with self._stderr_file.open("rb") as stderr:
             stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 4000))
             lines = redact(stderr.read().decode(errors="replace")).strip().splitlines()
@@ -270,17 +286,17 @@ class Conversation:
     def _end(self) -> None:
         family = [self._process, *descendants(self._process)]
         try:
-            if self._wire:
-                self._loop.run(self._hang_up())
+            if self._acp:
+                self._loop.run(self._disconnect())
         finally:
             # The agent is reaped only after this, so that its id still vouches for its process group.
             end_all(self._env.get(TAG_VARIABLE, ""), family)
             self._share_sign_in()
 
-    async def _hang_up(self) -> None:
-        """Gives the agent a moment to save its session."""
-        assert self._wire
-        await self._wire.connection.close()
+    async def _disconnect(self) -> None:
+        """Close the connection, and give the agent a moment to save its session."""
+        assert self._acp
+        await self._acp.connection.close()
         for _ in range(50):
             await asyncio.sleep(0.02)
             if not is_alive(self._process):
@@ -294,7 +310,7 @@ def _start(request: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     return task
 
 
-def _worded(message: Message) -> str:
+def _prompt_text(message: Message) -> str:
     if message.kind is MessageKind.STEER:
         return f"A new instruction from the maintainer, which comes before earlier ones:\n\n{message.text}"
     return f"Note: {message.text}" if message.kind is MessageKind.NOTE else f"{_NUDGE} {message.text}".strip()

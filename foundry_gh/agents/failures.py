@@ -1,4 +1,4 @@
-"""What an agent's error means. Each words it differently, and some give nothing but words."""
+"""Classifying an agent's errors: rate limits, sign-outs, outages and a full context. Each agent words them its way."""
 
 import re
 from contextlib import suppress
@@ -19,7 +19,7 @@ _BY_KIND = {
     "overloaded": Outcome.OUTAGE,
     "server_error": Outcome.OUTAGE,
 }
-_BY_WORDS = {
+_BY_MESSAGE = {
     r"status:? 401|API key not valid|sign in again": Outcome.SIGNED_OUT,
     r"status:? 429|usage limit|quota exceeded": Outcome.USAGE_LIMIT,
     r"status:? 5\d\d|at capacity|high demand|stream disconnected|error sending request": Outcome.OUTAGE,
@@ -34,18 +34,20 @@ def classify(text: str, code: object = None, data: Any = None) -> Outcome:
         return outcome
     if _CONTEXT_FULL.search(text):
         return Outcome.CONTEXT_FULL
-    return next((outcome for words, outcome in _BY_WORDS.items() if re.search(words, text, re.I)), Outcome.CRASHED)
+    return next(
+        (outcome for pattern, outcome in _BY_MESSAGE.items() if re.search(pattern, text, re.I)), Outcome.CRASHED
+    )
 
 
 def reset_time(text: str, stated: object) -> float | None:
-    """When a usage limit ends: as stated in ISO form, or from the local time in Codex's message."""
+    """Find when a usage limit ends: as stated in ISO form, or from the local time in Codex's message."""
     with suppress(ValueError):
         if isinstance(stated, str):
             return datetime.fromisoformat(stated).timestamp()
         if match := _CLOCK_TIME.search(text):
             day, year, clock = match.groups()
-            today = datetime.now().strftime("%b %d %Y")
-            moment = datetime.strptime(f"{f'{day} {year}' if day else today} {clock}", "%b %d %Y %I:%M %p")
+            date = f"{day} {year}" if day else datetime.now().strftime("%b %d %Y")
+            moment = datetime.strptime(f"{date} {clock}", "%b %d %Y %I:%M %p")
             # The seconds were cut off.
             return (moment + timedelta(minutes=1)).timestamp()
     return None

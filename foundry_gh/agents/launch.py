@@ -15,7 +15,7 @@ _VENDORS = {"claude": claude.adapt, "codex": codex.adapt, "gemini": gemini.adapt
 
 
 def plan_launch(settings: Settings, agent_model: AgentModel, purpose: Purpose, cwd: Path, state_dir: Path) -> Launch:
-    """Also writes the agent's settings, and its copy of the user's sign-in, into `state_dir`."""
+    """Plan the agent's command and environment, and write its settings and its sign-in into `state_dir`."""
     prefix = agent_model.agent.upper()
     program = find_program(settings, agent_model.agent)
     if not program:
@@ -41,7 +41,7 @@ def plan_launch(settings: Settings, agent_model: AgentModel, purpose: Purpose, c
 
 
 def _program_files(argv: tuple[str, ...], home: Path) -> tuple[Path, ...]:
-    """The files that the command names, and the program's installation."""
+    """List the files that the command names, and the program's installation."""
     named = [path for path in map(Path, argv) if path.is_absolute() and path.is_file()]
     program = named[0].resolve()
     packages = [parent for parent in program.parents if parent.name == "node_modules"]

@@ -11,11 +11,11 @@ from foundry_gh.core.run import Process
 
 TAG_VARIABLE = "FOUNDRY_RUN_TAG"
 _GRACE_SECONDS = 1
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
 def identify(pid: int) -> Process:
-    """A process that has already gone gets a start time that matches nothing."""
+    """Identify a process by its id and start time. One that has gone gets a start time that matches nothing."""
     try:
         # Linux derives the date from its boot time, which moves whenever the clock is set.
         return Process(pid, round(psutil.Process(pid).create_time() - (psutil.boot_time() if psutil.LINUX else 0), 2))
@@ -36,13 +36,14 @@ def descendants(process: Process) -> list[Process]:
 
 
 def end_all(tag: str, groups: Iterable[Process]) -> None:
-    """Ends the given processes, the groups that they lead, all that carry the tag, and the descendants of each."""
+    """End the given processes, the groups that they lead, all that carry the tag, and the descendants of each."""
     leaders = {leader.pid for leader in groups if _is_same(leader)}
     began = time.monotonic()
     found: set[psutil.Process] = set()
-    while time.monotonic() - began < _PATIENCE_SECONDS:
+    while time.monotonic() - began < _TIMEOUT_SECONDS:
         # Remembered, because a child whose parent has just died can no longer be traced.
-        known, found = found, _survivors(tag, leaders, found)
+        known = found
+        found = _survivors(tag, leaders, found)
         if not found:
             return
         for process in found:
@@ -63,10 +64,9 @@ def _survivors(tag: str, leaders: set[int], known: set[psutil.Process]) -> set[p
     for pid in set(psutil.pids()) - {os.getpid()}:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process.status() != psutil.STATUS_ZOMBIE and (
-                process in known
-                or leaders & {pid, os.getpgid(pid)}
-                or (tag and process.environ().get(TAG_VARIABLE) == tag)
-            ):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                continue
+            in_group = process in known or leaders & {pid, os.getpgid(pid)}
+            if in_group or (tag and process.environ().get(TAG_VARIABLE) == tag):
                 found |= {process, *process.children(recursive=True)}
     return {process for process in found if process.pid != os.getpid()}

@@ -17,7 +17,7 @@ from foundry_gh.core import limits
 
 
 def dig(value: Any, *keys: str) -> Any:
-    """A value deep in somebody else's JSON, or None."""
+    """Return a value nested in somebody else's JSON, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -45,7 +45,7 @@ class StateFile(Struct, frozen=True):
     path: str
 
     def read(self) -> tuple[bytes, int]:
-        """Its content and modification time; nothing unless it is a regular file."""
+        """Return the file's content and modification time, or nothing unless it is a regular file."""
         with suppress(OSError), self._folder() as (folder, name):
             flags = os.O_NOFOLLOW | os.O_NONBLOCK
             with open(name, "rb", opener=lambda path, mode: os.open(path, mode | flags, dir_fd=folder)) as file:
@@ -55,6 +55,10 @@ class StateFile(Struct, frozen=True):
         return b"", 0
 
     def write(self, text: str) -> None:
+        """Replace the file atomically.
+
+        It works by descriptor, since a folder on its path may become a link meanwhile.
+        """
         with self._folder() as (folder, name):
             draft = f".{secrets.token_hex(8)}"
             with open(draft, "xb", opener=lambda path, mode: os.open(path, mode, 0o600, dir_fd=folder)) as file:
@@ -79,7 +83,8 @@ class StateFile(Struct, frozen=True):
                         os.unlink(parent, dir_fd=folder)
                     with suppress(FileExistsError):
                         os.mkdir(parent, 0o700, dir_fd=folder)
-                outer, folder = folder, os.open(parent, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+                outer = folder
+                folder = os.open(parent, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
                 os.close(outer)
             yield folder, name
         finally:
@@ -102,29 +107,30 @@ class SignIn(Struct, frozen=True):
     own: Path
     copy: StateFile
     keys: tuple[str, ...]
-    """What is lent. The file may hold other secrets too."""
+    """The keys that are copied. The file may hold other secrets too."""
     refresh_token: tuple[str, ...]
-    """Where that is in the file."""
+    """The path to the refresh token in the file's JSON."""
 
     def exists(self) -> bool:
         return bool(dig(json_object(user_text(self.own)), *self.refresh_token))
 
     def sync(self, *, starting: bool = False) -> None:
-        """The newer wins. A copy that is half written, or that the agent has signed out of, never does."""
+        """Copy the newer tokens over the older. A copy that is half written, or signed out of, never wins."""
         own = self.own.resolve()
         with suppress(FileNotFoundError), _locked(own.parent):
-            users, changed_at = json_object(user_text(own)), own.stat().st_mtime_ns
+            users = json_object(user_text(own))
+            changed_at = own.stat().st_mtime_ns
             content, copied_at = self.copy.read()
             agents = json_object(content)
-            if not dig(users, *self.refresh_token) or self._lent(users) == self._lent(agents):
+            if not dig(users, *self.refresh_token) or self._shared_keys(users) == self._shared_keys(agents):
                 return
             usable = dig(agents, *self.refresh_token)
             if usable and copied_at > changed_at:
-                StateFile(own.parent, own.name).write(json.dumps(users | self._lent(agents), indent=2))
+                StateFile(own.parent, own.name).write(json.dumps(users | self._shared_keys(agents), indent=2))
             elif starting or changed_at >= copied_at:
-                self.copy.write(json.dumps(self._lent(users)))
+                self.copy.write(json.dumps(self._shared_keys(users)))
 
-    def _lent(self, content: dict[str, Any]) -> dict[str, Any]:
+    def _shared_keys(self, content: dict[str, Any]) -> dict[str, Any]:
         return {key: content[key] for key in self.keys if key in content}
 
 

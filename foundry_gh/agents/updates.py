@@ -8,24 +8,26 @@ from foundry_gh.core.run import Emit, Session, TranscriptEntry, Usage, Working
 from foundry_gh.core.settings import Price
 from foundry_gh.core.text import clip, one_line
 
-_SAID_CHARACTERS = 4_000
+_ENTRY_CHARACTERS = 4_000
 _MESSAGE_CHARACTERS = 500_000
 _CHUNKS = {"agent_message_chunk": "agent", "agent_thought_chunk": "thought"}
 
 
-class Listener:
+class UpdateListener:
     def __init__(self, emit: Emit, price: Price | None, session: Session) -> None:
-        self._emit, self._price, self.session = emit, price, session
+        self._emit = emit
+        self._price = price
+        self.session = session
         self._earlier_usd = session.usd
         self._usd: float | None = None
         self._input = self._output = 0
         self._working = False
-        self._kind = self._unsaid = ""
+        self._kind = self._pending_text = ""
         emit(session)
         self.begin_turn()
 
     def begin_turn(self) -> None:
-        self.heard_at = time.monotonic()
+        self.active_at = time.monotonic()
         self.message = ""
         self._message_id: object = None
         self._message_ended = False
@@ -35,7 +37,7 @@ class Listener:
         """Why Codex or Gemini is trying its provider again, which may go on for many minutes."""
         self.resets_at: str | None = None
 
-    def hear(self, method: str, params: Any) -> None:
+    def on_notification(self, method: str, params: Any) -> None:
         if method.endswith("quota/status_update"):
             meters = [meter for pool in dig(params, "pools") or () for meter in dig(pool, "meters") or ()]
             spent = [meter["resetsAt"] for meter in meters if meter.get("status") == "exceeded" and "resetsAt" in meter]
@@ -44,7 +46,8 @@ class Listener:
             self._update(dig(params, "update"))
 
     def _update(self, update: Any) -> None:
-        kind, text = dig(update, "sessionUpdate"), str(dig(update, "content", "text") or "")
+        kind = dig(update, "sessionUpdate")
+        text = str(dig(update, "content", "text") or "")
         if kind == "agent_thought_chunk" and text.lstrip().startswith("[Retry "):
             self.retrying = text
             return
@@ -55,46 +58,52 @@ class Listener:
         elif kind in _CHUNKS:
             self._chunk(_CHUNKS[kind], text, update.get("messageId"))
         elif kind == "tool_call":
-            self.working()
-            self.tell("tool", one_line(str(update.get("title") or update.get("kind"))))
+            self.mark_working()
+            self.record("tool", one_line(str(update.get("title") or update.get("kind"))))
             self._message_ended = True
         elif kind == "usage_update" and dig(update, "cost", "currency") == "USD":
             self._cost(float(update["cost"]["amount"]))
         if kind in (*_CHUNKS, "tool_call", "tool_call_update", "plan", "usage_update"):
-            self.heard_at, self.retrying = time.monotonic(), ""
+            self.active_at = time.monotonic()
+            self.retrying = ""
 
     def _chunk(self, kind: str, text: str, message_id: object) -> None:
         if kind == "agent" and text:
             if text.strip() and (self._message_ended or message_id != self._message_id):
-                self.message, self._message_id, self._message_ended = "", message_id, False
+                self.message = ""
+                self._message_id = message_id
+                self._message_ended = False
             self.message = (self.message + text)[-_MESSAGE_CHARACTERS:]
         if kind != self._kind:
             self.flush()
-        self._kind, self._unsaid = kind, self._unsaid + text
+        self._kind = kind
+        self._pending_text += text
         # Whole lines only, so that a secret is never split between two pieces and missed by redaction.
         if "\n" in text:
-            self._unsaid, _, rest = self._unsaid.rpartition("\n")
+            self._pending_text, _, rest = self._pending_text.rpartition("\n")
             self.flush()
-            self._unsaid = rest
-        self._unsaid = self._unsaid[: _SAID_CHARACTERS + 1]
+            self._pending_text = rest
+        self._pending_text = self._pending_text[: _ENTRY_CHARACTERS + 1]
 
     def flush(self) -> None:
-        text, self._unsaid = self._unsaid, ""
+        text = self._pending_text
+        self._pending_text = ""
         if text.strip():
-            self._emit(TranscriptEntry(self._kind, clip(text.strip("\n"), _SAID_CHARACTERS)))
+            self._emit(TranscriptEntry(self._kind, clip(text.strip("\n"), _ENTRY_CHARACTERS)))
 
-    def tell(self, kind: str, text: str) -> None:
+    def record(self, kind: str, text: str) -> None:
         self.flush()
-        self._emit(TranscriptEntry(kind, clip(text, _SAID_CHARACTERS)))
+        self._emit(TranscriptEntry(kind, clip(text, _ENTRY_CHARACTERS)))
 
-    def working(self) -> None:
-        """Text is no proof of this, since errors and retries arrive as text too."""
+    def mark_working(self) -> None:
+        """Report that the model is answering. Text is no proof of that, since errors and retries arrive as text too."""
         if not self._working:
             self._working = True
             self._emit(Working())
 
-    def count(self, usage: Any) -> None:
-        output, total = dig(usage, "outputTokens"), dig(usage, "totalTokens")
+    def add_usage(self, usage: Any) -> None:
+        output = dig(usage, "outputTokens")
+        total = dig(usage, "totalTokens")
         if isinstance(output, int) and isinstance(total, int) and total:
             # `inputTokens` includes cached tokens for some agents and not for others.
             self._input += total - output

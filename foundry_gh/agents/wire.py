@@ -21,14 +21,16 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Session
 
 _LINE_BYTES = 32 * 1024 * 1024
-_LOOKING = ("read", "search", "think")
+_READ_ONLY_TOOLS = ("read", "search", "think")
 
 
 class _Pipes:
-    """The SDK's own transport keeps a line of any length in memory. This one drops what is too long."""
+    """A transport that drops a line that is too long. The SDK's own keeps a line of any length in memory."""
 
     def __init__(self, reader: asyncio.StreamReader, incoming: asyncio.ReadTransport, outgoing: asyncio.WriteTransport):
-        self._reader, self._incoming, self._outgoing = reader, incoming, outgoing
+        self._reader = reader
+        self._incoming = incoming
+        self._outgoing = outgoing
 
     async def send(self, message: dict[str, Any]) -> None:
         if self._outgoing.is_closing():
@@ -48,9 +50,10 @@ class _Pipes:
             self._outgoing.abort()
 
 
-class Wire:
-    def __init__(self, launch: Launch, pipes: _Pipes, hear: Callable[[str, Any], None]) -> None:
-        self._launch, self._hear = launch, hear
+class AcpConnection:
+    def __init__(self, launch: Launch, pipes: _Pipes, on_notification: Callable[[str, Any], None]) -> None:
+        self._launch = launch
+        self._on_notification = on_notification
         self.connection = Connection(self._handle, pipes)
         self.session_id = ""
         self.steers = False
@@ -58,11 +61,14 @@ class Wire:
         """Whether a permission has been refused during this prompt."""
 
     @classmethod
-    async def connect(cls, launch: Launch, agent: subprocess.Popen[bytes], hear: Callable[[str, Any], None]) -> "Wire":
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(_LINE_BYTES)
+    async def connect(
+        cls, launch: Launch, agent: subprocess.Popen[bytes], on_notification: Callable[[str, Any], None]
+    ) -> "AcpConnection":
+        loop = asyncio.get_running_loop()
+        reader = asyncio.StreamReader(_LINE_BYTES)
         incoming, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), agent.stdout)
         outgoing, _ = await loop.connect_write_pipe(asyncio.Protocol, agent.stdin)
-        return cls(launch, _Pipes(reader, incoming, outgoing), hear)
+        return cls(launch, _Pipes(reader, incoming, outgoing), on_notification)
 
     async def open_session(self, cwd: Path, resume: Session | None) -> Session:
         send = self.connection.send_request
@@ -84,7 +90,8 @@ class Wire:
         session = None
         if resume and dig(hello, "agentCapabilities", "loadSession"):
             with suppress(RequestError):
-                opened, session = await send("session/load", params | {"sessionId": resume.id}), resume
+                opened = await send("session/load", params | {"sessionId": resume.id})
+                session = resume
         if not session:
             opened = await send("session/new", params)
             session = Session(str(dig(opened, "sessionId")))
@@ -93,14 +100,14 @@ class Wire:
         return session
 
     async def _configure(self, options: list[Any]) -> None:
-        """Also after a load, which keeps the old choices in some agents and forgets them in others."""
+        """Set the model, effort and mode, also after a load, which keeps them in some agents and not in others."""
         launch = self._launch
         ids = {dig(option, "category"): dig(option, "id") for option in options}
         try:
             if launch.model and "model" in ids:
-                await self._ask("session/set_config_option", configId=ids["model"], value=launch.model)
+                await self._request("session/set_config_option", configId=ids["model"], value=launch.model)
             elif launch.model:
-                await self._ask("session/set_model", modelId=launch.model)
+                await self._request("session/set_model", modelId=launch.model)
         except RequestError as error:
             if not launch.model_at_launch:
                 raise FoundryError(
@@ -108,9 +115,9 @@ class Wire:
                 ) from None
         if launch.effort and "thought_level" in ids:
             with suppress(RequestError):  # Not every model has levels.
-                await self._ask("session/set_config_option", configId=ids["thought_level"], value=launch.effort)
+                await self._request("session/set_config_option", configId=ids["thought_level"], value=launch.effort)
         if launch.mode:
-            await self._ask("session/set_mode", modeId=launch.mode)
+            await self._request("session/set_mode", modeId=launch.mode)
 
     async def is_signed_out(self) -> bool:
         try:
@@ -121,12 +128,15 @@ class Wire:
 
     async def prompt(self, text: str) -> Any:
         self.refused = False
-        return await self._ask("session/prompt", prompt=_as_text(text))
+        return await self._request("session/prompt", prompt=_as_text(text))
 
     async def steer(self, text: str) -> bool:
-        """Whether the running turn took it. An idle agent would otherwise start a turn that nobody waits for."""
+        """Send text into the running turn, and tell whether it was taken.
+
+        An idle agent must not start a turn for it.
+        """
         try:
-            answer = await self._ask(
+            answer = await self._request(
                 "_session/steering", prompt=_as_text(text), _meta={"steering": {"idleBehavior": "promptRequired"}}
             )
         except RequestError:
@@ -138,16 +148,16 @@ class Wire:
         with suppress(ConnectionError):
             await self.connection.send_notification("session/cancel", {"sessionId": self.session_id})
 
-    async def _ask(self, method: str, **params: Any) -> Any:
+    async def _request(self, method: str, **params: Any) -> Any:
         return await self.connection.send_request(method, {"sessionId": self.session_id, **params})
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Any:
         if is_notification:
-            return self._hear(method, params)
+            return self._on_notification(method, params)
         if method != "session/request_permission":
             raise RequestError.method_not_found(method)
         # Never "always": Claude would save that rule outside the worktree.
-        allowed = not self._launch.read_only or dig(params, "toolCall", "kind") in _LOOKING
+        allowed = not self._launch.read_only or dig(params, "toolCall", "kind") in _READ_ONLY_TOOLS
         self.refused |= not allowed
         for option in params["options"]:
             if option["kind"] == ("allow_once" if allowed else "reject_once"):
@@ -156,5 +166,5 @@ class Wire:
 
 
 def _as_text(text: str) -> list[dict[str, str]]:
-    """Agents run a prompt that starts with `/` or `$` as a command."""
+    """Wrap text as a prompt that no agent takes for a command, as it would one that starts with `/` or `$`."""
     return [{"type": "text", "text": text if text[:1].isalnum() else f"Message:\n\n{text}"}]

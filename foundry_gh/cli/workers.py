@@ -15,11 +15,15 @@ def worker(
     name: Annotated[str, typer.Option(help="What `status` calls this machine. Its host name if left out.")] = "",
 ) -> None:
     """Offer this machine's agents to the controller, through Temporal. Example: foundry worker --slots 2"""
-    from foundry_gh.remote.worker import Worker
+    from foundry_gh.remote.connection import connect
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     name = re.sub(r"\W", "-", name or socket.gethostname().partition(".")[0]).strip("-")[:63] or "worker"
-    Worker(open_engine(), name, slots, say).serve()
+    engine = open_engine()
+    client = connect(engine.settings)
+    from foundry_gh.remote.worker import Worker  # It needs the optional SDK, which `connect` has now found.
+
+    Worker(engine, client, name, slots, say).serve()
 
 
 def workers(as_json: AsJson = False) -> None:
@@ -27,7 +31,7 @@ def workers(as_json: AsJson = False) -> None:
     from msgspec.structs import asdict
 
     from foundry_gh.cli.tables import print_table
-    from foundry_gh.remote import connect
+    from foundry_gh.remote.connection import connect
 
     engine = open_engine()
     offers, live = connect(engine.settings).workers(), engine.registry.live_runs()

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from foundry_gh.atomic import replacing
+from foundry_gh.config.envfile import EnvFile
 from foundry_gh.core.settings import Settings, Source
-
-from .envfile import EnvFile
 
 _HEADER = "# Your settings. `foundry config` lists them all, and `foundry setup` keeps what you write here.\n"
 _PLAIN_VALUE = r"""(?:'[^'\n]*'|"[^"\\\n]*"|[^\s'"\\;()]*)"""
 
 
 def write_whole(path: Path, text: str, mode: int = 0o600) -> None:
-    """Whatever interrupts it, the file is the old one or the new one. A link, as to a dotfiles repo, stays a link."""
+    """Write a private file atomically. A link, as to a dotfiles repo, stays a link."""
     path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with replacing(path) as draft:
@@ -39,10 +38,10 @@ class LocalFile:
             if name in self.values and self.values[name].text == value:
                 continue
             lines = self._text.split("\n")
-            at = int(self.values[name].origin.rpartition(" ")[2]) - 1 if name in self.values else None
+            index = self._line_index(name)
             plain = rf"(\W*(?:export +)?{name} *=){_PLAIN_VALUE}(\s*|\s+#.*)"
-            if at is not None and (found := re.fullmatch(plain, lines[at], re.IGNORECASE)):
-                lines[at] = found[1] + shlex.quote(value) + found[2]
+            if index is not None and (found := re.fullmatch(plain, lines[index], re.IGNORECASE)):
+                lines[index] = found[1] + shlex.quote(value) + found[2]
                 self._text = "\n".join(lines)
             else:  # The last assignment counts.
                 self._append(name, f"={shlex.quote(value)}")
@@ -50,13 +49,19 @@ class LocalFile:
             write_whole(self._path, self._text)
 
     def extend(self, name: str, items: Sequence[str]) -> None:
-        """With `+=`, since writing the list out again would lose its comments and variables."""
+        """Add items to a list with `+=`, since writing it out again would lose its comments and variables."""
         old = self.values.get(name, Source("", ""))
         if old.text and old.text != ",".join(old.words or ()):
             self._append(name, "+=" + shlex.quote(",".join(["", *items])))
         else:
             self._append(name, f"{'+' if old.text else ''}=({shlex.join(items)})")
         write_whole(self._path, self._text)
+
+    def _line_index(self, name: str) -> int | None:
+        if name not in self.values:
+            return None
+        line_number = self.values[name].origin.rpartition(" ")[2]
+        return int(line_number) - 1
 
     def _append(self, name: str, assignment: str) -> None:
         newline = "\r\n" if "\r\n" in self._text else "\n"

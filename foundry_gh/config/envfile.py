@@ -13,7 +13,7 @@ _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _DECLARE = rf"(?i:export|readonly|declare|typeset)(?:{_SPACE}+-\w+)*{_SPACE}+"
 _BLANK = r"(?:\s+|\\\n|#.*)*"
 _GAP = rf"(?:{_SPACE}|\\\n)*"
-_IDLE = rf"(?:set(?: [-+]\w+| allexport| pipefail)+|{_DECLARE}{_NAME}(?: {_NAME})*)(?={_SPACE}*(?:[\n;#]|\Z))|;"
+_NO_EFFECT = rf"(?:set(?: [-+]\w+| allexport| pipefail)+|{_DECLARE}{_NAME}(?: {_NAME})*)(?={_SPACE}*(?:[\n;#]|\Z))|;"
 
 
 class EnvFile:
@@ -22,10 +22,13 @@ class EnvFile:
         self.used: set[str] = set()
         """The variables that the file refers to."""
         self.helpers: set[str] = set()
-        """Those of them that it had set itself, which leaves out the X of `X=${X:-y}`."""
-        self._path, self._environ = path, environ
-        self._text, self._at, self._line = _read(path), 0, 1
-        while self._take(_BLANK) and self._at < len(self._text):
+        """The variables that it refers to and had set itself, which leaves out the X of `X=${X:-y}`."""
+        self._path = path
+        self._environ = environ
+        self._text = _read(path)
+        self._position = 0
+        self._line = 1
+        while self._consume(_BLANK) and self._position < len(self._text):
             try:
                 self._statement()
             except RecursionError:
@@ -33,15 +36,15 @@ class EnvFile:
 
     def _statement(self) -> None:
         origin = self._where()
-        if self._take(_IDLE):
+        if self._consume(_NO_EFFECT):
             return
-        if found := self._take(rf': +("?)(?=\$\{{({_NAME}):?=)'):
+        if found := self._consume(rf': +("?)(?=\$\{{({_NAME}):?=)'):
             self.values[found[2]] = Source(self._quoted() if found[1] else self._word(), origin)
             return
-        if not (found := self._take(rf"(?:{_DECLARE})?({_NAME}){_SPACE}*(\+?)=(?:{_SPACE}+#.*)?{_GAP}")):
+        if not (found := self._consume(rf"(?:{_DECLARE})?({_NAME}){_SPACE}*(\+?)=(?:{_SPACE}+#.*)?{_GAP}")):
             raise self._error("this is not NAME=value. The file is never executed, so it can hold nothing else.")
         before = self.values.get(found[1], Source("", "")) if found[2] else Source("", "")
-        if self._take(r"\("):
+        if self._consume(r"\("):
             words = (*(before.words or filter(None, [before.text])), *self._array(origin))
             self.values[found[1]] = Source(",".join(words), origin, words)
         else:
@@ -50,10 +53,10 @@ class EnvFile:
 
     def _array(self, origin: str) -> list[str]:
         words: list[str] = []
-        while self._take(_BLANK) and not self._take(r"\)"):
-            if self._at == len(self._text) or self._take(rf"{_NAME}=\("):
+        while self._consume(_BLANK) and not self._consume(r"\)"):
+            if self._position == len(self._text) or self._consume(rf"{_NAME}=\("):
                 raise FoundryError(f"{origin}: this list is never closed. Add the missing ).")
-            if found := self._take(rf'"?\$\{{({_NAME})\[@\]\}}"?'):
+            if found := self._consume(rf'"?\$\{{({_NAME})\[@\]\}}"?'):
                 self.helpers.add(found[1])
                 words += self.values.get(found[1], Source("", "")).words or ()
                 self._check_size(sum(map(len, words)) + len(words))
@@ -62,35 +65,39 @@ class EnvFile:
         return words
 
     def _rest_of_line(self) -> tuple[str, ...]:
-        """Bash would run a second word as a command; whoever wrote it meant it as part of the value."""
+        """Read a value's words.
+
+        Bash would run the second as a command, but its writer meant it as part of the value.
+        """
         words = []
-        while not self._take(r"(?=[\n;]|\Z)"):
+        while not self._consume(r"(?=[\n;]|\Z)"):
             words.append(self._word())
-            if self._take(_GAP) and self._take(rf"#.*|(?={_NAME}=)"):
+            if self._consume(_GAP) and self._consume(rf"#.*|(?={_NAME}=)"):
                 break
         return tuple(words)
 
     def _word(self, ends: str = r"\s;)") -> str:
-        start = self._at
-        word = (self._variable("HOME") or "~") if self._take(r"~(?=[/\s,)}]|\Z)") else ""
+        start = self._position
+        word = (self._variable("HOME") or "~") if self._consume(r"~(?=[/\s,)}]|\Z)") else ""
         while True:
-            if found := self._take(rf"([^{ends}'\"\\$`(|&<>]+)|'([^']*)'|\\\n|\\(.)"):
+            if found := self._consume(rf"([^{ends}'\"\\$`(|&<>]+)|'([^']*)'|\\\n|\\(.)"):
                 word += found[found.lastindex] if found.lastindex else ""
-            elif self._take('"'):
+            elif self._consume('"'):
                 word += self._quoted()
             elif (value := self._expansion()) is not None:
                 word += value
                 self._check_size(len(word))
-            elif self._at > start or "}" in ends:
+            elif self._position > start or "}" in ends:
                 return word
             else:
-                raise self._error(f"{self._text[self._at]} is out of place. Close the quote, or quote the value.")
+                raise self._error(f"{self._text[self._position]} is out of place. Close the quote, or quote the value.")
 
     def _quoted(self) -> str:
-        origin, text = self._where(), ""
-        while not self._take('"'):
+        origin = self._where()
+        text = ""
+        while not self._consume('"'):
             # Without the look-ahead, a forgotten quote would swallow the settings up to the next one.
-            if found := self._take(rf'([^"\\$`\n]+|\n(?!(?:export )?{_NAME}=))|\\\n|\\([$`"\\])|(\\)'):
+            if found := self._consume(rf'([^"\\$`\n]+|\n(?!(?:export )?{_NAME}=))|\\\n|\\([$`"\\])|(\\)'):
                 text += found[found.lastindex] if found.lastindex else ""
             elif (value := self._expansion()) is not None:
                 text += value
@@ -100,20 +107,21 @@ class EnvFile:
         return text
 
     def _expansion(self) -> str | None:
-        if self._take(r"\$\(|`"):
+        if self._consume(r"\$\(|`"):
             raise self._error("$(...) and `...` would run a command, and this file is never executed. Write the value.")
-        if found := self._take(rf"\$(?:({_NAME})|\{{({_NAME})\}})"):
+        if found := self._consume(rf"\$(?:({_NAME})|\{{({_NAME})\}})"):
             value = self._variable(found[1] or found[2])
-            if not value and self._take('"?/'):
+            if not value and self._consume('"?/'):
                 raise self._error(f"{found[0]} is not set, so this path would start at /. Set it on an earlier line.")
             return value or ""
-        if found := self._take(rf"\$\{{({_NAME})(:?)[-=]"):
-            value, fallback = self._variable(found[1]), self._word(ends=r"}\n")
-            if self._take(r"\}"):
+        if found := self._consume(rf"\$\{{({_NAME})(:?)[-=]"):
+            value = self._variable(found[1])
+            fallback = self._word(ends=r"}\n")
+            if self._consume(r"\}"):
                 return fallback if value is None or (found[2] and not value) else value
-        if found or self._take(r"\$[{']"):
+        if found or self._consume(r"\$[{']"):
             raise self._error("only $NAME, ${NAME} and ${NAME:-default} are understood. Write the value out.")
-        return "$" if self._take(r"\$") else None
+        return "$" if self._consume(r"\$") else None
 
     def _variable(self, name: str) -> str | None:
         self.used.add(name)
@@ -126,9 +134,9 @@ class EnvFile:
         if size > limits.SETTINGS_BYTES:
             raise self._error(f"this value grows past {limits.SETTINGS_BYTES // 1024} KB. Shorten it.")
 
-    def _take(self, pattern: str) -> re.Match[str] | None:
-        if found := re.compile(pattern).match(self._text, self._at):
-            self._at = found.end()
+    def _consume(self, pattern: str) -> re.Match[str] | None:
+        if found := re.compile(pattern).match(self._text, self._position):
+            self._position = found.end()
             self._line += found[0].count("\n")
         return found
 

@@ -60,7 +60,10 @@ def key_files(settings: Settings) -> list[Path]:
 
 
 def runner_environment(settings: Settings) -> dict[str, str]:
-    """An allow-list: an Actions job kills every process that inherits its RUNNER_TRACKING_ID, for one."""
+    """Build a detached process's environment from an allow-list.
+
+    An Actions job, for one, kills every process that inherits its RUNNER_TRACKING_ID.
+    """
     own_prefixes = tuple(f"{name.upper()}_" for name in settings.agents)
     kept = {
         name: value
@@ -100,7 +103,7 @@ def github_token(settings: Settings) -> str:
 
 
 def secret_values(settings: Settings) -> tuple[str, ...]:
-    """Longest first, so that one secret inside another leaves none of it showing."""
+    """List the secrets to mask, longest first, so that one inside another leaves none of it showing."""
     found = {value.strip() for name, value in settings.environ.items() if SECRET_NAME.search(name)}
     found.update(settings.notify_urls)
     return tuple(sorted((value for value in found if len(value) >= _SHORTEST_SECRET), key=len, reverse=True))

@@ -8,15 +8,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from foundry_gh.config import values
+from foundry_gh.config.envfile import EnvFile
+from foundry_gh.config.environment import ENVIRONMENT, FOR_TOOLS, SECRET_NAME
+from foundry_gh.config.spelling import nearest
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import AgentModel, AgentSettings, Settings, Source
 from foundry_gh.core.text import one_line, redact
-
-from . import values
-from .envfile import EnvFile
-from .environment import ENVIRONMENT, FOR_TOOLS, SECRET_NAME
-from .spelling import nearest
 
 T = TypeVar("T")
 
@@ -30,19 +29,20 @@ _MAY_BE_EMPTY = re.compile(
 
 
 def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
-    given = _Layers(environ)
-    read, agents = given.read, given.agents
+    layers = _Layers(environ)
+    read = layers.read
+    agents = layers.agents
 
     def agent_model(text: str) -> AgentModel:
         if (chosen := AgentModel.parse(text)).agent not in agents:
             raise ValueError(f"chosen from {', '.join(agents)}, or from agents added with <NAME>_COMMAND")
         return chosen
 
-    def choices(source: Source) -> tuple[AgentModel, ...]:
+    def agent_models(source: Source) -> tuple[AgentModel, ...]:
         return tuple(map(agent_model, values.names(source)))
 
     def backends(source: Source) -> tuple[str, ...]:
-        chosen = choices(source)
+        chosen = agent_models(source)
         if not chosen or any(each.model for each in chosen):
             raise ValueError("one or more agents' names, with their models in <NAME>_MODEL")
         return tuple(dict.fromkeys([*(each.agent for each in chosen), *(agents if source.origin == DEFAULT else ())]))
@@ -64,15 +64,15 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         )
 
     return Settings(
-        home=given.home,
+        home=layers.home,
         agents={name: agent(name) for name in agents},
-        mcp_servers={key.removeprefix("MCP_").lower(): read(key, command) for key in given.servers},
-        environ=given.variables(),
-        sources=given.sources(),
+        mcp_servers={key.removeprefix("MCP_").lower(): read(key, command) for key in layers.servers},
+        environ=layers.variables(),
+        sources=layers.sources(),
         known_projects=read("KNOWN_PROJECTS", lambda source: values.places(source, environ)),
         default_model=read("DEFAULT_MODEL", lambda source: agent_model(source.text)),
         enabled_backends=read("ENABLED_BACKENDS", backends),
-        escalation_ladder=read("ESCALATION_LADDER", choices),
+        escalation_ladder=read("ESCALATION_LADDER", agent_models),
         max_retries=read("MAX_RETRIES", values.count_from_one),
         max_review_fixes=read("MAX_REVIEW_FIXES", values.count),
         max_concurrent=read("MAX_CONCURRENT", concurrent),
@@ -166,7 +166,7 @@ class _Layers:
         return Path(values.expand_home(text, self._environ)).resolve()
 
     def _agents(self, keys: Collection[str]) -> tuple[str, ...]:
-        """Shells are full of variables like PROMPT_COMMAND, so one from the environment must be listed as well."""
+        """Name all agents. One from the environment must also be enabled, since shells set PROMPT_COMMAND and such."""
         built_in = _named_by_command(self._defaults)
         listed = [name.lower() for name in self.read("ENABLED_BACKENDS", values.names)]
         added = [

@@ -6,11 +6,10 @@ from typing import Any, TypeVar
 
 import yaml
 
+from foundry_gh.config.spelling import nearest
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import one_line
-
-from .spelling import nearest
 
 T = TypeVar("T")
 Readers = Mapping[str, Callable[[yaml.Node], Any]]
@@ -54,7 +53,7 @@ def fields(node: yaml.Node | None, readers: Readers) -> dict[str, Any]:
 
 
 def _check_growth(events: Iterable[Any], most_bytes: int) -> None:
-    """Measures the document as it would be with its aliases written out, before anything is built from it."""
+    """Refuse a document that is too deep, or too large with its aliases written out, before it is built."""
     size = 0
     anchors: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
@@ -79,7 +78,7 @@ def _check_growth(events: Iterable[Any], most_bytes: int) -> None:
 
 
 def entries(node: yaml.Node, known: Collection[str], noun: str = "key") -> dict[str, yaml.Node]:
-    """A key with nothing after it counts as left out."""
+    """Map a mapping's known keys to their values. A key with nothing after it counts as left out."""
     if is_empty(node):
         return {}
     if not isinstance(node, yaml.MappingNode):
@@ -105,7 +104,7 @@ def items(node: yaml.Node) -> list[yaml.Node]:
 
 
 def as_text(node: yaml.Node) -> str:
-    """As it was typed: the branch `1.10` and the command `true` are no number and no boolean."""
+    """Read a value as it was typed: the branch `1.10` and the command `true` are no number and no boolean."""
     if not isinstance(node, yaml.ScalarNode):
         raise ConfigError(node, "expected plain text. Quote it if it holds a colon or starts with [ or {.")
     if "\0" in node.value:

@@ -9,13 +9,7 @@ from typing import Any
 
 import yaml
 
-from foundry_gh.core import limits
-from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.plan import Acceptance, Budget, Plan, PlannedTask, find_cycle
-from foundry_gh.core.settings import AgentModel
-from foundry_gh.core.text import one_line, printable
-
-from .nodes import (
+from foundry_gh.config.nodes import (
     ConfigError,
     Readers,
     as_keywords,
@@ -29,7 +23,12 @@ from .nodes import (
     items,
     read_document,
 )
-from .spelling import nearest
+from foundry_gh.config.spelling import nearest
+from foundry_gh.core import limits
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.plan import Acceptance, Budget, Plan, PlannedTask, find_cycle
+from foundry_gh.core.settings import AgentModel
+from foundry_gh.core.text import one_line, printable
 
 _ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
@@ -38,24 +37,24 @@ _JSON_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 def read_plan(name: str, source: str, agents: Collection[str]) -> Plan:
     if source.lstrip().startswith("{") and len(source) <= limits.PLAN_BYTES:
         # JSON is YAML, but for tabs and for characters written as two escapes.
-        source = _JSON_STRING.sub(_respelt, source).replace("\t", " ")
+        source = _JSON_STRING.sub(_respell_for_yaml, source).replace("\t", " ")
 
     def read(root: yaml.Node | None) -> Plan:
         if root is None:
             raise FoundryError(f"{name} is empty. Give it a `goal` and `tasks`.")
         readers: Readers = {"name": _id, "goal": _prose, "budget": _budget, "tasks": partial(_tasks, agents=agents)}
-        return Plan(**_with(root, readers, "goal", "tasks"))
+        return Plan(**_required_fields(root, readers, "goal", "tasks"))
 
     return read_document(name, source, limits.PLAN_BYTES, read)
 
 
-def _respelt(literal: re.Match[str]) -> str:
+def _respell_for_yaml(literal: re.Match[str]) -> str:
     with suppress(ValueError):
         return json.dumps(printable(json.loads(literal[0])), ensure_ascii=False)
     return literal[0]
 
 
-def _with(node: yaml.Node, readers: Readers, *required: str) -> dict[str, Any]:
+def _required_fields(node: yaml.Node, readers: Readers, *required: str) -> dict[str, Any]:
     given = fields(node, readers)
     if missing := [key for key in required if not given.get(key)]:
         raise ConfigError(node, f"`{missing[0]}` is missing. Add it.")
@@ -80,12 +79,13 @@ def _tasks(node: yaml.Node, agents: Collection[str]) -> tuple[PlannedTask, ...]:
     tasks: dict[str, PlannedTask] = {}
     places: dict[str, yaml.Node] = {}
     for item in items(node):
-        task = PlannedTask(**_with(item, readers, "id", "instructions"))
+        task = PlannedTask(**_required_fields(item, readers, "id", "instructions"))
         if task.id in tasks:
             raise ConfigError(
                 item, f"the id {task.id} is also on line {places[task.id].start_mark.line + 1}. Rename one."
             )
-        tasks[task.id], places[task.id] = task, item
+        tasks[task.id] = task
+        places[task.id] = item
 
     def dependencies_of(task_id: str) -> yaml.Node:
         return entries(places[task_id], readers)["depends_on"]

@@ -5,11 +5,7 @@ from collections.abc import Collection
 
 import yaml
 
-from foundry_gh.core import limits
-from foundry_gh.core.policy import BLOCKING_REVIEWERS, REVIEWERS, CommitStyle, Policy
-from foundry_gh.core.text import one_line
-
-from .nodes import (
+from foundry_gh.config.nodes import (
     ConfigError,
     Readers,
     as_keywords,
@@ -24,6 +20,9 @@ from .nodes import (
     one_of,
     read_document,
 )
+from foundry_gh.core import limits
+from foundry_gh.core.policy import BLOCKING_REVIEWERS, REVIEWERS, CommitStyle, Policy
+from foundry_gh.core.text import one_line
 
 _NOT_A_BRANCH = re.compile(r"^[-/.]|[\s~^:?*\[\\]|\.\.|//|@\{|[/.]$")
 

@@ -86,7 +86,7 @@ def user_ids(source: Source) -> tuple[int, ...]:
 
 
 def service_urls(source: Source) -> tuple[str, ...]:
-    """A comma may also be part of one, as between an e-mail's recipients."""
+    """Split a list of Apprise URLs. A comma may also be part of one, as between an e-mail's recipients."""
     urls = re.split(r"[\s,]*[\s,](?=\w+://)", text(source).strip(", ")) if text(source) else []
     if not all(re.match(r"\w+://", each) for each in urls):
         raise ValueError("Apprise URLs, such as slack://TOKEN/CHANNEL")
@@ -106,7 +106,7 @@ def names(source: Source) -> tuple[str, ...]:
 
 
 def places(source: Source, environ: Mapping[str, str]) -> tuple[str, ...]:
-    """Unlike a name, a path may hold spaces, and in an array commas too."""
+    """Split a list of paths. Unlike a name, a path may hold spaces, and in an array commas too."""
     is_array = source.words is not None and source.text == ",".join(source.words)
     items = (source.words or ()) if is_array else re.split(r"[,\n]", source.text)
     return tuple(dict.fromkeys(expand_home(place, environ) for item in items if (place := item.strip(", \t"))))

@@ -8,7 +8,7 @@ from foundry_gh.core import limits
 from foundry_gh.core.risk import matching
 from foundry_gh.core.run import LockedTests
 from foundry_gh.core.text import clip, listed
-from foundry_gh.execute.context import Context
+from foundry_gh.execute.context import RunContext
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.diffs import NO_DIFF_DRIVERS
 from foundry_gh.workspace.files import is_direct, put, read_plain
@@ -18,8 +18,8 @@ _NOT_RUN = (126, 127)
 _TEST_EDITS_CHARACTERS = 50_000
 
 
-def unmet(context: Context, tree: Worktree, work: str) -> Iterator[str]:
-    """All but the commands, which run with `verify`. No link is followed, so nothing outside the worktree is read."""
+def unmet(context: RunContext, tree: Worktree, work: str) -> Iterator[str]:
+    """Yield the unmet criteria, other than commands, which run with `verify`. No link is followed."""
     wanted = context.spec.brief.acceptance
     for path in wanted.exists:
         if not (is_direct(tree.path, path) and (tree.path / path).exists()):
@@ -31,11 +31,13 @@ def unmet(context: Context, tree: Worktree, work: str) -> Iterator[str]:
     yield from out_of_bounds(context, work)
 
 
-def out_of_bounds(context: Context, work: str) -> Iterator[str]:
-    if (wanted := context.spec.brief.acceptance).touches:
-        paths = {path for change in context.clone.own_changes(work) for path in (change.path, change.old_path) if path}
-        if outside := sorted(paths - set(matching(sorted(paths), wanted.touches))):
-            yield f"Only {listed(wanted.touches, 20)} may change. Undo what you did to {listed(outside, 20)}."
+def out_of_bounds(context: RunContext, work: str) -> Iterator[str]:
+    allowed = context.spec.brief.acceptance.touches
+    if not allowed:
+        return
+    paths = {path for change in context.clone.own_changes(work) for path in (change.path, change.old_path) if path}
+    if outside := sorted(paths - set(matching(sorted(paths), allowed))):
+        yield f"Only {listed(allowed, 20)} may change. Undo what you did to {listed(outside, 20)}."
 
 
 def why_tests_do_not_count(status: int, output: str, command: str) -> str:
@@ -49,7 +51,7 @@ def lock(clone: Clone, commit: str, command: str) -> LockedTests:
     return LockedTests(commit, tuple(written), command)
 
 
-def restore_deleted_tests(context: Context, tree: Worktree) -> None:
+def restore_deleted_tests(context: RunContext, tree: Worktree) -> None:
     if tests := context.spec.brief.tests:
         for path in tests.paths:
             if is_direct(tree.path, Path(path).parent) and not (tree.path / path).is_file():

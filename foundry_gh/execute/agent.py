@@ -5,23 +5,25 @@ from collections.abc import Callable, Sequence
 from foundry_gh.agents.conversation import Conversation
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage
-from foundry_gh.execute.context import Context, Ended, agent_log
+from foundry_gh.execute.context import RunAborted, RunContext, agent_log
 
 
-class Agent:
-    """It stands between the run's inbox and each conversation, so that a later prompt can restate the steers."""
+class RunAgent:
+    """The agent of one run. It is each conversation's inbox, so that a later prompt can restate the steers."""
 
-    def __init__(self, context: Context, session: Session | None = None) -> None:
-        self._context, self._session = context, session
+    def __init__(self, context: RunContext, session: Session | None = None) -> None:
+        self._context = context
+        self._session = session
         self._usage = self._earlier_usage = Usage()
         self.steers: list[str] = []
 
     def turn(self, write_prompt: Callable[[], str]) -> str:
-        """The agent's reply. The prompt is written while the agent's program is loading."""
-        context, request = self._context, self._context.spec.request
+        """Run one turn and return the agent's reply. The prompt is written while the agent's program is loading."""
+        context = self._context
+        request = self._context.spec.request
         context.raise_if_over("waiting for the agent")
         launch = plan_launch(context.settings, request.agent_model, request.purpose, context.cwd, context.state)
-        argv, env = context.confine(launch.argv, launch)
+        argv, env = context.sandboxed(launch.argv, launch)
         self._earlier_usage = self._usage
         try:
             with Conversation(
@@ -30,21 +32,21 @@ class Agent:
                 env=env,
                 cwd=context.cwd,
                 inbox=self,
-                emit=self._hear,
+                emit=self._on_progress,
                 deadline=context.deadline,
                 stall_timeout=context.settings.stall_timeout,
                 resume=self._session,
                 stderr_file=agent_log(context.settings, context.spec.id),
-            ) as talk:
-                turn = talk.say(write_prompt())
+            ) as conversation:
+                turn = conversation.send(write_prompt())
         finally:
             context.end_processes()
         if turn.outcome is not Outcome.DONE:
-            raise Ended(turn.outcome, turn.error, turn.resets_at)
+            raise RunAborted(turn.outcome, turn.error, turn.resets_at)
         return turn.text
 
     def pending(self) -> Sequence[Message]:
-        """A steer is for the agent that writes. It would be lost on a reviewer."""
+        """List the messages for this agent. Steers go only to one that writes, since a reviewer would waste them."""
         writes = self._context.spec.request.purpose.writes
         return [message for message in self._context.inbox.pending() if writes or message.kind is MessageKind.NUDGE]
 
@@ -56,7 +58,7 @@ class Agent:
     def should_stop(self) -> bool:
         return self._context.inbox.should_stop()
 
-    def _hear(self, progress: Progress) -> None:
+    def _on_progress(self, progress: Progress) -> None:
         match progress:
             case Session():
                 self._session = progress

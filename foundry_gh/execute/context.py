@@ -25,21 +25,22 @@ _OUTPUT_BYTES = 12_000
 _GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
-class Ended(Exception):
+class RunAborted(Exception):
     """The run cannot go on."""
 
     def __init__(self, outcome: Outcome, error: str, resets_at: float | None = None) -> None:
         super().__init__(error)
-        self.outcome, self.resets_at = outcome, resets_at
+        self.outcome = outcome
+        self.resets_at = resets_at
 
 
 def run_tag(settings: Settings, run_id: int) -> str:
-    """Run ids repeat from one FOUNDRY_HOME to the next."""
+    """Make the tag of a run's processes. It includes FOUNDRY_HOME, since run ids repeat from one home to the next."""
     return f"{hashlib.sha256(bytes(settings.home.resolve())).hexdigest()[:16]}-{run_id}"
 
 
 def scratch_dir(settings: Settings, run_id: int) -> Path:
-    """Holds all that goes when the run ends."""
+    """Return the folder for everything that is deleted when the run ends."""
     return settings.run_dir(run_id) / "scratch"
 
 
@@ -51,20 +52,27 @@ def checkout_dir(settings: Settings, run_id: int) -> Path:
     return scratch_dir(settings, run_id) / f"checkout-{run_id}"
 
 
-class Context:
+class RunContext:
     def __init__(self, spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit) -> None:
-        self.spec, self.settings, self.clone, self.inbox, self._emit = spec, settings, clone, inbox, emit
+        self.spec = spec
+        self.settings = settings
+        self.clone = clone
+        self.inbox = inbox
+        self._emit = emit
         self.deadline = time.monotonic() + spec.timeout
         self.secrets = secret_values(settings)
         self._groups: list[Process] = []
         scratch = scratch_dir(settings, spec.id)
         self.temp = scratch / "tmp"
         if spec.request.purpose.writes:
-            self.cwd, self.state = settings.worktree_dir(spec.task_id), settings.agent_state_dir(spec.task_id)
+            self.cwd = settings.worktree_dir(spec.task_id)
+            self.state = settings.agent_state_dir(spec.task_id)
             self._cache = settings.cache_dir(clone.path.stem)
         else:
             # Even a shared cache would let a reviewer change what the task's checks run.
-            self.cwd, self.state, self._cache = checkout_dir(settings, spec.id), scratch / "state", scratch / "cache"
+            self.cwd = checkout_dir(settings, spec.id)
+            self.state = scratch / "state"
+            self._cache = scratch / "cache"
 
     def make_folders(self) -> None:
         for folder in (self.temp, self.state, self._cache):
@@ -82,30 +90,32 @@ class Context:
 
     def raise_if_over(self, doing: str) -> None:
         if self.inbox.should_stop():
-            raise Ended(Outcome.STOPPED, f"Stopped while {doing}.")
+            raise RunAborted(Outcome.STOPPED, f"Stopped while {doing}.")
         if time.monotonic() > self.deadline:
-            raise Ended(Outcome.TIMED_OUT, f"The run's {self.spec.timeout:g} seconds ran out while {doing}.")
+            raise RunAborted(Outcome.TIMED_OUT, f"The run's {self.spec.timeout:g} seconds ran out while {doing}.")
 
     def end_processes(self) -> None:
         end_all(run_tag(self.settings, self.spec.id), self._groups)
 
     def fetch(self) -> tuple[str | None, str, str]:
-        """The tips of the task's branch, if it has been pushed, of the base and of the default branch."""
+        """Fetch and return the tips of the task's branch (None until pushed), the base and the default branch."""
         spec = self.spec
         tips = self.clone.fetch(*dict.fromkeys([spec.branch, spec.base, spec.default_branch or spec.base]))
         if spec.base not in tips:
-            raise Ended(Outcome.BLOCKED, f"{spec.repo} has no branch {spec.base}. Push it, or change the task's base.")
+            raise RunAborted(
+                Outcome.BLOCKED, f"{spec.repo} has no branch {spec.base}. Push it, or change the task's base."
+            )
         return tips.get(spec.branch), tips[spec.base], tips.get(spec.default_branch, tips[spec.base])
 
     def guide(self, commit: str) -> str:
-        """One of these is often a link to another, and then reads as that one's name."""
+        """Read the repo's guide for agents, skipping a file that is only a link to another of them."""
         texts = (self.clone.read(commit, name) or "" for name in _GUIDES)
         return next((text for text in texts if text.strip(" ./@\r\n") not in ("", *_GUIDES)), "")
 
-    def confine(
+    def sandboxed(
         self, argv: Sequence[str], agent: Launch | None = None, writable: Sequence[Path] = ()
     ) -> tuple[list[str], dict[str, str]]:
-        """A command line and its environment. Only the agent itself gets its state, its sign-in and its key."""
+        """Return a sandboxed command line and its environment. Only the agent gets its state, sign-in and key."""
         wrapped = wrap(
             self.settings,
             argv,
@@ -119,8 +129,8 @@ class Context:
     def command(
         self, argv: Sequence[str], extra_env: Mapping[str, str], writable: Sequence[Path] = ()
     ) -> tuple[int, str]:
-        """Runs one of the repo's commands in the sandbox, and gives its exit code and the end of its output."""
-        wrapped, env = self.confine(argv, writable=writable)
+        """Run one of the repo's commands in the sandbox, and return its exit code and the end of its output."""
+        wrapped, env = self.sandboxed(argv, writable=writable)
         with subprocess.Popen(
             wrapped,
             cwd=self.cwd,
@@ -132,15 +142,15 @@ class Context:
         ) as process:
             try:
                 self.emit(identify(process.pid))
-                output = self._read_end(process, f"running `{shlex.join(argv)}`")
+                output = self._read_output_tail(process, f"running `{shlex.join(argv)}`")
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 self.end_processes()
         return process.returncode, redact(printable(output.decode(errors="replace")), self.secrets).strip()
 
-    def _read_end(self, process: "subprocess.Popen[bytes]", doing: str) -> bytes:
-        """Goes by the process, not the pipe, which a server that it left behind would hold open."""
+    def _read_output_tail(self, process: "subprocess.Popen[bytes]", doing: str) -> bytes:
+        """Read output until the process exits. A server that it left behind may hold the pipe open for longer."""
         assert process.stdout
         output = b""
         with selectors.DefaultSelector() as selector:

@@ -6,60 +6,57 @@ from msgspec.structs import replace
 
 from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
 from foundry_gh.core.verdict import ERROR, read_reply
-from foundry_gh.execute.agent import Agent
-from foundry_gh.execute.context import Context, Ended
+from foundry_gh.execute.agent import RunAgent
+from foundry_gh.execute.context import RunAborted, RunContext
 from foundry_gh.prompts import render
 from foundry_gh.workspace.worktree import Worktree
 
 _QUOTED_DIFF_CHARACTERS = 100_000
 
 
-def review(context: Context, tree: Worktree) -> RunResult:
+def review(context: RunContext, tree: Worktree) -> RunResult:
     _, base, default = context.fetch()
     # The review of a whole plan has no PR: it is of the base as it now stands.
-    spec = context.spec = replace(
-        context.spec, request=replace(context.spec.request, head=context.spec.request.head or base)
-    )
+    request = replace(context.spec.request, head=context.spec.request.head or base)
+    spec = context.spec = replace(context.spec, request=request)
     if not context.clone.has(spec.request.head):
-        raise Ended(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.request.head[:7]}.")
+        raise RunAborted(Outcome.UNREACHABLE, f"{spec.branch} no longer has the commit {spec.request.head[:7]}.")
     tree.prepare(None, spec.request.head)
     # Read before the agent starts, so that a diff past the limit costs nothing.
     diff = _diff(context, spec.brief.since or base, "whole.diff")
-    seen_before = spec.reviewed not in ("", spec.request.head) and context.clone.is_ancestor(
-        spec.reviewed, spec.request.head
-    )
+    seen_before = spec.reviewed not in ("", request.head) and context.clone.is_ancestor(spec.reviewed, request.head)
     since = _diff(context, spec.reviewed, "since-last-review.diff") if seen_before else None
     values = {"reviewer": spec.request.reviewer, "spec": spec, "guide": context.guide(default), "diff": diff}
     prompt = partial(render, "review", **values, since=since, earlier=_earlier_findings(spec))
 
-    agent = Agent(context)
+    agent = RunAgent(context)
     verdict = read_reply(agent.turn(partial(prompt, again=False)))
     if verdict.verdict == ERROR:
         verdict = read_reply(agent.turn(partial(prompt, again=True)))
     return RunResult(Outcome.DONE, summary=verdict.summary, verdict=verdict)
 
 
-def ask(context: Context, tree: Worktree) -> RunResult:
+def ask(context: RunContext, tree: Worktree) -> RunResult:
     spec = context.spec
     branch, base, default = context.fetch()
     worktree = context.settings.worktree_dir(spec.task_id)
-    snapshot = (
-        Worktree(context.clone, worktree, spec.policy).snapshot() if worktree.exists() and not spec.remote else ""
-    )
+    snapshot = ""
+    if worktree.exists() and not spec.remote:
+        snapshot = Worktree(context.clone, worktree, spec.policy).snapshot()
     tree.prepare(None, snapshot or spec.carry or branch or base)
-    answer = Agent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
+    answer = RunAgent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
     return RunResult(Outcome.DONE, summary=answer.strip())
 
 
-def design(context: Context, tree: Worktree) -> RunResult:
+def design(context: RunContext, tree: Worktree) -> RunResult:
     spec = context.spec
     _, base, default = context.fetch()
     tree.prepare(None, base)
-    reply = Agent(context).turn(lambda: render(str(spec.request.stage), spec=spec, guide=context.guide(default)))
+    reply = RunAgent(context).turn(lambda: render(str(spec.request.stage), spec=spec, guide=context.guide(default)))
     return RunResult(Outcome.DONE if reply.strip() else Outcome.NO_CHANGE, summary=reply.strip())
 
 
-def _diff(context: Context, since: str, name: str) -> dict[str, str]:
+def _diff(context: RunContext, since: str, name: str) -> dict[str, str]:
     text = context.clone.diff(since, context.spec.request.head)
     if len(text) <= _QUOTED_DIFF_CHARACTERS:
         return {"text": text, "file": ""}
@@ -68,7 +65,7 @@ def _diff(context: Context, since: str, name: str) -> dict[str, str]:
 
 
 def _earlier_findings(spec: RunSpec) -> list[tuple[Finding, Answer | None]]:
-    """A retried fix lists the same findings again. Each is shown once, with its newest answer."""
+    """List each earlier finding once, with its newest answer, although a retried fix repeats them."""
     earlier: dict[Finding, Answer | None] = {}
     for past in spec.history:
         answers = {answer.id: answer for answer in past.result.answers}

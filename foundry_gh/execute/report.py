@@ -26,7 +26,7 @@ class Report(Struct, frozen=True):
 
 
 def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
-    """What a later reply in the same run leaves out is kept from the earlier one."""
+    """Parse the agent's closing JSON. What a later reply in the same run leaves out is kept from the earlier one."""
     given = closing_json(reply, "summary") or closing_json(reply, "title") or {}
     text = {key: value.strip() for key, value in given.items() if isinstance(value, str)}
     answers = {answer.id: answer for answer in earlier.answers}
@@ -35,12 +35,13 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
             case {"id": str() | int() as name, "reply": str(words)}:
                 name = str(name).strip("[] ")
                 answers[name] = Answer(name, words, entry.get("declined") is True)
+    decisions = given.get("decisions")
     return Report(
-        text.get("title") or earlier.title,
-        text.get("summary") or earlier.summary or reply.strip()[-4000:],
-        tuple(answers[finding.id] for finding in spec.request.findings if finding.id in answers),
-        tuple(map(str, decisions[:20])) if isinstance(decisions := given.get("decisions"), list) else earlier.decisions,
-        text.get("test_command") or earlier.test_command,
+        title=text.get("title") or earlier.title,
+        summary=text.get("summary") or earlier.summary or reply.strip()[-4000:],
+        answers=tuple(answers[finding.id] for finding in spec.request.findings if finding.id in answers),
+        decisions=tuple(map(str, decisions[:20])) if isinstance(decisions, list) else earlier.decisions,
+        test_command=text.get("test_command") or earlier.test_command,
     )
 
 
@@ -54,7 +55,7 @@ def subject(title: str, spec: RunSpec, secrets: Iterable[str]) -> str:
 
 
 def pull_request_template(clone: Clone, commit: str) -> str:
-    """GitHub's own order. A folder of templates counts if it holds only one, since there is no choosing."""
+    """Find the PR template, in GitHub's own order. A folder of templates counts only if it holds just one."""
     paths = [PurePosixPath(name) for name in clone.files(commit) if _TEMPLATE in name.lower()]
     for folder in (".github", ".", "docs"):
         wanted = PurePosixPath(folder, _TEMPLATE)
@@ -66,7 +67,7 @@ def pull_request_template(clone: Clone, commit: str) -> str:
 
 
 def with_template(summary: str, template: str) -> str:
-    """The template counts as used if half of its headings, or of its lines where it has none, are there."""
+    """Append the PR template, unless the summary has half of its headings, or of its lines where it has none."""
     visible = re.sub(r"<!--.*?-->", "", template, flags=re.DOTALL).strip()
     lines = [line for line in visible.splitlines() if _words(line)]
     landmarks = [line for line in lines if line.startswith("#")] or lines

@@ -11,9 +11,9 @@ from foundry_gh.core.errors import FoundryError, Unreachable, disk_errors
 from foundry_gh.core.run import Emit, Inbox, Outcome, Purpose, RunResult, RunSpec
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
-from foundry_gh.execute.context import Context, Ended
+from foundry_gh.execute.context import RunAborted, RunContext
 from foundry_gh.execute.reading import ask, design, review
-from foundry_gh.execute.salvage import clear_away, with_edits
+from foundry_gh.execute.salvage import clean_up, with_edits
 from foundry_gh.execute.writing import write
 from foundry_gh.sandbox.wrap import check_sandbox
 from foundry_gh.workspace.clone import Clone
@@ -25,8 +25,8 @@ _NAMES = ("outcome", "start", "commit", "id", "names", "paths")
 
 
 def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit) -> RunResult:
-    """However the run ends, none of its processes is left and its edits are kept."""
-    context = Context(spec, settings, clone, inbox, emit)
+    """Carry out one run. However it ends, none of its processes is left and its edits are kept."""
+    context = RunContext(spec, settings, clone, inbox, emit)
     # The user's untracked files are for running the project, which only a writing run sets up.
     tree = Worktree(clone, context.cwd, spec.policy if spec.request.purpose.writes else replace(spec.policy, copy=()))
     try:
@@ -36,7 +36,7 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
     if result.outcome not in (Outcome.DONE, Outcome.NO_CHANGE):
         result = with_edits(result, settings, spec.id, tree)
     with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
-        clear_away(settings, spec.id, clone)
+        clean_up(settings, spec.id, clone)
     return masked(result, context.secrets)
 
 
@@ -48,13 +48,13 @@ def masked(result: RunResult, secrets: tuple[str, ...]) -> RunResult:
     return msgspec.convert(_redacted(msgspec.to_builtins(result), secrets), RunResult)
 
 
-def _attempt(context: Context, tree: Worktree) -> RunResult:
+def _attempt(context: RunContext, tree: Worktree) -> RunResult:
     try:
         with disk_errors():
             check_sandbox(context.settings)
             context.make_folders()
             return _JOBS[context.spec.request.purpose](context, tree)
-    except Ended as end:
+    except RunAborted as end:
         return RunResult(end.outcome, str(end), end.resets_at)
     except FoundryError as error:
         return RunResult(outcome_of(error), str(error))

@@ -21,17 +21,17 @@ _AGENT_LOG_BYTES = 1024 * 1024
 
 
 def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -> RunResult:
-    """For a run whose process has died. It may be called again if it is itself cut short."""
+    """Keep the edits of a run whose process has died. It may be called again if it is itself cut short."""
     end_all(run_tag(settings, run.id), run.groups)
     result = RunResult(Outcome.CRASHED, "Foundry's own process for this run was killed, or the machine went down.")
     if clone:
         result = with_edits(result, settings, run.id, Worktree(clone, settings.worktree_dir(run.task), policy))
-    clear_away(settings, run.id, clone)
+    clean_up(settings, run.id, clone)
     return result
 
 
 def mark_beginning(settings: Settings, run_id: int, start: str, *, on_remote: bool) -> RunResult:
-    """Until this, the worktree holds an earlier run's work or nothing new, and must not pass for this run's."""
+    """Record that the worktree now belongs to this run. Until then, its files must not pass for this run's work."""
     beginning = RunResult(Outcome.CRASHED, start=start, on_remote=on_remote)
     put(beginning_file(settings, run_id), msgspec.json.encode(beginning).decode())
     return beginning
@@ -47,13 +47,12 @@ def with_edits(result: RunResult, settings: Settings, run_id: int, tree: Worktre
         if commit := tree.snapshot():
             tree.clone.keep(f"runs/{run_id}", commit)
     except (FoundryError, OSError) as error:
-        return replace(
-            result, error=f"{result.error} The edits could not be committed, and are in {tree.path}: {error}"
-        )
+        problem = f"The edits could not be committed, and are in {tree.path}: {error}"
+        return replace(result, error=f"{result.error} {problem}")
     return replace(result, commit=commit)
 
 
-def clear_away(settings: Settings, run_id: int, clone: Clone | None) -> None:
+def clean_up(settings: Settings, run_id: int, clone: Clone | None) -> None:
     _mask_agent_log(settings, run_id)
     if clone and (checkout := checkout_dir(settings, run_id)).exists():
         Worktree(clone, checkout, Policy()).remove()
@@ -61,7 +60,7 @@ def clear_away(settings: Settings, run_id: int, clone: Clone | None) -> None:
 
 
 def _mask_agent_log(settings: Settings, run_id: int) -> None:
-    """The agent wrote to this file directly, so nothing in it has been masked or limited yet."""
+    """Redact and shorten the agent's log, which the agent wrote to directly."""
     if (log := agent_log(settings, run_id)).exists():
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - _AGENT_LOG_BYTES))

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from foundry_gh.core.change import Commit
 from foundry_gh.core.run import Outcome, Purpose, RunResult, RunSpec, Screenshots
 from foundry_gh.execute import acceptance
-from foundry_gh.execute.agent import Agent
+from foundry_gh.execute.agent import RunAgent
 from foundry_gh.execute.checks import Checks
-from foundry_gh.execute.context import Context, Ended
+from foundry_gh.execute.context import RunAborted, RunContext
 from foundry_gh.execute.report import Report, pull_request_template, read_report, subject, with_template
 from foundry_gh.execute.salvage import mark_beginning
 from foundry_gh.prompts import render
@@ -17,11 +17,12 @@ from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.worktree import SCREENSHOTS, Worktree
 
 _REPAIRS = 3
-_ROUNDS_TOLD = 8
+_ROUNDS_IN_PROMPT = 8
 
 
-def write(context: Context, tree: Worktree) -> RunResult:
-    spec, clone = context.spec, context.clone
+def write(context: RunContext, tree: Worktree) -> RunResult:
+    spec = context.spec
+    clone = context.clone
     clone.check_signing(spec.signed_commits)
     branch, base, default = context.fetch()
     start = branch or base
@@ -31,10 +32,10 @@ def write(context: Context, tree: Worktree) -> RunResult:
     setup_failure = checks.set_up()
     if setup_failure and not (branch or spec.carry):
         # The reason that a person sees is one short line, and the cause is usually at the end of the output.
-        mend = f"Mend `setup` in .foundry.yml, which fails on {spec.base} itself."
-        raise Ended(Outcome.BLOCKED, f"{mend} {setup_failure if len(setup_failure) < 400 else setup_failure[-400:]}")
+        advice = f"Mend `setup` in .foundry.yml, which fails on {spec.base} itself."
+        raise RunAborted(Outcome.BLOCKED, f"{advice} {setup_failure[-400:]}")
 
-    agent = Agent(context, spec.session)
+    agent = RunAgent(context, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
 
     def prompt(check_failure: str) -> str:
@@ -46,9 +47,9 @@ def write(context: Context, tree: Worktree) -> RunResult:
             spec=replace(spec, instructions=(*spec.instructions, *agent.steers)),
             guide=context.guide(default),
             template=template,
-            rounds=rounds[-_ROUNDS_TOLD:],
+            rounds=rounds[-_ROUNDS_IN_PROMPT:],
             failed=last if last and not last.completed else None,
-            commits=_unheard_of_commits(context, base, start),
+            commits=_new_outside_commits(context, base, start),
             conflicts=sorted({*tree.unresolved(), *tree.unmarked()}),
             setup_failure=setup_failure,
             check_failure=check_failure,
@@ -56,18 +57,23 @@ def write(context: Context, tree: Worktree) -> RunResult:
         )
 
     beginning = mark_beginning(context.settings, spec.id, start, on_remote=branch is not None)
-    report, failure = Report(), ""
+    report = Report()
+    failure = ""
     for _ in range(1 + _REPAIRS):
         report = read_report(agent.turn(partial(prompt, failure)), spec, report)
         tree.make_readable()
         title = subject(report.title, spec, context.secrets)
         test_command = report.test_command or " && ".join(spec.policy.verify)
-        failure, message = (checks.see_tests_fail(test_command), title) if spec.request.stage else checks.run(title)
+        if spec.request.stage:
+            failure = checks.see_tests_fail(test_command)
+            message = title
+        else:
+            failure, message = checks.run(title)
         if not failure:
             break
         context.note(failure)
     else:
-        raise Ended(Outcome.CHECKS_FAILED, failure)
+        raise RunAborted(Outcome.CHECKS_FAILED, failure)
 
     commit = tree.commit(message, finished=True, files_of=checks.checked) if message else ""
     if commit:
@@ -87,11 +93,13 @@ def write(context: Context, tree: Worktree) -> RunResult:
     )
 
 
-def _unheard_of_commits(context: Context, base: str, start: str) -> list[Commit]:
-    """What is on the branch that no run made, and that was not there when a run last finished."""
+def _new_outside_commits(context: RunContext, base: str, start: str) -> list[Commit]:
+    """List the branch's commits that no run made, and that were not there when a run last finished."""
     results = [past.result for past in context.spec.history]
     starts = [result.start for result in results if result.outcome in (Outcome.DONE, Outcome.NO_CHANGE)]
-    known = {commit.sha for told in starts[-1:] if told for commit in context.clone.commits(base, told)}
+    known = {
+        commit.sha for last_start in starts[-1:] if last_start for commit in context.clone.commits(base, last_start)
+    }
     known |= {result.commit for result in results}
     unknown = [commit for commit in context.clone.commits(base, start) if commit.sha not in known]
     return [commit for commit in unknown[-50:] if len(context.clone.parents(commit.sha)) == 1]

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
 
 
 def render(name: str, /, **values: object) -> str:
-    """Fills in `<name>.md.j2`. A value that the template uses and is not given is an error."""
+    """Fill in `<name>.md.j2`. A value that the template uses and is not given is an error."""
     return _environment().get_template(f"{name}.md.j2").render(values).strip() + "\n"
 
 
 def _fenced(text: str) -> str:
-    """The fence is longer than any run of backticks inside, so the text cannot close it."""
+    """Put text in a code fence that is longer than any run of backticks inside, so the text cannot close it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"
 

@@ -1,4 +1,4 @@
-"""The relay, given the descriptor of its lock."""
+"""The relay's process. Its argument is the descriptor of the relay's lock."""
 
 import os
 import sys
@@ -7,7 +7,8 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.remote.relay import Relay
 
 if __name__ == "__main__":
-    held, engine = int(sys.argv[-1]), Engine()
+    held = int(sys.argv[-1])
+    engine = Engine()
     os.set_inheritable(held, False)
     if Relay(engine).serve():
         os.close(held)

@@ -1,4 +1,4 @@
-"""All that is said to Temporal, as plain calls that any thread may make."""
+"""Every request to Temporal, as blocking calls that any thread may make."""
 
 import asyncio
 import atexit
@@ -13,7 +13,7 @@ from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 from temporalio.api.enums.v1 import TaskQueueType, TimeoutType
@@ -31,15 +31,15 @@ from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import one_line
 from foundry_gh.remote import workflow
-from foundry_gh.remote.wire import Blob, Offer, Ticket, decode, encode
+from foundry_gh.remote.wire import MESSAGE_SIGNAL, PROGRESS_SIGNAL, Blob, Offer, Ticket, decode, encode
 
 T = TypeVar("T")
 INLINE_BYTES = 4000
 PIECE_BYTES = 500_000
-PARCEL_LIFE = timedelta(days=30)
-ROLL = "foundry-workers"
-ON_THE_ROLL_SECONDS = 60
-_PATIENCE = timedelta(seconds=60)
+BLOB_LIFETIME = timedelta(days=30)
+PRESENCE_QUEUE = "foundry-workers"
+PRESENCE_SECONDS = 60
+_TIMEOUT = timedelta(seconds=60)
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\]):\d+")
 
 
@@ -47,12 +47,12 @@ class Gone(FoundryError):
     """Temporal has no such workflow or activity, or it has ended."""
 
 
-class Entry(NamedTuple):
-    """Something in a run's history that one end acts on."""
+class HistoryEntry(NamedTuple):
+    """An event in a run's workflow history that the controller or the worker acts on."""
 
     number: int
-    kind: Literal["letter", "message", "result", "stop", "lost", "hung", "gone"]
-    parcel: bytes = b""
+    kind: Literal["progress", "message", "result", "stop", "lost", "hung", "gone"]
+    blob: bytes = b""
 
 
 class Claim(NamedTuple):
@@ -65,7 +65,7 @@ class Claim(NamedTuple):
 
 @cache
 def _quiet_runtime() -> Runtime:
-    """The SDK would print every retry of every call."""
+    """Make a runtime that does not log, since the SDK would print every retry of every call."""
     return Runtime(telemetry=TelemetryConfig(logging=None))
 
 
@@ -86,37 +86,49 @@ def tls_for(settings: Settings) -> TLSConfig | None:
 
 
 class TemporalClient:
+    """A blocking client for Temporal. Call `connect` before anything else."""
+
     def __init__(self, settings: Settings) -> None:
-        self._address, self._namespace = settings.temporal_address, settings.temporal_namespace
-        tls, key = tls_for(settings) or False, settings.temporal_api_key or None
+        self._address = settings.temporal_address
+        self._namespace = settings.temporal_namespace
+        self._tls = tls_for(settings) or False
+        self._api_key = settings.temporal_api_key or None
         self._loop = asyncio.new_event_loop()
+
+    def connect(self) -> Self:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        connecting = Client.connect(
+            self._address, namespace=self._namespace, tls=self._tls, api_key=self._api_key, runtime=_quiet_runtime()
+        )
         try:
-            self._client = self._wait(
-                Client.connect(self._address, namespace=self._namespace, tls=tls, api_key=key, runtime=_quiet_runtime())
-            )
+            self._client = self._wait(connecting)
         except FoundryError:
             self._loop.call_soon_threadsafe(self._loop.stop)
             raise
+        return self
 
     def _begin(self, call: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(call, self._loop)
 
-    def _wait(self, call: Coroutine[Any, Any, T], patience: timedelta = _PATIENCE) -> T:
+    def _wait(self, call: Coroutine[Any, Any, T], timeout: timedelta = _TIMEOUT) -> T:
         try:
-            return self._begin(asyncio.wait_for(call, patience.total_seconds())).result()
+            return self._begin(asyncio.wait_for(call, timeout.total_seconds())).result()
         except (RPCError, RuntimeError, ValueError, TimeoutError) as error:
             kind = Gone if isinstance(error, RPCError) and error.status is RPCStatusCode.NOT_FOUND else Unreachable
             raise kind(f"Temporal at {self._address} is unreachable: {one_line(str(error), 200)}") from None
 
-    def _ask(self, method: str, patience: timedelta = _PATIENCE, **fields: Any) -> Any:
-        """A call for which the SDK's client has no method of its own."""
+    def _call_service(self, method: str, timeout: timedelta = _TIMEOUT, **fields: Any) -> Any:
+        """Make a request for which the SDK's client has no method of its own."""
         request = getattr(v1, f"{method.title().replace('_', '')}Request")(namespace=self._namespace, **fields)
-        return self._wait(getattr(self._client.workflow_service, method)(request, timeout=patience), 2 * patience)
+        return self._wait(getattr(self._client.workflow_service, method)(request, timeout=timeout), 2 * timeout)
 
     def put(self, value: object) -> Blob:
-        """Each piece is the input of a workflow that never starts, so that no payload or history is ever large."""
-        data, name = encode(value), uuid.uuid4().hex
+        """Store a value of any size in Temporal.
+
+        Each piece is the input of a workflow that never starts, so that no payload or history is ever large.
+        """
+        data = encode(value)
+        name = uuid.uuid4().hex
         if len(data) <= INLINE_BYTES:
             return Blob(data)
         if len(data) > limits.BLOB_BYTES:
@@ -129,21 +141,21 @@ class TemporalClient:
                     data[offset : offset + PIECE_BYTES],
                     id=f"foundry-parcel-{name}-{number}",
                     task_queue="foundry-parcels",
-                    start_delay=PARCEL_LIFE,
+                    start_delay=BLOB_LIFETIME,
                     execution_timeout=timedelta(seconds=1),
                 )
             )
         return Blob(name=name, pieces=len(offsets))
 
-    def get(self, parcel: Blob, kind: type[T]) -> T:
-        histories = (self._wait(self._client.get_workflow_handle(id).fetch_history()) for id in _pieces(parcel))
+    def get(self, blob: Blob, kind: type[T]) -> T:
+        histories = (self._wait(self._client.get_workflow_handle(id).fetch_history()) for id in _pieces(blob))
         inputs = (history.events[0].workflow_execution_started_event_attributes.input for history in histories)
-        return decode(parcel.data + b"".join(map(_data, inputs)), kind)
+        return decode(blob.data + b"".join(map(_data, inputs)), kind)
 
-    def discard(self, parcel: Blob) -> None:
+    def discard(self, blob: Blob) -> None:
         with suppress(FoundryError):  # What stays expires.
-            for id in _pieces(parcel):
-                self._ask("delete_workflow_execution", workflow_execution={"workflow_id": id})
+            for id in _pieces(blob):
+                self._call_service("delete_workflow_execution", workflow_execution={"workflow_id": id})
 
     def start(self, id: str, ticket: Ticket) -> None:
         once = WorkflowIDReusePolicy.REJECT_DUPLICATE
@@ -154,15 +166,15 @@ class TemporalClient:
                 )
             )
 
-    def send(self, id: str, kind: Literal["letter", "message"], value: object) -> None:
-        self._wait(self._client.get_workflow_handle(id).signal(kind, encode(self.put(value))))
+    def send(self, id: str, signal: str, value: object) -> None:
+        self._wait(self._client.get_workflow_handle(id).signal(signal, encode(self.put(value))))
 
     def cancel(self, id: str) -> None:
         with suppress(Gone):
             self._wait(self._client.get_workflow_handle(id).cancel())
 
-    def follow(self, id: str, after: int, entries: SimpleQueue[Entry]) -> Future[None]:
-        """Puts the run's history on the queue as it grows, through any outage, until this is cancelled."""
+    def follow(self, id: str, after: int, entries: SimpleQueue[HistoryEntry]) -> Future[None]:
+        """Put the run's history on the queue as it grows, through any outage, until the future is cancelled."""
 
         async def read(seen: int) -> None:
             while True:
@@ -176,12 +188,12 @@ class TemporalClient:
                     if error.status is RPCStatusCode.NOT_FOUND:
                         break
                     await asyncio.sleep(1)
-            entries.put(Entry(seen, "gone"))
+            entries.put(HistoryEntry(seen, "gone"))
 
         return self._begin(read(after))
 
     def host_workflows(self) -> Future[None]:
-        """Until the process ends."""
+        """Run the workflows' code in this process until it ends."""
 
         async def make() -> Worker:
             return Worker(
@@ -197,18 +209,21 @@ class TemporalClient:
         return self._begin(worker.run())
 
     def poll(self, queue: str, identity: str, seconds: float = 70) -> Claim | None:
-        """The SDK's own worker holds a slot for each queue that it waits on, so slots could not be shared."""
-        patience = timedelta(seconds=seconds)
-        task = self._ask("poll_activity_task_queue", patience, task_queue={"name": queue}, identity=identity)
-        return (
-            Claim(task.workflow_execution.workflow_id, task.task_token, _data(task.input)) if task.task_token else None
-        )
+        """Wait for a run on one queue.
+
+        The SDK's own worker holds a slot for each queue that it waits on, so its slots could not be shared.
+        """
+        timeout = timedelta(seconds=seconds)
+        task = self._call_service("poll_activity_task_queue", timeout, task_queue={"name": queue}, identity=identity)
+        if not task.task_token:
+            return None
+        return Claim(task.workflow_execution.workflow_id, task.task_token, _data(task.input))
 
     def heartbeat(self, claim: Claim) -> None:
         self._wait(self._client.get_async_activity_handle(task_token=claim.token).heartbeat())
 
     def complete(self, claim: Claim, value: object) -> None:
-        """Temporal refuses this once it has given the worker up, so a late result goes nowhere."""
+        """Send the run's last report. Temporal refuses it once it has given the worker up."""
         handle = self._client.get_async_activity_handle(task_token=claim.token)
         self._wait(handle.complete(encode(self.put(value))))
 
@@ -216,44 +231,54 @@ class TemporalClient:
         handle = self._client.get_async_activity_handle(task_token=claim.token)
         self._wait(handle.fail(ApplicationError("No slot is free here.", type=workflow.HANDED_BACK)))
 
-    def answer_the_roll(self, offer: Offer) -> None:
-        """Temporal lists who has lately waited on a queue, so a worker waits on an empty one under its description."""
-        self.poll(ROLL, msgspec.json.encode(offer).decode(), seconds=5)
+    def announce(self, offer: Offer) -> None:
+        """Make this worker appear in `workers`.
+
+        Temporal lists who has lately polled a queue, so a worker polls an empty one with its offer as its name.
+        """
+        self.poll(PRESENCE_QUEUE, msgspec.json.encode(offer).decode(), seconds=5)
 
     def workers(self) -> list[Offer]:
         kind = TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY
-        roll = self._ask("describe_task_queue", timedelta(seconds=10), task_queue={"name": ROLL}, task_queue_type=kind)
+        queue = self._call_service(
+            "describe_task_queue", timedelta(seconds=10), task_queue={"name": PRESENCE_QUEUE}, task_queue_type=kind
+        )
         offers = {}
-        for poller in sorted(roll.pollers, key=lambda poller: poller.last_access_time.ToNanoseconds()):
+        for poller in sorted(queue.pollers, key=lambda poller: poller.last_access_time.ToNanoseconds()):
             with suppress(msgspec.DecodeError):
-                if time.time() - poller.last_access_time.seconds < ON_THE_ROLL_SECONDS:
+                if time.time() - poller.last_access_time.seconds < PRESENCE_SECONDS:
                     offer = msgspec.json.decode(poller.identity, type=Offer)
                     offers[offer.name] = offer
         return [offers[name] for name in sorted(offers)]
 
 
-def _pieces(parcel: Blob) -> list[str]:
+def _pieces(blob: Blob) -> list[str]:
     most = limits.BLOB_BYTES // PIECE_BYTES + 1
-    return [f"foundry-parcel-{parcel.name}-{number}" for number in range(min(parcel.pieces, most))]
+    return [f"foundry-parcel-{blob.name}-{number}" for number in range(min(blob.pieces, most))]
 
 
 def _data(payloads: Any) -> bytes:
     return b"".join(payload.data for payload in payloads.payloads)
 
 
-def _entry(event: HistoryEvent) -> Entry | None:
+def _entry(event: HistoryEvent) -> HistoryEntry | None:
     name = event.WhichOneof("attributes") or ""
-    facts, number = getattr(event, name, None), event.event_id
+    attributes = getattr(event, name, None)
+    number = event.event_id
     match name.removesuffix("_event_attributes"):
-        case "workflow_execution_signaled" if facts and facts.signal_name in ("letter", "message"):
-            return Entry(number, facts.signal_name, _data(facts.input))
+        case "workflow_execution_signaled" if attributes and attributes.signal_name == PROGRESS_SIGNAL:
+            return HistoryEntry(number, "progress", _data(attributes.input))
+        case "workflow_execution_signaled" if attributes and attributes.signal_name == MESSAGE_SIGNAL:
+            return HistoryEntry(number, "message", _data(attributes.input))
         case "workflow_execution_cancel_requested":
-            return Entry(number, "stop")
-        case "activity_task_completed" if facts:
-            return Entry(number, "result", _data(facts.result))
-        case "activity_task_timed_out" if facts:
-            silent = facts.failure.timeout_failure_info.timeout_type == TimeoutType.TIMEOUT_TYPE_HEARTBEAT
-            return Entry(number, "lost" if silent else "hung")
-        case "activity_task_failed" if facts and facts.failure.application_failure_info.type != workflow.HANDED_BACK:
-            return Entry(number, "lost")
+            return HistoryEntry(number, "stop")
+        case "activity_task_completed" if attributes:
+            return HistoryEntry(number, "result", _data(attributes.result))
+        case "activity_task_timed_out" if attributes:
+            silent = attributes.failure.timeout_failure_info.timeout_type == TimeoutType.TIMEOUT_TYPE_HEARTBEAT
+            return HistoryEntry(number, "lost" if silent else "hung")
+        case "activity_task_failed" if (
+            attributes and attributes.failure.application_failure_info.type != workflow.HANDED_BACK
+        ):
+            return HistoryEntry(number, "lost")
     return None

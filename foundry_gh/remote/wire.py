@@ -1,9 +1,9 @@
-"""What the controller and the workers say to each other. None of it holds a credential."""
+"""The messages between the controller and the workers. None of them holds a credential."""
 
 from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Purpose, RunResult, RunSpec, Session, TranscriptEntry, Usage
@@ -11,6 +11,8 @@ from foundry_gh.workspace.bundles import Bundle
 
 T = TypeVar("T")
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,62}\Z")]
+PROGRESS_SIGNAL = "letter"
+MESSAGE_SIGNAL = "message"
 encode = msgspec.msgpack.encode
 
 
@@ -22,7 +24,7 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 def queue_for(agent: str, purpose: Purpose) -> str:
-    """A question must get through while every slot is taken."""
+    """Name a run's task queue. Questions have their own, so that they get through while every slot is taken."""
     return f"foundry-{agent}{'-questions' if purpose is Purpose.ASK else ''}"
 
 
@@ -52,21 +54,21 @@ class Job(Struct, frozen=True):
     identity: dict[str, str]
     """Who commits, as git's config says it. A sign-off and the repo's hooks need that."""
     session_host: str
-    told: tuple[int, ...]
+    included_messages: tuple[int, ...] = field(name="told")
     """The messages that the spec already holds."""
 
 
 class ProgressReport(Struct, frozen=True):
-    """A run's news since its last letter."""
+    """What a run has done since its previous report."""
 
     host: Name
     seconds: Annotated[float, Meta(ge=0)]
-    said: tuple[TranscriptEntry, ...] = ()
+    transcript: tuple[TranscriptEntry, ...] = field(default=(), name="said")
     usage: Usage | None = None
     session: Session | None = None
     acknowledged: tuple[int, ...] = ()
     work: RunResult | None = None
-    """The work so far, and in the last letter the result."""
+    """The work so far, and in the last report the result."""
     bundle: Bundle | None = None
     images: dict[str, bytes] = {}
 
@@ -78,3 +80,4 @@ class Offer(Struct, frozen=True):
     slots: int
     agents: tuple[str, ...]
     resting: tuple[str, ...] = ()
+    """The agents that are in a cooldown there."""

@@ -1,4 +1,4 @@
-"""A run's workflow: one activity, and a history that both ends read as their mailbox. Any worker hosts it."""
+"""A run's workflow: one activity, and a history through which both ends exchange messages. Any worker hosts it."""
 
 import asyncio
 from contextlib import suppress
@@ -8,12 +8,12 @@ from temporalio import workflow
 from temporalio.common import Priority, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
-from foundry_gh.remote.wire import Ticket, decode
+from foundry_gh.remote.wire import MESSAGE_SIGNAL, PROGRESS_SIGNAL, Ticket, decode
 
 NAME = QUEUE = "foundry-run"
 HANDED_BACK = "handed back"
 OVERTIME = 900
-"""For fetching the job and sending the work home."""
+"""Seconds allowed for fetching the job and sending the work back."""
 
 
 @workflow.defn(name=NAME, sandboxed=False)
@@ -30,7 +30,10 @@ class RunWorkflow:
             await workflow.wait_condition(cancelled)
 
     async def _handed_back(self, data: bytes) -> bool:
-        """A worker waits on all its agents' queues at once, so it may be given a run just after its last slot went."""
+        """Offer the run to the workers, and tell whether one handed it back.
+
+        A worker polls all its agents' queues at once, so it may be given a run just after its last slot went.
+        """
         ticket = decode(data, Ticket)
         try:
             await workflow.execute_activity(
@@ -47,10 +50,10 @@ class RunWorkflow:
             return isinstance(error.cause, ApplicationError) and error.cause.type == HANDED_BACK
         return False
 
-    @workflow.signal
-    def letter(self, parcel: bytes) -> None:
-        """For the controller."""
+    @workflow.signal(name=PROGRESS_SIGNAL)
+    def progress(self, blob: bytes) -> None:
+        """Put a worker's progress report in the history, where the controller reads it."""
 
-    @workflow.signal
-    def message(self, parcel: bytes) -> None:
-        """For the worker."""
+    @workflow.signal(name=MESSAGE_SIGNAL)
+    def message(self, blob: bytes) -> None:
+        """Put a message for the agent in the history, where the worker reads it."""

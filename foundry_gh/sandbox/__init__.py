@@ -1,1 +1,1 @@
-"""The walls around an agent, and around anything that it could have written."""
+"""The sandbox around an agent, and around anything that it could have written."""

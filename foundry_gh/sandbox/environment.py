@@ -38,7 +38,7 @@ _CACHES = {
 
 
 def environment(settings: Settings, *, temp: Path, cache: Path, for_agent: bool) -> dict[str, str]:
-    """A model's key in AGENT_ENV is for an agent that needs it, and never for the repo's commands."""
+    """Build a sandboxed program's environment. A model's key in AGENT_ENV goes only to agents, never to commands."""
     withheld = FOUNDRYS_SECRETS if for_agent else FOUNDRYS_SECRETS | _MODEL_KEYS
     secrets = {settings.environ.get(name) for name in withheld} - {""}
     allowed = {name: value for name, value in settings.environ.items() if name in _ALLOWED or name.startswith("LC_")}

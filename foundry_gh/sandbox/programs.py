@@ -1,8 +1,8 @@
-"""The same rules as arguments for bubblewrap on Linux, and for Seatbelt on macOS."""
+"""The sandbox's rules as arguments for bubblewrap on Linux, and for Seatbelt on macOS."""
 
 from pathlib import Path
 
-from foundry_gh.sandbox.rules import Access, Rules
+from foundry_gh.sandbox.rules import Access, SandboxRules
 
 # No Keychain, Launch Services or Apple events: each would act for the program outside the sandbox.
 _SEATBELT_BASE = """(version 1)
@@ -27,7 +27,7 @@ _SEATBELT_RULES = {
 }
 
 
-def bubblewrap_arguments(rules: Rules) -> list[str]:
+def bubblewrap_arguments(rules: SandboxRules) -> list[str]:
     arguments = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     sealed = []
@@ -45,9 +45,10 @@ def bubblewrap_arguments(rules: Rules) -> list[str]:
     return [*arguments, *sealed, "--"]
 
 
-def seatbelt_arguments(rules: Rules) -> list[str]:
-    """Paths go in as parameters, so no name can be read as part of the profile. The last matching rule holds."""
-    profile, arguments = [_SEATBELT_BASE], []
+def seatbelt_arguments(rules: SandboxRules) -> list[str]:
+    """Build the profile. Paths are parameters, so no name can be read as part of it. The last matching rule holds."""
+    profile = [_SEATBELT_BASE]
+    arguments = []
     for number, (path, access) in enumerate(rules.paths.items()):
         profile.append(_SEATBELT_RULES[access].format(f'(subpath (param "P{number}"))'))
         arguments += ["-D", f"P{number}={path}"]

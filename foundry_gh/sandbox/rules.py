@@ -34,22 +34,24 @@ class Access(Enum):
     WRITE = "write"
 
 
-class Rules(Struct, frozen=True):
+class SandboxRules(Struct, frozen=True):
     paths: Mapping[Path, Access]
     """Real paths, outermost first. The innermost rule holds, and what no rule covers can be read."""
     links: tuple[Path, ...]
     """Symbolic links in hidden folders through which the other paths are reached."""
 
 
-def plan(settings: Settings, *, writable: Sequence[Path], readable: Sequence[Path], hidden: Sequence[Path]) -> Rules:
-    """The machine's rules, with a run's own on top."""
+def plan(
+    settings: Settings, *, writable: Sequence[Path], readable: Sequence[Path], hidden: Sequence[Path]
+) -> SandboxRules:
+    """Combine the machine's rules with a run's own, which go on top."""
     environ = settings.environ
     home = user_home(environ)
     network = [Path(name) for name in (*_NAME_LOOKUP, *map(environ.get, CERTIFICATES)) if name]
     # Of two rules for the very same path, the later holds.
     layers = (
         (Access.READ, [*toolchains(environ, home), *network, *readable]),
-        (Access.HIDDEN, [*_private(settings, home), *hidden]),
+        (Access.HIDDEN, [*_private_paths(settings, home), *hidden]),
         (Access.READ, settings.sandbox_read),
         (Access.WRITE, writable),
     )
@@ -63,14 +65,14 @@ def plan(settings: Settings, *, writable: Sequence[Path], readable: Sequence[Pat
         if real[path] is not _access_around(path, needed) or (real[path] is Access.HIDDEN and path.is_dir()):
             needed[path] = real[path]
     links = {link for path, access in asked.items() if access is not Access.HIDDEN for link in _links_along(path)}
-    return Rules(needed, tuple(sorted(link for link in links if _access_around(link, needed) is Access.HIDDEN)))
+    return SandboxRules(needed, tuple(sorted(link for link in links if _access_around(link, needed) is Access.HIDDEN)))
 
 
 def _access_around(path: Path, paths: Mapping[Path, Access]) -> Access:
     return next((paths[parent] for parent in path.parents if parent in paths), Access.READ)
 
 
-def _private(settings: Settings, home: Path) -> list[Path]:
+def _private_paths(settings: Settings, home: Path) -> list[Path]:
     homes = {home}
     with suppress(KeyError):  # A container's user may have no account.
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
@@ -82,7 +84,7 @@ def _private(settings: Settings, home: Path) -> list[Path]:
 
 
 def _links_along(path: Path) -> list[Path]:
-    """Every link that is followed on the way to a path that exists."""
+    """List every link that is followed on the way to a path that exists."""
     links = []
     for step in (path, *path.parents):
         if step.is_symlink():

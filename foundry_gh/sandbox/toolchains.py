@@ -43,7 +43,7 @@ def _installation(folder: Path, home: Path) -> list[Path]:
 
 
 def _link_targets(folder: Path) -> list[Path]:
-    """Where each link to a program points, and where that ends. Links among neighbours add nothing."""
+    """List where each link to a program points, and where that ends. Links within the folder add nothing."""
     real = folder.resolve()
     with os.scandir(real) as entries:
         links = [Path(entry) for entry in entries if entry.is_symlink()]

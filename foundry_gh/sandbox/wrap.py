@@ -31,15 +31,16 @@ def wrap(
     readable: Sequence[Path] = (),
     hidden: Sequence[Path] = (),
 ) -> list[str]:
-    """The command line that runs `argv` in the sandbox. Only paths that already exist are given access."""
+    """Return the command line that runs `argv` in the sandbox. Only paths that already exist are given access."""
     if not settings.sandbox:
         return list(argv)
     rules = plan(settings, writable=writable, readable=readable, hidden=hidden)
-    return [_program(settings), *(seatbelt_arguments if _MACOS else bubblewrap_arguments)(rules), *argv]
+    arguments = seatbelt_arguments(rules) if _MACOS else bubblewrap_arguments(rules)
+    return [_program(settings), *arguments, *argv]
 
 
 def check_sandbox(settings: Settings, *, again: bool = False) -> None:
-    """Raises unless the sandbox is off or holds. A pass is remembered until the program, the OS or Foundry changes."""
+    """Raise unless the sandbox is off or holds. A pass is remembered until the program, OS or Foundry changes."""
     if not settings.sandbox:
         return
     program = Path(_program(settings))
@@ -51,15 +52,16 @@ def check_sandbox(settings: Settings, *, again: bool = False) -> None:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     if fault := _probe(settings):
         passed.unlink(missing_ok=True)
-        mend = "Run Foundry outside any other sandbox" if _MACOS else "Allow bwrap to create user namespaces"
-        raise FoundryError(f"The sandbox failed its self-test: {fault}. {mend}, or {_without(settings)}")
+        advice = "Run Foundry outside any other sandbox" if _MACOS else "Allow bwrap to create user namespaces"
+        raise FoundryError(f"The sandbox failed its self-test: {fault}. {advice}, or {_how_to_turn_off(settings)}")
     passed.write_text(tested)
 
 
 def _probe(settings: Settings) -> str:
     with tempfile.TemporaryDirectory(dir=settings.home, prefix="sandbox-test-") as name:
         folder = Path(name)
-        readable, writable = folder / "readable", folder / "writable"
+        readable = folder / "readable"
+        writable = folder / "writable"
         readable.mkdir()
         writable.mkdir()
         (folder / "secret").write_text("secret\n")
@@ -78,8 +80,10 @@ def _program(settings: Settings) -> str:
     if program := shutil.which(found, path=settings.environ.get("PATH")):
         return program
     install = "Restore it" if _MACOS else "Run `sudo apt install bubblewrap` (or dnf, or pacman -S)"
-    raise FoundryError(f"Agents run in a sandbox, and {found} is not installed. {install}, or {_without(settings)}")
+    raise FoundryError(
+        f"Agents run in a sandbox, and {found} is not installed. {install}, or {_how_to_turn_off(settings)}"
+    )
 
 
-def _without(settings: Settings) -> str:
+def _how_to_turn_off(settings: Settings) -> str:
     return f"set SANDBOX=off in {settings.local_file} to give agents all that your account can reach."

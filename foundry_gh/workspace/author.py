@@ -16,7 +16,7 @@ _SIGNING_SECONDS = 20
 class Author:
     def __init__(self, git: Git, user_config: dict[str, str]) -> None:
         self.identity: dict[str, str] = {}
-        """As git's environment variables."""
+        """The author and the committer, as git's environment variables."""
         for role in ("author", "committer"):
             for part, fallback in _FALLBACK.items():
                 variable = f"GIT_{role}_{part}".upper()
@@ -35,7 +35,7 @@ class Author:
         return f"{message}\n"
 
     def commit(self, tree: str, parents: Sequence[str], message: str, *, sign: bool) -> str:
-        """`sign` means: if the user's config says to."""
+        """Make a commit. With `sign`, it is signed if the user's config says to."""
         args = ["commit-tree", tree, *(word for parent in parents for word in ("-p", parent))]
         message = message.replace("\0", "").encode(errors="replace").decode()
         if not (sign and self._signs):

@@ -22,7 +22,7 @@ class Bundle(Struct, frozen=True):
 
 
 def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: Iterable[str] = ()) -> Bundle:
-    """For a clone that has the `known` commits. Nothing that holds one of the `secrets` is packed."""
+    """Bundle commits for a clone that has the `known` ones. Refuse if they hold one of the `secrets`."""
     commits = [commit for commit in commits if not any(clone.is_ancestor(commit, tip) for tip in known)]
     if not commits:
         return Bundle()
@@ -44,7 +44,7 @@ def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: It
 
 
 def unpack(clone: Clone, bundle: Bundle) -> None:
-    """Adds objects and moves no ref, whatever the bundle says."""
+    """Add a bundle's objects to the clone. No ref moves, whatever the bundle says."""
     for content in bundle.lfs:
         if not (path := _lfs_file(clone, hashlib.sha256(content).hexdigest())).exists():
             with replacing(path) as draft:

@@ -24,11 +24,12 @@ def address(url: str) -> Address:
     match = _URL.fullmatch(url) or _SCP.fullmatch(url)
     host, path = (match["host"], match["path"]) if match else ("", url)
     ssh = match is not None and "ssh" in match.groupdict().get("scheme", "ssh")
-    return Address(host.lower(), "/".join(path.removesuffix("/").removesuffix(".git").strip("/").split("/")[-2:]), ssh)
+    parts = path.removesuffix("/").removesuffix(".git").strip("/").split("/")
+    return Address(host.lower(), "/".join(parts[-2:]), ssh)
 
 
 def remote_repo(path: Path | str) -> str:
-    """The `owner/repo` that a checkout was cloned from."""
+    """Return the `owner/repo` that a checkout was cloned from."""
     if not Path(path).is_dir():
         raise FoundryError(f"There is no folder {path}. Give the path of a checkout, or owner/repo.")
     urls = _remotes(Path(path))
@@ -41,20 +42,20 @@ def remote_repo(path: Path | str) -> str:
 
 
 def user_config(checkout: Path | None) -> dict[str, str]:
-    """As git sees it in the checkout, conditional includes and all."""
+    """Read the user's git config as git sees it in the checkout, with its conditional includes."""
     listing = read_git(checkout or Path("/"), "config", "--list", "-z")
     entries = (entry.partition("\n") for entry in listing.split("\0") if entry)
     return {key: value if has_value else "true" for key, has_value, value in entries}
 
 
 def ssh_remote(checkout: Path, url: str, config: dict[str, str]) -> str | None:
-    """The checkout's SSH address for the repo at `url`. A mirror of the same name on another host is not it."""
+    """Find the checkout's SSH address for the repo at `url`. A mirror on another host does not count."""
     wanted = address(url)
     for remote in _remotes(checkout):
         found = address(remote)
         if not found.ssh or found.repo.lower() != wanted.repo.lower():
             continue
-        if found.host == wanted.host or _behind_alias(found.host, config) in (wanted.host, f"ssh.{wanted.host}"):
+        if found.host == wanted.host or _resolve_ssh_alias(found.host, config) in (wanted.host, f"ssh.{wanted.host}"):
             return remote
     return None
 
@@ -75,7 +76,7 @@ def _remotes(checkout: Path) -> list[str]:
     return list(dict.fromkeys(url for _, url in sorted(remotes, key=lambda remote: remote[0] != "origin")))
 
 
-def _behind_alias(alias: str, config: dict[str, str]) -> str:
+def _resolve_ssh_alias(alias: str, config: dict[str, str]) -> str:
     ssh = os.environ.get("GIT_SSH_COMMAND") or config.get("core.sshcommand") or "ssh"
     settings = run_program("sh", "-c", f"{ssh} -G -- {shlex.quote(alias)}").stdout
     match = re.search(r"^hostname (\S+)", settings, re.MULTILINE)

@@ -24,7 +24,7 @@ __all__ = ["Clone", "Moved"]
 
 
 class Clone:
-    """Neither the address nor the token is stored, so a renamed repo or a new token needs no repair."""
+    """A bare clone. Neither the address nor the token is stored, so a renamed repo or a new token needs no repair."""
 
     def __init__(self, path: Path, url: str, token: str, checkout: Path | None = None) -> None:
         self.path = path.absolute()
@@ -56,7 +56,7 @@ class Clone:
         return Author(self.git, self.user_config)
 
     def fetch(self, *branches: str) -> dict[str, str]:
-        """The tip of each branch that the remote has."""
+        """Fetch branches, and return the tip of each that the remote has."""
         self._reread_user_config()
         tips = self.remote.tips(branches)
         # Flat names, so that a deleted branch `a` cannot stand in the way of a new `a/b`.
@@ -64,8 +64,9 @@ class Clone:
         return tips
 
     def submodule(self, url: str, commit: str) -> "Clone":
-        """Fetches a submodule's commit into this clone. One on the same host is reached as this repo is."""
-        own, wanted = address(self.url), address(url)
+        """Fetch a submodule's commit into this clone. One on the same host is reached as this repo is."""
+        own = address(self.url)
+        wanted = address(url)
         same_host = url.startswith(("./", "../")) or bool(wanted.host and wanted.host == own.host)
         if same_host:
             root = re.sub(r"[^/:]+/[^/]+/?$", "", self.remote.url)
@@ -78,7 +79,7 @@ class Clone:
         return clone
 
     def read(self, commit: str, path: str) -> str | None:
-        """None if the commit has no such file."""
+        """Return a file's text, or None if the commit has no such file."""
         entry = self.git.using(GIT_LITERAL_PATHSPECS="1")("ls-tree", commit, "--", path).split()
         if entry[1:2] != ["blob"]:
             return None
@@ -107,24 +108,24 @@ class Clone:
         return status == 0
 
     def commits(self, since: str, until: str) -> list[Commit]:
-        """Oldest first."""
+        """List the commits after `since` up to `until`, oldest first."""
         log = self.git("log", "-z", "--reverse", "--format=%H%n%an%n%s", f"{since}..{until}", "--")
         entries = os.fsencode(log).decode(errors="replace").split("\0")[:-1]
         return [Commit(*entry.split("\n", 2)) for entry in entries]
 
     def changes(self, base: str, head: str) -> list[FileChange]:
-        """From the merge base, with renames."""
+        """List the files changed since the merge base, with renames."""
         return diffs.file_changes(self.git, self._merge_base(base, head), head)
 
     def own_changes(self, commit: str) -> list[FileChange]:
-        """What this one commit does. For a merge, the paths that differ from every parent."""
+        """List what this one commit changes. For a merge, that is the paths that differ from every parent."""
         return diffs.own_changes(self.git, commit, self.parents(commit))
 
     def diff(self, base: str, head: str, paths: Sequence[str] = ()) -> str:
         return diffs.patch(self.git, self._merge_base(base, head), head, paths=paths)
 
     def merge(self, ours: str, theirs: str, message: str, style: CommitStyle) -> str | None:
-        """A merge commit, or None if the two conflict."""
+        """Make a merge commit, or return None if the two conflict."""
         try:
             tree, conflicts = merge_trees(self.git, ours, theirs)
         except SubmoduleConflict:
@@ -133,7 +134,7 @@ class Clone:
         return None if conflicts else author.commit(tree, [ours, theirs], author.styled(message, style), sign=True)
 
     def commit_files(self, parent: str | None, files: Mapping[str, bytes], message: str) -> str:
-        """A commit that adds these files to those of its parent."""
+        """Make a commit that adds these files to those of its parent."""
         with tempfile.TemporaryDirectory() as folder:
             git = self.git.using(GIT_INDEX_FILE=f"{folder}/index")
             git("read-tree", parent or "--empty")
@@ -142,13 +143,14 @@ class Clone:
             return self.author.commit(git.line("write-tree"), [parent] if parent else [], message, sign=True)
 
     def keep(self, name: str, commit: str) -> None:
-        git, ref = self.git, f"refs/foundry/{name}"
+        git = self.git
+        ref = f"refs/foundry/{name}"
         with self._lock():
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             git("update-ref", ref, commit)
 
     def push(self, commit: str, branch: str, lease: str | None) -> None:
-        """Fast-forwards the branch, provided that it is at `lease`, or for None that it does not exist."""
+        """Fast-forward the branch, provided that it is at `lease`, or for None that it does not exist."""
         if lease and not self.is_ancestor(lease, commit):
             raise Refused(f"Pushing {commit[:7]} would drop commits from {branch}, so it was not pushed.")
         if (self.path / "lfs" / "objects").is_dir():
@@ -175,11 +177,12 @@ class Clone:
     def _merge_base(self, base: str, head: str) -> str:
         found = self.git.attempt("merge-base", base, head)
         if found.status > 1:
-            raise FoundryError(f"Cannot compare {head[:7]} with {base[:7]}: {found.complaint}")
+            raise FoundryError(f"Cannot compare {head[:7]} with {base[:7]}: {found.error_line}")
         return found.output.strip() or diffs.EMPTY_TREE
 
     def _download(self, refs: Mapping[str, str], *options: str) -> None:
-        git, remote = self.git, self.remote
+        git = self.git
+        remote = self.remote
 
         def missing() -> set[str]:
             held = git("for-each-ref", "--format=+%(objectname):%(refname)", *refs).split()
@@ -192,12 +195,15 @@ class Clone:
                     remote("fetch", "--quiet", "--no-write-fetch-head", *options, "origin", *wanted)
 
     def _reread_user_config(self) -> None:
-        """A daemon must notice when its user mends a key or a remote."""
+        """Drop the cached config, so that a daemon notices when its user fixes a key or a remote."""
         for name in ("user_config", "remote"):
             vars(self).pop(name, None)
 
     def _clear_stale_locks(self) -> None:
-        """Refs are only written under Foundry's own lock, so its holder knows these to be left by a killed git."""
+        """Delete the lock files that a killed git left.
+
+        Call this under the clone's lock, which every ref write takes.
+        """
         for lock in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
             lock.unlink(missing_ok=True)
 

@@ -44,19 +44,19 @@ _DAMAGED = re.compile(
 _FULL = re.compile(r"^(?:fatal|error): .*(No space left on device|Disk quota exceeded|Out of diskspace)", re.MULTILINE)
 
 
-class Result(NamedTuple):
+class GitResult(NamedTuple):
     status: int
     output: str
     errors: str
 
     @property
-    def complaint(self) -> str:
+    def error_line(self) -> str:
         return one_line(redact(self.errors), 600)
 
 
 @dataclass(frozen=True)
 class Git:
-    """Text goes in and out as file names do, so that any bytes survive `os.fsencode`."""
+    """Git in one repository. Text goes in and out as file names do, so that any bytes survive `os.fsencode`."""
 
     git_dir: Path
     work_tree: Path | None = None
@@ -69,7 +69,7 @@ class Git:
     def __call__(self, *args: str, stdin: str = "", timeout: float = 600) -> str:
         result = self.attempt(*args, stdin=stdin, timeout=timeout)
         if result.status:
-            raise FoundryError(f"git {args[0]} failed in {self.work_tree or self.git_dir}: {result.complaint}")
+            raise FoundryError(f"git {args[0]} failed in {self.work_tree or self.git_dir}: {result.error_line}")
         return result.output
 
     def line(self, *args: str, stdin: str = "") -> str:
@@ -82,7 +82,7 @@ class Git:
         if stdin := "".join(f"{entry}\0" for entry in entries):
             self("update-index", "-z", *args, stdin=stdin)
 
-    def attempt(self, *args: str, stdin: str = "", timeout: float = 600) -> Result:
+    def attempt(self, *args: str, stdin: str = "", timeout: float = 600) -> GitResult:
         from git.cmd import Git as Wrapper  # Imported here to keep commands quick.
 
         # GitPython can add to the inherited environment, but not take from it.
@@ -103,13 +103,13 @@ class Git:
             if process.returncode is None:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-        result = Result(process.returncode, os.fsdecode(output), errors.decode(errors="replace"))
+        result = GitResult(process.returncode, os.fsdecode(output), errors.decode(errors="replace"))
         if result.status:
             self.raise_if_no_answer(args[0], result)
         return result
 
-    def raise_if_no_answer(self, command: str, result: Result) -> None:
-        """Callers read a failure as "no" or "not that file", which none of these means."""
+    def raise_if_no_answer(self, command: str, result: GitResult) -> None:
+        """Raise if git was killed, the disk is full or the clone is damaged. Callers would take those for a "no"."""
         _raise_if_killed(command, result.status)
         clone = next((path for path in (self.git_dir, *self.git_dir.parents) if path.suffix == ".git"), self.git_dir)
         if full := _FULL.search(result.errors):
@@ -154,7 +154,7 @@ def run_program(*argv: str) -> subprocess.CompletedProcess[str]:
 
 
 def _stray_variables() -> list[str]:
-    """Those that would point git at another repository, trace the token, or open a prompt."""
+    """List the variables that would point git at another repository, trace the token, or open a prompt."""
     gits = [name for name in os.environ if name.startswith("GIT_") and not _USERS_OWN.fullmatch(name)]
     return gits + [name for name in ("GPG_TTY", "SSH_ASKPASS") if name in os.environ]
 

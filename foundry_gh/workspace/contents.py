@@ -14,8 +14,9 @@ from foundry_gh.workspace.merging import MARKER, merge_trees
 
 
 def combine(clone: Clone, start: str, carry: str, merge: str) -> tuple[str, list[str], list[str]]:
-    """The tree to begin with, the parents of the commit to come, and the conflicted paths."""
-    git, tree = clone.git, start
+    """Return the tree to begin with, the parents of the commit to come, and the conflicted paths."""
+    git = clone.git
+    tree = start
     merged: list[str] = []
     conflicts: list[str] = []
     if carry and not clone.is_ancestor(carry, start):
@@ -33,18 +34,21 @@ def combine(clone: Clone, start: str, carry: str, merge: str) -> tuple[str, list
 
 
 def unfinished_message(unmarked: Sequence[str]) -> str:
-    """A conflict without markers leaves no trace in the files, so the commit that carries it names it."""
+    """Write the commit message of unfinished work. It names conflicts without markers, which no file shows."""
     return "Unfinished work\n\n" + "".join(f"Conflict: {quote(os.fsencode(name))}\n" for name in unmarked)
 
 
 def unmarked_conflicts(clone: Clone, carry: str) -> list[str]:
-    """Those that `unfinished_message` wrote into this commit."""
+    """List the conflicts that `unfinished_message` wrote into this commit."""
     message = clone.message(carry)
     return [unquote(name, errors="surrogateescape") for name in re.findall(r"^Conflict: (\S+)$", message, re.MULTILINE)]
 
 
 def sparse_patterns(folders: Sequence[str], conflicts: Sequence[str]) -> str:
-    """Those folders, the files beside them and above them, and whatever the agent must resolve. "" for everything."""
+    """Write sparse-checkout patterns for the folders, the files beside and above them, and the conflicts.
+
+    Without folders the result is "", which means everything.
+    """
     if not folders:
         return ""
     paths = [PurePosixPath("/", folder) for folder in folders]
@@ -55,7 +59,7 @@ def sparse_patterns(folders: Sequence[str], conflicts: Sequence[str]) -> str:
 
 
 def lfs_config(clone: Clone) -> dict[str, str]:
-    """The filter works from objects already in the clone, so the worktree's `.lfsconfig` has nothing to redirect."""
+    """Configure the LFS filter to use only the clone's objects, so that `.lfsconfig` has nothing to redirect."""
     if not shutil.which("git-lfs"):
         return {}
     nowhere = f"file://{os.devnull}"
@@ -72,7 +76,10 @@ def download_lfs(clone: Clone, commits: Sequence[str]) -> None:
 
 
 def submodules(clone: Clone, tree: str, parents: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """URL and commit by path. URLs come from the parents, so carried edits to `.gitmodules` count for nothing."""
+    """Map each submodule's path to its URL and commit.
+
+    URLs come from the parents, so carried edits to `.gitmodules` count for nothing.
+    """
     urls = {}
     for parent in parents:
         listing = clone.git.attempt("config", "-z", "--list", f"--blob={parent}:.gitmodules").output
@@ -82,7 +89,7 @@ def submodules(clone: Clone, tree: str, parents: Sequence[str]) -> dict[str, tup
             if module != key and settings.get(f"{module}.update") != "none":
                 urls[path] = settings.get(f"{module}.url")
     entries = (entry.split("\t", 1) for entry in clone.git.entries("ls-tree", "-r", tree))
-    pinned = {path: facts.split()[2] for facts, path in entries if facts.startswith(SUBMODULE_MODE)}
+    pinned = {path: fields.split()[2] for fields, path in entries if fields.startswith(SUBMODULE_MODE)}
     return {path: (url, commit) for path, commit in pinned.items() if (url := urls.get(path))}
 
 

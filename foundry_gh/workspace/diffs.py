@@ -24,7 +24,7 @@ Lines = list[tuple[int, str]]
 
 
 def patch(git: Git, old: str, new: str, *options: str, paths: Sequence[str] = (), whole: bool = True) -> str:
-    """Past the size limit it is refused, or cut short if it need not be `whole`."""
+    """Return the patch between two commits. Past the size limit it is refused, or cut if it need not be `whole`."""
     with tempfile.NamedTemporaryFile() as file:
         git.using(GIT_LITERAL_PATHSPECS="1")(*_DIFF, "-p", *options, f"--output={file.name}", old, new, "--", *paths)
         content = file.read(limits.DIFF_BYTES + 1)
@@ -49,9 +49,9 @@ def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
     added = itertools.chain(texts, itertools.repeat(None))
     return [
         FileChange(
-            path=_shown(row["path"]),
+            path=_as_utf8(row["path"]),
             status=row["status"] or "R",
-            old_path=_shown(row["old_path"] or ""),
+            old_path=_as_utf8(row["old_path"] or ""),
             size=int(size) if size.isdigit() else 0,
             plain=row["mode"] in ("100644", "000000"),
             removed_lines=int(count) if count.isdigit() else 0,
@@ -62,7 +62,7 @@ def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
 
 
 def own_paths(git: Git, merge: str) -> list[str]:
-    """Those in which a merge differs from every parent."""
+    """List the paths in which a merge differs from every parent."""
     return git.entries("diff-tree", "-r", "-c", "--no-commit-id", "--name-only", merge)
 
 
@@ -70,15 +70,15 @@ def own_changes(git: Git, commit: str, parents: Sequence[str]) -> list[FileChang
     changes = file_changes(git, parents[0] if parents else EMPTY_TREE, commit)
     if len(parents) < 2:
         return changes
-    own = {_shown(path) for path in own_paths(git, commit)}
+    own = {_as_utf8(path) for path in own_paths(git, commit)}
     return [change for change in changes if change.path in own or change.old_path in own]
 
 
 def added_lines(git: Git, old: str, new: str, paths: Sequence[str]) -> dict[str, Lines]:
-    """Numbered, by path, from binary files too."""
+    """Map each path to its added lines and their numbers, binary files included."""
     rows = _rows(git.using(GIT_LITERAL_PATHSPECS="1")(*_DIFF, "-z", "--raw", old, new, "--", *paths))
     additions = _additions(patch(git, old, new, "-U0", "--text", paths=paths))
-    return {_shown(row["path"]): lines for row, lines in zip(rows, additions, strict=True)}
+    return {_as_utf8(row["path"]): lines for row, lines in zip(rows, additions, strict=True)}
 
 
 def _rows(listing: str) -> list[re.Match[str]]:
@@ -95,6 +95,6 @@ def _additions(text: str) -> Iterator[Lines]:
         yield [(line.number, line.text[1:]) for hunk in hunks for line in hunk.lines() if line.kind == "added"]
 
 
-def _shown(path: str) -> str:
-    """A name that is not UTF-8 could be neither stored nor sent."""
+def _as_utf8(path: str) -> str:
+    """Make a path valid UTF-8, since any other name could be neither stored nor sent."""
     return path.encode(errors="surrogateescape").decode(errors="replace")

@@ -10,18 +10,18 @@ from foundry_gh.core.errors import FoundryError
 
 
 def is_direct(root: Path, name: str | Path) -> bool:
-    """Whether `name` lies in `root` with no link on the way."""
+    """Tell whether `name` lies in `root` with no link on the way."""
     return Path(os.path.realpath(root / name)) == root.resolve() / name
 
 
 def read_plain(root: Path, name: str | Path, most: int) -> bytes | None:
-    """None for anything but a regular file of at most that size."""
+    """Read a regular file of at most that size. Return None for anything else."""
     path = root / name
     return path.read_bytes() if is_direct(root, name) and path.is_file() and path.stat().st_size <= most else None
 
 
 def put(path: Path, content: str | Path) -> None:
-    """Atomically replaces whatever is at `path` with some text, or with a copy of a file."""
+    """Atomically replace whatever is at `path` with some text, or with a copy of a file."""
     with replacing(path) as draft:
         if isinstance(content, Path):
             shutil.copy2(content, draft)
@@ -45,7 +45,7 @@ def delete(path: Path) -> None:
 
 
 def files_to_copy(checkout: Path, patterns: Iterable[str]) -> list[str]:
-    """The files that a policy's `copy` names: files, folders or globs. One that matches nothing is passed over."""
+    """List the files that a policy's `copy` names: files, folders or globs. One that matches nothing is skipped."""
     names = []
     for pattern in patterns:
         parts = Path(pattern).parts

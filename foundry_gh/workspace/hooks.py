@@ -13,7 +13,7 @@ from foundry_gh.workspace.checkout import hooks_folder
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.files import delete, put, read_plain
 
-Run = Callable[[Sequence[str], Mapping[str, str]], tuple[int, str]]
+CommandRunner = Callable[[Sequence[str], Mapping[str, str]], tuple[int, str]]
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _FORMATTER_ROUNDS = 3
 
@@ -24,7 +24,7 @@ class HookResult(NamedTuple):
     message: str
 
 
-class Scratch:
+class ScratchGitDir:
     """A repository of its own that borrows the clone's objects. Foundry's git never runs in it."""
 
     def __init__(self, clone: Clone, path: Path, worktree: Path) -> None:
@@ -41,7 +41,7 @@ class Scratch:
         put(self.path / "config", config + '[filter "lfs"]\nclean = git-lfs clean -- %f\n')
 
     def show(self, branch: str | None, parents: Sequence[str], index: Path) -> None:
-        """Makes git in the worktree see `index` as staged on top of the parents, whatever was done to it before."""
+        """Make git in the worktree see `index` as staged on top of the parents, whatever was done to it before."""
         refs = self._clone.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/remotes", "refs/tags")
         delete(self.path / "refs")
         (self.path / "refs").mkdir()
@@ -55,8 +55,8 @@ class Scratch:
         if read_plain(self._worktree, ".git", 4096) != os.fsencode(link):
             put(self._worktree / ".git", link)
 
-    def run_hooks(self, message: str, run: Run, restage: Callable[[], str]) -> HookResult:
-        """`restage` shows the worktree's files as staged, and returns their tree."""
+    def run_hooks(self, message: str, run: CommandRunner, restage: Callable[[], str]) -> HookResult:
+        """Run the commit hooks. `restage` shows the worktree's files as staged, and returns their tree."""
         hooks = self._installed_hooks() | self._users_hooks()
         if not hooks:
             return HookResult(True, "", message)
@@ -71,7 +71,8 @@ class Scratch:
             for _ in range(_FORMATTER_ROUNDS):
                 # Through a shell, which like git also runs a script that has no #! line.
                 status, output = run(["sh", "-c", '"$0" "$@"', str(hooks[name]), *args], env)
-                before, tree = tree, restage()
+                before = tree
+                tree = restage()
                 if status == 0 or tree == before:
                     break
             if status:
@@ -88,7 +89,7 @@ class Scratch:
         return _hooks_in(folder)
 
     def _users_hooks(self) -> dict[str, Path]:
-        """Copied into the clone, because the sandbox hides the user's checkout."""
+        """Copy the user's hooks into the clone, because the sandbox hides the user's checkout."""
         folder = hooks_folder(self._clone.checkout, self._clone.user_config)
         if not folder or not (hooks := _hooks_in(folder)):
             return {}

@@ -9,15 +9,15 @@ from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.diffs import SUBMODULE_MODE
 
 MARKER = "^[<>]{7,} foundry-(ours|theirs)"
-"""Labelled, so that a file which merely shows what a conflict looks like is not taken for one."""
+"""A conflict marker. It is labelled, so that a file which merely shows a conflict is not taken for one."""
 
 
 class SubmoduleConflict(FoundryError):
-    """Editing files cannot settle it."""
+    """Both sides moved a submodule, which editing files cannot settle."""
 
 
 def merge_trees(git: Git, ours: str, theirs: str, base: str = "") -> tuple[str, list[str]]:
-    """The merged tree, with markers where the commits conflict, and the paths of those conflicts."""
+    """Return the merged tree, with markers where the commits conflict, and the paths of those conflicts."""
     # `merge-tree` would need no folder, but takes a base only from git 2.40. Only files that differ are written here.
     with tempfile.TemporaryDirectory() as folder:
         files = Path(folder, "files")
@@ -27,7 +27,7 @@ def merge_trees(git: Git, ours: str, theirs: str, base: str = "") -> tuple[str, 
         git("read-tree", ours)
         result = git.attempt("merge-recursive", *filter(None, [base]), "--", ours, theirs)
         if result.status not in (0, 1):
-            raise FoundryError(f"Could not merge {theirs[:7]} into {ours[:7]}: {result.complaint}")
+            raise FoundryError(f"Could not merge {theirs[:7]} into {ours[:7]}: {result.error_line}")
         conflicts = []
         if result.status:
             for entry in git.entries("ls-files", "--unmerged"):

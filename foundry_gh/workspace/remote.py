@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.text import one_line, redact
 from foundry_gh.workspace.checkout import address
-from foundry_gh.workspace.command import Git, Result
+from foundry_gh.workspace.command import Git, GitResult
 
 _TRANSFER_SECONDS = 3600
 _USERS_SETTINGS = re.compile(r"http\.(?!.*extraheader$).*|url\..*|ssh\..*|core\.sshcommand|lfs\.url|safe\.directory")
@@ -50,7 +50,7 @@ class Remote:
         return {refs[ref]: sha for sha, ref in re.findall(r"(\w+)\t(.*)", listing) if ref in refs}
 
     def move(self, branch: str, old: str | None, new: str) -> None:
-        """An empty `new` deletes the branch."""
+        """Move a remote branch from `old` to `new`. An empty `new` deletes it."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{old or ''}"
         result = self._git.attempt("push", "--porcelain", lease, "origin", f"{new}:{ref}", timeout=_TRANSFER_SECONDS)
@@ -59,17 +59,19 @@ class Remote:
         verdict = re.search(r"^!\t.*\t(\[(?:remote )?rejected\].*)", result.output, re.MULTILINE)
         if not verdict:
             raise self._failure(result, Refused)
-        words = self._words(" ".join([verdict[1], *re.findall(r"^remote: (.*)", result.errors, re.MULTILINE)]))
-        if _MOVED.search(words):
+        message = self._clean(" ".join([verdict[1], *re.findall(r"^remote: (.*)", result.errors, re.MULTILINE)]))
+        if _MOVED.search(message):
             raise Moved(f"{branch} has changed on the remote since Foundry last fetched it.")
-        raise (Unreachable if _SERVER_FAULT.search(words) else Refused)(f"The push to {branch} was declined: {words}")
+        kind = Unreachable if _SERVER_FAULT.search(message) else Refused
+        raise kind(f"The push to {branch} was declined: {message}")
 
-    def _failure(self, result: Result, denial: type[FoundryError]) -> FoundryError:
-        remote, words = address(self.url), self._words(result.errors)
-        if _DENIED.search(words):
+    def _failure(self, result: GitResult, denial: type[FoundryError]) -> FoundryError:
+        remote = address(self.url)
+        message = self._clean(result.errors)
+        if _DENIED.search(message):
             key = "your SSH key works without a prompt" if remote.ssh else "the token may read and write its contents"
-            return denial(f"Git was denied access to {remote.repo}. Check that {key}. Git said: {words}")
-        return Unreachable(f"Git could not reach {remote.repo}: {words}")
+            return denial(f"Git was denied access to {remote.repo}. Check that {key}. Git said: {message}")
+        return Unreachable(f"Git could not reach {remote.repo}: {message}")
 
-    def _words(self, text: str) -> str:
+    def _clean(self, text: str) -> str:
         return one_line(redact(text, filter(None, [self._token])), 600)

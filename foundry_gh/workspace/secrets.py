@@ -47,7 +47,7 @@ _OWN = "one of your own tokens"
 
 
 def find_secrets(clone: Clone, commit: str, values: Iterable[str] = ()) -> list[str]:
-    """`path:line (kind)` for each secret that this commit adds, its message included. `values` are looked for as is."""
+    """List `path:line (kind)` for each secret in this commit's added lines or message. `values` match exactly."""
     exact = [value for value in values if len(value) >= 8]
     patterns = [*((_OWN, re.compile(re.escape(value))) for value in exact), *_PATTERNS]
     message_lines = list(enumerate(clone.message(commit).split("\n"), 1))
@@ -61,7 +61,7 @@ def find_secrets(clone: Clone, commit: str, values: Iterable[str] = ()) -> list[
 
 
 def _own_lines(clone: Clone, commit: str) -> dict[str, diffs.Lines]:
-    """Those that no parent has: what a merge brings in is on the remote already."""
+    """Return the lines that no parent has: what a merge brings in is on the remote already."""
     first, *others = clone.parents(commit) or [diffs.EMPTY_TREE]
     paths = diffs.own_paths(clone.git, commit) if others else []
     if others and not paths:
@@ -84,7 +84,9 @@ def _scan(text: str, patterns: Sequence[tuple[str, re.Pattern[str]]]) -> Iterato
 
 
 def _looks_real(kind: str, match: re.Match[str]) -> bool:
-    text, start, end = match.string, match.start(), match.end()
+    text = match.string
+    start = match.start()
+    end = match.end()
     if kind == PrivateKeyDetector.secret_type:
         # Code that parses keys names the header too.
         return bool(_KEY_BODY.search(text, end, end + 300))

@@ -13,16 +13,16 @@ _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
 def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
-    """Brings git's index up to date with every file that is not ignored, and returns its tree."""
+    """Bring git's index up to date with every file that is not ignored, and return its tree."""
     tracked = [entry.split("\t", 1) for entry in git.entries("ls-files", "-t", "--stage")]
     # Git would run `git status` in each submodule, under whatever config the agent has put there.
-    submodules = (name for facts, name in tracked if facts.split()[1] == SUBMODULE_MODE and (root / name).is_dir())
+    submodules = (name for fields, name in tracked if fields.split()[1] == SUBMODULE_MODE and (root / name).is_dir())
     git.update_index("--assume-unchanged", "--stdin", entries=submodules)
-    written_outside_sparse = (name for facts, name in tracked if facts[0] == "S" and os.path.lexists(root / name))
+    written_outside_sparse = (name for fields, name in tracked if fields[0] == "S" and os.path.lexists(root / name))
     git.update_index("--no-skip-worktree", "--stdin", entries=written_outside_sparse)
     # Status 1 means that a file could not be read, which must not cost the rest of the work.
     if tracked and (added := git.attempt("add", "--update", "--sparse", "--ignore-errors")).status not in (0, 1):
-        raise FoundryError(f"Git could not read the files in {root}: {added.complaint}")
+        raise FoundryError(f"Git could not read the files in {root}: {added.error_line}")
 
     placeholders: list[str] = []
     while True:
@@ -40,7 +40,7 @@ def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
 
 
 def make_readable(git: Git, root: Path) -> None:
-    """Opens to its owner each file and folder that is not ignored, since `stage` passes over what it cannot read."""
+    """Let the owner read each file and folder that is not ignored, since `stage` skips what it cannot read."""
     listed = git.entries("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     ignored = {root / name for name in listed}
     for folder, folders, files in os.walk(root):

@@ -26,7 +26,7 @@ from foundry_gh.workspace import contents
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.files import delete, files_to_copy, is_direct, put, read_plain
-from foundry_gh.workspace.hooks import HookResult, Run, Scratch
+from foundry_gh.workspace.hooks import CommandRunner, HookResult, ScratchGitDir
 from foundry_gh.workspace.merging import MARKER
 from foundry_gh.workspace.staging import SCREENSHOTS, make_readable, stage
 
@@ -54,14 +54,13 @@ class Worktree:
         self.clone = clone
         self.path = path.absolute()
         self._policy = policy
-        self._own = (
-            clone.path / "trees" / hashlib.sha256(bytes(self.path.parent.resolve() / path.name)).hexdigest()[:16]
-        )
-        self._index = self._own / "index"
-        self._scratch = Scratch(clone, self._own / "scratch", self.path)
+        digest = hashlib.sha256(bytes(self.path.parent.resolve() / path.name)).hexdigest()
+        self._git_dir = clone.path / "trees" / digest[:16]
+        self._index = self._git_dir / "index"
+        self._scratch = ScratchGitDir(clone, self._git_dir / "scratch", self.path)
 
     def prepare(self, branch: str | None, start: str, *, carry: str = "", merge: str = "") -> list[str]:
-        """Makes the worktree hold `start`, plus what `carry` changed, plus a merge of `merge`; returns the conflicts.
+        """Make the worktree hold `start`, plus what `carry` changed, plus a merge of `merge`. Return the conflicts.
 
         Ignored files stay. Edits that no ref holds are first kept under `refs/foundry/kept/`, unless the worktree
         had no branch, which marks it as throw-away.
@@ -69,13 +68,14 @@ class Worktree:
         old = self._record() or _Record(branch, [start])
         # From here on, a kill must not let the last run's files, or half of this one's, pass for this run's work.
         self._save(replace(old, ready=False))
-        put(self._own / "HEAD", "ref: refs/heads/unborn\n")
-        put(self._own / "commondir", f"{self.clone.git.git_dir}\n")
+        put(self._git_dir / "HEAD", "ref: refs/heads/unborn\n")
+        put(self._git_dir / "commondir", f"{self.clone.git.git_dir}\n")
         delete(self._index.with_suffix(".lock"))
-        self._rescue(old)
+        self._keep_edits(old)
 
         tree, parents, conflicts = contents.combine(self.clone, start, carry, merge)
-        contents.download_lfs(self.clone, [*parents, *self.clone.parents(carry)[:1]] if carry else parents)
+        carried_from = self.clone.parents(carry)[:1] if carry else []
+        contents.download_lfs(self.clone, [*parents, *carried_from])
         carried = contents.unmarked_conflicts(self.clone, carry) if carry else []
         sparse = contents.sparse_patterns(self._policy.sparse, [*conflicts, *carried])
         self._check_out(tree, sparse, leftovers=[SCREENSHOTS, *old.copied])
@@ -96,32 +96,32 @@ class Worktree:
         return conflicts
 
     def start(self) -> str:
-        """The commit that the latest run began from, or "" if its `prepare` did not finish."""
+        """Return the commit that the latest run began from, or "" if its `prepare` did not finish."""
         record = self._record()
         return record.parents[0] if record and record.ready else ""
 
     def unresolved(self) -> list[str]:
-        """The conflicted paths that still hold markers."""
+        """List the conflicted paths that still hold markers."""
         return list(filter(self._has_markers, self._prepared().conflicts))
 
     def unmarked(self) -> list[str]:
-        """Conflicts in binary or deleted files, also an unfinished run's. Nothing shows whether they are settled."""
+        """List conflicts in binary or deleted files, also an unfinished run's. Nothing shows if they are settled."""
         return self._prepared().unmarked
 
     def make_readable(self) -> None:
-        """Call it once the agent has ended, so that no file of its is left out for its permissions."""
+        """Make every file readable. Call this once the agent has ended, so that none is left out of the commit."""
         with self._temporary_index(self._prepared()) as (git, _):
             make_readable(git, self.path)
 
     def scratch_git(self) -> tuple[Path, dict[str, str]]:
-        """The throw-away git dir, made afresh by each `prepare`, and the variables for commands that write to it.
+        """Return the throw-away git dir, made afresh by each `prepare`, and the variables for writing to it.
 
         Git finds it through the worktree's `.git`. GIT_DIR would break any installer that clones a dependency.
         """
         return self._scratch.path, self.clone.author.identity
 
-    def run_hooks(self, message: str, run: Run) -> HookResult:
-        """Runs the commit hooks through `run(argv, extra_env)`, which must execute in the worktree, in the sandbox."""
+    def run_hooks(self, message: str, run: CommandRunner) -> HookResult:
+        """Run the commit hooks through `run(argv, extra_env)`, which must execute in the worktree, in the sandbox."""
         record = self._prepared()
 
         def restage() -> str:
@@ -132,12 +132,12 @@ class Worktree:
         return self._scratch.run_hooks(self.clone.author.styled(message, self._policy.commit), run, restage)
 
     def commit(self, message: str, *, finished: bool, files_of: str = "") -> str:
-        """Everything in the worktree as one commit on `start`, or "" if nothing changed. Unsigned if unfinished.
+        """Commit everything in the worktree on `start`, or return "" if nothing changed. Unsigned if unfinished.
 
         `files_of` is a snapshot that is known to be the worktree as it stands.
         """
         record = self._prepared() if finished else self._record()
-        if not (record and self._is_whole(record)):
+        if not (record and self._is_intact(record)):
             return ""
         if files_of:
             tree = self.clone.tree_of(files_of)
@@ -150,13 +150,13 @@ class Worktree:
         return author.commit(tree, record.parents, author.styled(message, self._policy.commit), sign=finished)
 
     def snapshot(self) -> str:
-        """The work so far, for any process, while a run is live or after it died. Changes nothing."""
+        """Commit the work so far without changing anything. Any process may, while a run is live or after it died."""
         before = self._record()
         commit = self.commit(contents.unfinished_message(before.unmarked if before else []), finished=False)
         return commit if self._record() == before else ""
 
     def take_screenshots(self) -> dict[str, bytes]:
-        """The images that the agent left in SCREENSHOTS, by name."""
+        """Return the images that the agent left in SCREENSHOTS, by name, and delete that folder."""
         images: dict[str, bytes] = {}
         for path in sorted((self.path / SCREENSHOTS).glob("*")):
             if path.suffix.lower() in _IMAGE_SUFFIXES and len(images) < _MOST_SCREENSHOTS:
@@ -167,24 +167,24 @@ class Worktree:
         return images
 
     def remove(self) -> None:
-        """Edits that no ref holds are kept, as in `prepare`."""
+        """Delete the worktree. Edits that no ref holds are kept, as in `prepare`."""
         record = self._record()
         if record:
             self._save(replace(record, ready=False))
-            self._rescue(record)
+            self._keep_edits(record)
             for submodule in self._submodules(record):
                 submodule.remove()
         elif self._has_files():
-            self._rescue(_Record(self.path.name, []))
+            self._keep_edits(_Record(self.path.name, []))
         delete(self.path)
-        delete(self._own)
+        delete(self._git_dir)
 
-    def _rescue(self, record: _Record) -> None:
+    def _keep_edits(self, record: _Record) -> None:
         if record.branch is None or not self._has_files():
             return
         for submodule in self._submodules(record):
             if inner := submodule._record():
-                submodule._rescue(inner)
+                submodule._keep_edits(inner)
         with self._temporary_index(record) as (git, _):
             make_readable(git, self.path)
             tree = stage(git, self.path, set(record.copied))
@@ -203,7 +203,7 @@ class Worktree:
         for name in leftovers:
             if is_direct(self.path, Path(name).parent):
                 delete(self.path / name)
-        put(self._own / "info/sparse-checkout", sparse or "/*\n")
+        put(self._git_dir / "info/sparse-checkout", sparse or "/*\n")
         git = self._git().using({"core.sparseCheckout": "true"})
         if git.attempt("read-tree", "--reset", "-u", tree).status:
             delete(self._index)
@@ -211,20 +211,20 @@ class Worktree:
         git("clean", "-ffdq")
 
     def _to_copy(self, tree: str) -> list[str]:
-        """A tracked file is left as the branch has it."""
+        """List the untracked files to copy from the checkout. A tracked file is left as the branch has it."""
         if not (self._policy.copy and self.clone.checkout):
             return []
         return sorted(set(files_to_copy(self.clone.checkout, self._policy.copy)).difference(self.clone.files(tree)))
 
     @contextmanager
     def _staged(self, record: _Record) -> Iterator[tuple[str, Path]]:
-        """The worktree's files as a tree and as an index."""
+        """Yield the worktree's files as a tree and as an index."""
         with self._temporary_index(record) as (git, index):
             yield stage(git, self.path, set(record.copied)), index
 
     @contextmanager
     def _temporary_index(self, record: _Record) -> Iterator[tuple[Git, Path]]:
-        """So that no lock is taken or left behind."""
+        """Yield git with a copy of the index, so that no lock is taken or left behind."""
         with tempfile.TemporaryDirectory() as folder:
             index = Path(folder, "index")
             git = self._git().using(GIT_INDEX_FILE=str(index))
@@ -239,7 +239,9 @@ class Worktree:
         config = contents.lfs_config(self.clone)
         if ignores := self.clone.user_config.get("core.excludesfile"):
             config["core.excludesFile"] = ignores
-        return Git(self._own if (self._own / "commondir").exists() else self.clone.git.git_dir, self.path, config)
+        return Git(
+            self._git_dir if (self._git_dir / "commondir").exists() else self.clone.git.git_dir, self.path, config
+        )
 
     def _submodules(self, record: _Record) -> Sequence["Worktree"]:
         names = (name for name in record.submodules if is_direct(self.path, name))
@@ -256,24 +258,27 @@ class Worktree:
     def _has_files(self) -> bool:
         return self.path.is_dir() and not self.path.is_symlink() and any(self.path.iterdir())
 
-    def _is_whole(self, record: _Record) -> bool:
-        """An agent that writes to a deleted worktree makes a new folder, in which all else would seem deleted."""
+    def _is_intact(self, record: _Record) -> bool:
+        """Tell whether this is still the prepared folder.
+
+        An agent that writes to a deleted worktree makes a new one, in which all else would seem deleted.
+        """
         if not (record.ready and self._has_files()):
             return False
         return self.path.stat().st_ino == record.inode or (self.path / ".git").exists()
 
     def _prepared(self) -> _Record:
         record = self._record()
-        if not (record and self._is_whole(record)):
+        if not (record and self._is_intact(record)):
             raise FoundryError(f"{self.path} or its clone was removed during the run. The next run makes it again.")
         return record
 
     def _record(self) -> _Record | None:
         try:
-            return msgspec.convert(json.loads((self._own / "run.json").read_bytes()), _Record)
+            return msgspec.convert(json.loads((self._git_dir / "run.json").read_bytes()), _Record)
         except (FileNotFoundError, ValueError):
             return None
 
     def _save(self, record: _Record) -> None:
         # msgspec's own encoder refuses a file name that is not UTF-8.
-        put(self._own / "run.json", json.dumps(msgspec.structs.asdict(record)))
+        put(self._git_dir / "run.json", json.dumps(msgspec.structs.asdict(record)))

@@ -39,8 +39,8 @@ def test_a_killed_session_resumes_in_a_new_process_with_the_model_chosen_then(de
     model.on("dark theme", Run("echo $((6 * 7))-marker"), Say("Half done."), held)
     desk.once(held.reached.is_set, lambda: os.kill(desk.last(Process).pid, signal.SIGKILL))
     with desk.talk(model=first) as talk:
-        assert talk.say("Add a dark theme").outcome == Outcome.DONE
-        assert talk.say("Go on").outcome == Outcome.CRASHED
+        assert talk.send("Add a dark theme").outcome == Outcome.DONE
+        assert talk.send("Go on").outcome == Outcome.CRASHED
     session = desk.last(Session)
     model.on("Finish it", Say("Finished."))
 

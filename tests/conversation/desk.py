@@ -79,7 +79,7 @@ class Desk:
 
     def say(self, prompt, **options):
         with self.talk(**options) as conversation:
-            return conversation.say(prompt)
+            return conversation.send(prompt)
 
     def last(self, kind):
         return next((item for item in reversed(self.progress) if isinstance(item, kind)), None)

@@ -30,7 +30,7 @@ def test_a_resumed_run_counts_only_its_own_cost_and_does_not_repeat_history(desk
     desk.say("Add a theme")
 
     with desk.talk(resume=desk.last(Session)) as talk:
-        assert [talk.say("Fix it").text, talk.say("And again").text] == ["", ""]
+        assert [talk.send("Fix it").text, talk.send("And again").text] == ["", ""]
 
     assert desk.last(Usage) == Usage(200, 20, 1.0)
     assert desk.last(Session).usd == 1.5
@@ -108,9 +108,9 @@ def test_a_note_never_interrupts_and_goes_with_the_next_prompt(desk):
     desk.once(desk.inbox.pending, (desk.cwd / "posted").touch)
 
     with desk.talk() as talk:
-        assert talk.say("Add a theme").text == "Undisturbed."
+        assert talk.send("Add a theme").text == "Undisturbed."
         assert desk.inbox.pending()
-        talk.say("Fix the tests")
+        talk.send("Fix the tests")
 
     assert "Maria pushed" in desk.journal()[1]["text"]
     assert not desk.inbox.pending()
@@ -138,7 +138,7 @@ def test_stopping_ends_the_servers_that_the_agent_left_running(desk):
     desk.once((desk.cwd / "started").exists, lambda: setattr(desk.inbox, "stop", True))
 
     with desk.talk() as talk:
-        assert talk.say("Add a theme").outcome == Outcome.STOPPED
+        assert talk.send("Add a theme").outcome == Outcome.STOPPED
         servers = [identify(int((desk.cwd / name).read_text())) for name in ("tagged", "untagged")]
         assert all(map(is_alive, servers))
 

@@ -79,15 +79,15 @@ def test_a_commit_with_another_beneath_it_is_not_taken(foundry, fleet, ci_repo, 
     foundry.env["MAX_RETRIES"] = "1"
     issue = ci_repo.open_issue("Add tax")
     foundry.run("orchestrate")
-    link = TemporalClient(load_settings(foundry.env))
+    client = TemporalClient(load_settings(foundry.env)).connect()
     fleet.add("another", ENABLED_BACKENDS="claude")
-    claim = link.poll("foundry-codex", "faulty")
-    base = link.get(decode(claim.ticket, Ticket).job, Job).tips["trunk"]
+    claim = client.poll("foundry-codex", "faulty")
+    base = client.get(decode(claim.ticket, Ticket).job, Job).tips["trunk"]
     clone = Clone(shutil.copytree(next(foundry.home.glob("repos/*.git")), tmp_path / "copy.git"), "", "")
     beneath = clone.commit_files(base, {".github/workflows/ci.yml": b"Changed.\n"}, "Change CI")
     top = clone.commit_files(beneath, {"tax.py": b"RATE = 20\n"}, "Add tax")
     work = RunResult(Outcome.DONE, start=beneath if claims_to_start_there else base, commit=top, title="Add tax")
-    link.complete(claim, ProgressReport("faulty", 1, work=work, bundle=bundles.pack(clone, [top], [base])))
+    client.complete(claim, ProgressReport("faulty", 1, work=work, bundle=bundles.pack(clone, [top], [base])))
     foundry.settle()
     assert "was not taken" in foundry.status().reason and not issue.pulls
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from foundry_gh.demo.standin.store import MAINTAINER
-from foundry_gh.workspace.command import Git, Result
+from foundry_gh.workspace.command import Git, GitResult
 from foundry_gh.workspace.merging import merge_trees
 
 
 class _ServersGit(Git):
-    def raise_if_no_answer(self, command: str, result: Result) -> None:
+    def raise_if_no_answer(self, command: str, result: GitResult) -> None:
         """A story may break a repo here on purpose, and the API must still answer."""
 
 
