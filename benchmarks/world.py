@@ -17,8 +17,8 @@ import psutil
 from msgspec.structs import replace
 
 from foundry_gh.config import load_settings
-from foundry_gh.core import marks
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.events import HeadSeen, Published
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, RunResult, Usage
 from foundry_gh.core.task import State
 from foundry_gh.engine.context import Engine
@@ -106,9 +106,9 @@ class World:
                 engine.registry.update_task(task.id, pr=pr.number, pr_id=f"node:{pr.id}", pr_url=pr.url)
                 run = _finished_build(engine.registry.last_id("runs") + 1, task, heads[repo])
                 engine.registry.add_run(run)
-                engine.log(task.id, "published", "Pushed.", key=marks.published(run.id))
+                engine.log(task.id, Published(run.id), "Pushed.")
                 risk = {"risk": "medium", "why": "it changes code", "interface": False}
-                engine.log(task.id, "head", "Seen.", key=marks.seen(heads[repo]), data=risk)
+                engine.log(task.id, HeadSeen(heads[repo], **risk), "Seen.")
         with self.unpaced():
             for _ in range(2):
                 self.run("check")

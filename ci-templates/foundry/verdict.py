@@ -111,9 +111,8 @@ def read_marker(body: str) -> tuple[str, str, str] | None:
 def write_point(point: Point) -> str:
     path = escape_for_github(re.sub(r"[`\s]", " ", point.path))
     place = f" `{path}{f':{point.line}' if point.line else ''}`" if path else ":"
-    return f"**{'blocking' if point.blocking else 'minor'}**{place} " + escape_for_github(point.text).replace(
-        "\n", "\n  "
-    )
+    severity = "blocking" if point.blocking else "minor"
+    return f"**{severity}**{place} " + escape_for_github(point.text).replace("\n", "\n  ")
 
 
 def write_body(heading: str, verdict: Verdict) -> str:

@@ -11,6 +11,7 @@ from foundry_gh.bot import parsing
 from foundry_gh.bot.commands import resolve_task, run_command
 from foundry_gh.bot.parsing import BotRequest
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.events import CommandReceived, CommandRefused, Once
 from foundry_gh.core.text import one_line
 from foundry_gh.engine.context import Engine
 from foundry_gh.notify.errors import Misconfigured
@@ -41,7 +42,7 @@ def listen(stop: threading.Event, open_engine: Callable[[], Engine]) -> None:
                 log.warning("%s", engine.redact(str(failure)))
             lasting = isinstance(failure, Misconfigured)
             if lasting:
-                engine.log("", "note", str(failure), notice=True, key=f"telegram:{time.strftime('%F')}:{failure}")
+                engine.log("", Once(f"telegram:{time.strftime('%F')}:{failure}"), str(failure), notice=True)
             stop.wait(PAUSE_WHEN_MISCONFIGURED if lasting else min(listener.failures / 2, LONGEST_PAUSE))
     deadline = time.monotonic() + FINISH_SECONDS
     for thread in listener.threads:
@@ -88,11 +89,11 @@ class _Listener:
             refusal = f"{who} is not in TG_ALLOWED_USERS."
             # Told once, or anyone in the group could use up the messages that all tasks share.
             if request.user not in self._refused_users:
-                self._engine.log("", "refused command", _describe(request), by=request.by, key=request.key)
+                self._engine.log("", CommandRefused(request.key), _describe(request), by=request.by)
             elif not request.press:
                 return
             self._refused_users.add(request.user)
-        elif not self._engine.log("", "command", _describe(request), by=request.by, key=request.key):
+        elif not self._engine.log("", CommandReceived(request.key), _describe(request), by=request.by):
             refusal = "Telegram delivered that twice. It is carried out only once."
         else:
             try:

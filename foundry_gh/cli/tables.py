@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from foundry_gh.core.task import BY_URGENCY, Event
+from foundry_gh.core.events import Event
+from foundry_gh.core.task import BY_URGENCY
 from foundry_gh.core.text import printable
 
 if TYPE_CHECKING:

@@ -2,8 +2,8 @@
 
 import re
 
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
+from foundry_gh.core.events import HeadSeen
 from foundry_gh.core.text import clip, escape_for_github, one_line
 from foundry_gh.core.trust import own_marker
 
@@ -13,12 +13,13 @@ _MOST_ITEMS = 60
 
 def section(case: Case) -> str:
     """A run's work is pushed only once its mechanical checks pass, so for those the result is the commit."""
-    task, results = case.task, [run.result for run in case.history.writers if run.result and run.result.commit]
+    task = case.task
+    results = [run.result for run in case.history.writers if run.result and run.result.commit]
     if not results:
         return ""
     last = results[-1]
     # Reviews of a commit that is older than the spec were given without these criteria.
-    accepted = case.gates[1:3] == "RK" and not case.waived and _is_newer_than_the_spec(case)
+    accepted = case.gates.blocking_reviews_passed and not case.waived and _is_newer_than_the_spec(case)
     sign, standing = ("✅", "accepted") if accepted else ("⏳", "not yet accepted")
     lines = [f"✅ {one_line(check, 300)} (on {last.commit[:7]})" for check in task.acceptance.mechanical]
     lines += [f"{sign} {one_line(each, 300)}: {standing} by the reviewers" for each in task.acceptance.prose(task.spec)]
@@ -34,11 +35,11 @@ def section(case: Case) -> str:
 
 
 def _is_newer_than_the_spec(case: Case) -> bool:
-    seen = case.marks.get(marks.seen(case.reviewed_heads[-1]))
+    seen = case.events.find(HeadSeen, head=case.reviewed_heads[-1])
     return seen is not None and seen.at >= case.task.pinned_at
 
 
 def with_section(body: str, text: str) -> str:
-    """Whatever people have written round it stays."""
+    """Put the section into a PR's description. Whatever people have written round it stays."""
     replaced, count = re.subn(f"{_BEGIN}.*?{_END}", lambda _: text, body, count=1, flags=re.DOTALL)
     return replaced if count or not text else f"{body}\n\n{text}"

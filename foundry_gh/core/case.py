@@ -5,13 +5,10 @@ from functools import cached_property
 from foundry_gh.core.ci import Ci, triage
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.feedback import Feedback, gather
+from foundry_gh.core.gates import NO_GATES, REVIEW_GATES, Gate, Gates
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.reviews import Reviewer, judge
-from foundry_gh.core.task import NO_GATES
 from foundry_gh.core.verdict import APPROVE
-
-ALL_GATES = "CRKGS"
-GATE_NAMES = ("CI", "Claude", "Codex", "Gemini", "In sync")
 
 
 class Case(Facts):
@@ -33,13 +30,15 @@ class Case(Facts):
         return self.pr.merge_state == "BEHIND" and not self.pr.has_queue
 
     @cached_property
-    def gates(self) -> str:
+    def gates(self) -> Gates:
         if self.snapshot.pr is None or self.head_is_old:
             return NO_GATES
-        shut = {reviewer.name for reviewer in self.reviewers if not self._satisfied(reviewer)}
-        in_sync = self.pr.conflicting is False and not self.behind
-        passed = [self.ci.passed, *(name not in shut for name in REVIEWERS), in_sync]
-        return "".join(letter if ok else "." for letter, ok in zip(ALL_GATES, passed, strict=True))
+        shut = {REVIEW_GATES[reviewer.name] for reviewer in self.reviewers if not self._satisfied(reviewer)}
+        if not self.ci.passed:
+            shut.add(Gate.CI)
+        if self.pr.conflicting is not False or self.behind:
+            shut.add(Gate.IN_SYNC)
+        return Gates(set(Gate) - shut)
 
     def _satisfied(self, reviewer: Reviewer) -> bool:
         if reviewer.advisory:

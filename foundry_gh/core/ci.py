@@ -4,9 +4,11 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from foundry_gh.core import marks
 from foundry_gh.core.decision import Note, Rerun
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import Approved, BaseWasRed, CiRestarted, Once, RerunRequested
 from foundry_gh.core.facts import Facts
+from foundry_gh.core.gates import Gate
 from foundry_gh.core.snapshot import Check, CheckStatus
 from foundry_gh.core.text import listed, one_line
 
@@ -34,7 +36,7 @@ class Ci(Struct, frozen=True):
     state: CiState
     text: str
     checks: tuple[Check, ...] = ()
-    """Those that failed."""
+    """The checks that failed."""
     rerun: Rerun | None = None
     notes: tuple[Note, ...] = ()
 
@@ -44,7 +46,7 @@ class Ci(Struct, frozen=True):
 
 
 def triage(facts: Facts) -> Ci:
-    checks = _theirs(facts, facts.pr.checks)
+    checks = _repos_own(facts, facts.pr.checks)
     return (
         _unfinished(facts, checks)
         or _without_a_pass(facts, checks)
@@ -56,11 +58,15 @@ def triage(facts: Facts) -> Ci:
 def rerun_once(facts: Facts, checks: list[Check], *, failed_only: bool = True) -> Rerun | None:
     """The re-run that one of these checks has not had yet. Only Actions can be asked for one."""
     for check in checks:
-        key = marks.rerun(facts.pr.head, check.run_id, facts.task.nudges)
-        if check.run_id and key not in facts.marks:
+        if check.run_id and not rerun_of(facts, check):
             ids = tuple(other.id for other in checks if other.run_id == check.run_id)
-            return Rerun(key, check.run_id, ids, failed_only)
+            return Rerun(RerunRequested(facts.pr.head, check.run_id, facts.task.nudges, ids), failed_only)
     return None
+
+
+def rerun_of(facts: Facts, check: Check) -> RerunRequested | None:
+    """The re-run that Foundry asked for since the last nudge, if it did."""
+    return facts.events.find(RerunRequested, head=facts.pr.head, workflow_run=check.run_id, nudges=facts.task.nudges)
 
 
 def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
@@ -71,11 +77,12 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
     if not running:
         return None
     # A check can start again days after the head was seen, and then has the whole of CI_TIMEOUT before it.
-    text, restarted = f"CI to finish {_names(running)}", marks.ci_restarted(pr.head)
-    if facts.task.head == pr.head and facts.task.gates.startswith("C"):
-        note = Note(f"{restarted}{facts.now}", "CI has started again.", notice=False)
+    text = f"CI to finish {_names(running)}"
+    if facts.task.head == pr.head and Gate.CI in facts.task.gates:
+        note = Note(CiRestarted(pr.head, facts.now), "CI has started again.", notice=False)
         return Ci(CiState.PENDING, text, notes=(note,))
-    waited = min([facts.waited, *(facts.since(key) for key in facts.marks if key.startswith(restarted))])
+    restarts = facts.events.matching(CiRestarted, head=pr.head)
+    waited = min([facts.waited, *map(facts.since, restarts)])
     if waited > facts.settings.ci_timeout:
         return Ci(CiState.STUCK, f"CI did not finish {_names(running)} within CI_TIMEOUT: {pr.url}/checks")
     return Ci(CiState.PENDING, text)
@@ -83,20 +90,20 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
 
 def _being_replaced(facts: Facts, check: Check) -> bool:
     """For a while after a re-run is asked for, GitHub still shows the old result."""
-    asked = facts.marks.get(marks.rerun(facts.pr.head, check.run_id, facts.task.nudges))
-    return bool(asked and check.id in asked.data["checks"] and facts.awake - asked.awake < 5 * GRACE)
+    asked = rerun_of(facts, check)
+    return bool(asked and check.id in asked.checks and facts.awake - asked.awake < 5 * GRACE)
 
 
 def _without_a_pass(facts: Facts, checks: list[Check]) -> Ci | None:
     failed, cancelled = _having(checks, CheckStatus.FAILED), _having(checks, CheckStatus.CANCELLED)
-    was_red = facts.marks.get(marks.base_was_red(facts.pr.head))
-    inherited = set(was_red.data["checks"] if was_red else ())
+    was_red = facts.events.find(BaseWasRed, head=facts.pr.head)
+    inherited = set(was_red.checks if was_red else ())
     own = [check for check in failed if not _red_on_base(facts, check, was_red=check.name in inherited)]
 
     if failed and not own:
         return _base_is_red(facts, failed)
     # A re-run would test the same merge with the broken base, so only a new commit can show the recovery.
-    if was_red and was_red.data["base"] != facts.pr.base_head and any(check.name in inherited for check in own):
+    if was_red and was_red.base != facts.pr.base_head and any(check.name in inherited for check in own):
         return Ci(CiState.BASE_RECOVERED, f"{facts.pr.base} has recovered.")
     if rerun := rerun_once(facts, own + cancelled):
         return Ci(CiState.PENDING, f"a re-run of {_names(own + cancelled)}", rerun=rerun)
@@ -108,21 +115,25 @@ def _without_a_pass(facts: Facts, checks: list[Check]) -> Ci | None:
 
 
 def _red_on_base(facts: Facts, check: Check, *, was_red: bool) -> bool:
-    """What was red stays so until the base passes it, or finishes without it."""
-    base = _theirs(facts, facts.pr.base_checks)
+    """Whether the base fails this check too. Once red, it is so until it passes there, or CI ends without it."""
+    base = _repos_own(facts, facts.pr.base_checks)
     results = {other.status for other in base if (other.name, other.workflow) == (check.name, check.workflow)}
     if not was_red:
         return CheckStatus.FAILED in results
-    return results != {CheckStatus.PASSED} if results else not base or bool(_having(base, CheckStatus.RUNNING))
+    if results:
+        return results != {CheckStatus.PASSED}
+    return not base or bool(_having(base, CheckStatus.RUNNING))
 
 
 def _base_is_red(facts: Facts, failed: list[Check]) -> Ci:
     pr, names = facts.pr, sorted(check.name for check in failed)
     text = f"{_names(failed)} failed on {pr.base} too. Work goes on when {pr.base} recovers."
-    was_red = Note(marks.base_was_red(pr.head), text, notice=False, data={"checks": names, "base": pr.base_head})
+    was_red = BaseWasRed(pr.head, tuple(names), pr.base_head)
+    if was_red in facts.events:
+        return Ci(CiState.BASE_RED, text, tuple(failed))
     # One notice for one breakage, however many PRs meet it and however often the base moves meanwhile.
-    breakage = marks.digest(facts.repo.id, pr.base, names, int(facts.now // 86400))
-    notes = () if was_red.key in facts.marks else (was_red, Note(breakage, f"{facts.task.repo}: {text}", shared=True))
+    breakage = Once(digest(facts.repo.id, pr.base, names, int(facts.now // 86400)))
+    notes = (Note(was_red, text, notice=False), Note(breakage, f"{facts.task.repo}: {text}", shared=True))
     return Ci(CiState.BASE_RED, text, tuple(failed), notes=notes)
 
 
@@ -138,7 +149,7 @@ def _unreported(facts: Facts, checks: list[Check]) -> Ci | None:
     # A quick check can be green before a slow one has even been listed.
     workflows = {check.workflow for check in checks}
     awaited = [name for name in _pr_workflows(facts) if name not in workflows]
-    awaited += [c.name for c in _theirs(facts, facts.pr.base_checks) if not c.workflow and c.name not in reported]
+    awaited += [c.name for c in _repos_own(facts, facts.pr.base_checks) if not c.workflow and c.name not in reported]
     if facts.waited < GRACE and (awaited or not _having(checks, CheckStatus.PASSED)):
         return Ci(CiState.PENDING, f"{one_line(listed(awaited)) or 'CI'} to begin")
     return None
@@ -157,10 +168,10 @@ def _passed(facts: Facts, checks: list[Check]) -> Ci:
 def _untested(facts: Facts, checks: list[Check]) -> Ci:
     if checks:
         return Ci(CiState.UNTESTED, "Every check was skipped, so nothing was tested.")
-    expected = _pr_workflows(facts) or [check.name for check in _theirs(facts, facts.pr.base_checks)]
+    expected = _pr_workflows(facts) or [check.name for check in _repos_own(facts, facts.pr.base_checks)]
     if not expected:
         return Ci(CiState.UNTESTED, "The repo has no CI, so nothing was tested.")
-    if marks.approved("untested", facts.pr.head) in facts.marks:
+    if Approved("untested", facts.pr.head) in facts.events:
         return Ci(CiState.UNTESTED, "No check ran, so nothing was tested.")
     names = one_line(listed(expected))
     if facts.waited > facts.settings.ci_start_timeout:
@@ -168,8 +179,8 @@ def _untested(facts: Facts, checks: list[Check]) -> Ci:
     return Ci(CiState.PENDING, f"{names} to begin")
 
 
-def _theirs(facts: Facts, checks: tuple[Check, ...]) -> list[Check]:
-    """Foundry's own gate, review jobs and statuses are not CI."""
+def _repos_own(facts: Facts, checks: tuple[Check, ...]) -> list[Check]:
+    """The checks that are the repo's CI, which Foundry's own workflows and statuses are not."""
     own = {workflow.name for workflow in facts.repo.workflows if workflow.file in OWN_WORKFLOWS}
     return [check for check in checks if check.workflow not in own and not check.name.startswith(OWN_STATUS)]
 

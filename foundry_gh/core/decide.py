@@ -6,11 +6,21 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
+from foundry_gh.core.digest import digest
 from foundry_gh.core.rules import ending, fixing, merging, preparing, reviewing, writing
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
 RETRY_REFUSED = 300
+_USUAL_COMMANDS = {
+    State.QUEUED: "check",
+    State.RUNNING: "logs -f",
+    State.REVIEWING: "check",
+    State.READY: "merge",
+    State.ATTENTION: "nudge",
+    State.MERGED: "cleanup",
+    State.CLOSED: "respawn",
+}
 
 RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.stay_ended,
@@ -59,21 +69,26 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
 
 def decide(case: Case) -> Decision:
     decision = next(decision for rule in RULES if (decision := rule(case)))
-    decision = replace(decision, gates=decision.gates or case.gates)
-    return _with_refusal(case, _with_wait_for_a_worker(case, decision))
+    decision = _with_wait_for_a_worker(case, decision)
+    decision = _with_refusal(case, decision)
+    command = decision.command or case.command(_USUAL_COMMANDS[decision.state])
+    return replace(decision, gates=decision.gates or case.gates, command=command)
 
 
 def _with_wait_for_a_worker(case: Case, decision: Decision) -> Decision:
-    waits = [run.remote.waiting for run in case.history.live if run.remote and run.request.purpose is not Purpose.ASK]
-    if any(waits) and not decision.action and decision.state is not State.ATTENTION:
-        return replace(decision, reason=next(filter(None, waits)))
+    if decision.action or decision.state is State.ATTENTION:
+        return decision
+    for run in case.history.live:
+        if run.remote and run.remote.waiting and run.request.purpose is not Purpose.ASK:
+            return replace(decision, reason=run.remote.waiting)
     return decision
 
 
 def _with_refusal(case: Case, decision: Decision) -> Decision:
     refusal = case.task.refusal
-    if not refusal or refusal.action != repr(decision.action):
+    if not refusal or refusal.action != digest(decision.action):
         return decision
     # Trying again now and then is how the task leaves `attention` by itself once the cause is gone.
     due = case.awake - refusal.awake >= RETRY_REFUSED or refusal.awake < case.task.nudged_awake
-    return replace(decision, state=State.ATTENTION, reason=refusal.text, action=decision.action if due else None)
+    action = decision.action if due else None
+    return replace(decision, state=State.ATTENTION, reason=refusal.text, action=action, command=case.command("nudge"))

@@ -1,104 +1,102 @@
-"""What a rule answers: a state, the reason for it, and at most one thing to do."""
-
-from typing import Any
+"""What a rule answers: a state, the reason for it, and at most one action."""
 
 from msgspec import Struct
 
+from foundry_gh.core.events import AcceptanceShown, Approved, Payload, RerunRequested
+from foundry_gh.core.gates import Gates
 from foundry_gh.core.run import RunRequest
 from foundry_gh.core.task import State
 
 
 class Action(Struct, frozen=True):
+    """Each action has a tag, which completes "Foundry could not ..." and is stored when it is refused."""
+
     def __str__(self) -> str:
-        return "".join(f" {c.lower()}" if c.isupper() else c for c in type(self).__name__).strip()
+        return str(self.__struct_config__.tag)
 
 
-class Start(Action, frozen=True):
+class Start(Action, frozen=True, tag="start"):
     request: RunRequest
 
     def __str__(self) -> str:
         return f"start a {self.request.purpose} run with {self.request.agent_model}"
 
 
-class Stop(Action, frozen=True):
+class Stop(Action, frozen=True, tag="stop"):
     run_ids: tuple[int, ...]
 
 
-class PinAgain(Action, frozen=True):
+class PinAgain(Action, frozen=True, tag="pin again"):
     pass
 
 
-class TellOfPush(Action, frozen=True):
-    key: str
-
-
-class Publish(Action, frozen=True):
-    run_id: int
-
-
-class OpenPr(Action, frozen=True):
-    pass
-
-
-class FindPr(Action, frozen=True):
-    key: str
-
-
-class AssessRisk(Action, frozen=True):
+class TellOfPush(Action, frozen=True, tag="tell of push"):
     head: str
-    key: str
 
 
-class PostReview(Action, frozen=True):
+class Publish(Action, frozen=True, tag="publish"):
     run_id: int
 
 
-class PostAnswers(Action, frozen=True):
+class OpenPr(Action, frozen=True, tag="open pr"):
+    pass
+
+
+class FindPr(Action, frozen=True, tag="find pr"):
+    pass
+
+
+class AssessRisk(Action, frozen=True, tag="assess risk"):
+    head: str
+    moved_base: str = ""
+    """For a head that was assessed before, the new tip of its base."""
+
+
+class PostReview(Action, frozen=True, tag="post review"):
     run_id: int
 
 
-class ShowAcceptance(Action, frozen=True):
-    key: str
+class PostAnswers(Action, frozen=True, tag="post answers"):
+    run_id: int
 
 
-class AskForScreenshots(Action, frozen=True):
-    key: str
+class ShowAcceptance(Action, frozen=True, tag="show acceptance"):
+    shown: AcceptanceShown
 
 
-class ResolveThreads(Action, frozen=True):
+class AskForScreenshots(Action, frozen=True, tag="ask for screenshots"):
+    pass
+
+
+class ResolveThreads(Action, frozen=True, tag="resolve threads"):
     thread_ids: tuple[str, ...]
 
 
-class Rerun(Action, frozen=True):
-    key: str
-    run_id: int
-    check_ids: tuple[int, ...]
+class Rerun(Action, frozen=True, tag="rerun"):
+    requested: RerunRequested
     failed_only: bool = True
-    errors: int = 0
-    """For a reviewer, how many `error` verdicts it had posted, so that one more is seen as the answer."""
 
 
-class MergeBase(Action, frozen=True):
+class MergeBase(Action, frozen=True, tag="merge base"):
     head: str
 
 
-class Merge(Action, frozen=True):
+class Merge(Action, frozen=True, tag="merge"):
     head: str
 
 
-class CloseIssue(Action, frozen=True):
-    key: str
+class CloseIssue(Action, frozen=True, tag="close issue"):
+    pass
 
 
 class Note(Struct, frozen=True):
-    """Recorded once for its key, however many passes decide it."""
+    """An event that is recorded once for its key, however many passes decide it."""
 
-    key: str
+    payload: Payload
     text: str
     notice: bool = True
     shared: bool = False
-    """Once for all tasks, rather than once for each."""
-    data: dict[str, Any] = {}
+    """Recorded once for all tasks, rather than once for each."""
 
 
 class Decision(Struct, frozen=True):
@@ -106,12 +104,25 @@ class Decision(Struct, frozen=True):
     reason: str
     action: Action | None = None
     notes: tuple[Note, ...] = ()
-    gates: str = ""
+    gates: Gates | None = None
     """Filled in by `decide`, unless the rule gave them."""
+    command: str = ""
+    """What a person would type next. Filled in by `decide`, unless the rule gave it."""
     in_line: bool = False
     may_merge: bool = False
     """Everything is known, and nothing is in the way."""
-    approval: str = ""
-    """The mark that `foundry approve` writes, where what is left is a matter of judgement."""
+    approval: Approved | None = None
+    """What `foundry approve` records, where what is left is a matter of judgement."""
+    waits_for_person: bool = False
+    """Nothing is wrong, but the next move is a person's, on GitHub."""
     quiet: bool = False
     """A shared note has told the person, so the change of state is no notice."""
+
+    @property
+    def approvable_commit(self) -> str:
+        return self.approval.commit if self.approval else ""
+
+
+def suggest(state: State, reason: str, command: str, approval: Approved | None = None) -> Decision:
+    """A decision whose reason ends with the command to type."""
+    return Decision(state, f"{reason} {command}", command=command, approval=approval)

@@ -1,23 +1,23 @@
 """Everything that a rule may know about one task at one moment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec import Struct
 
-from foundry_gh.core import marks
 from foundry_gh.core.dependencies import Waits
+from foundry_gh.core.events import Approved, BaseMerged, Event, EventLog, HeadSeen, Payload, Published, Pushed
 from foundry_gh.core.history import History
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Message, MessageKind, Outcome, Run
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.snapshot import PullRequest, Repo, Snapshot
-from foundry_gh.core.task import Event, Task
+from foundry_gh.core.task import State, Task
 
 
 class Cooldown(Struct, frozen=True):
-    """An agent that no task uses until `until`, when one run may try it."""
+    """A time in which no task uses an agent. At `until`, one run may try it."""
 
     cause: Outcome
     text: str
@@ -48,7 +48,7 @@ class Facts:
     task: Task
     runs: Sequence[Run]
     messages: Sequence[Message]
-    marks: Mapping[str, Event]
+    events: EventLog
     snapshot: Snapshot
     repo: Repo
     policy: Policy
@@ -78,53 +78,65 @@ class Facts:
         return any(message.kind is MessageKind.STEER and message.run is None for message in self.messages)
 
     @property
-    def waited(self) -> float:
-        """Since the head was first seen, or a person last nudged."""
-        return self.since(marks.seen(self.pr.head))
+    def waiting_state(self) -> State:
+        """The task's state while it waits for something other than a person."""
+        return State.REVIEWING if self.task.pr else State.QUEUED
 
-    def since(self, key: str) -> float:
-        """Since that mark was made, or a person last nudged."""
-        mark = self.marks.get(key)
-        return self.awake - max(mark.awake, self.task.nudged_awake) if mark else 0
+    def command(self, verb: str) -> str:
+        return f"foundry {verb} {self.task.id}"
+
+    @cached_property
+    def head_seen(self) -> HeadSeen | None:
+        return self.events.find(HeadSeen, head=self.pr.head)
+
+    @property
+    def waited(self) -> float:
+        """Seconds since the head was first seen, or a person last nudged."""
+        return self.since(self.head_seen)
+
+    def since(self, event: Event | Payload | None) -> float:
+        """Seconds since that event, or since a person last nudged. Zero if it has not happened."""
+        return self.awake - max(event.awake, self.task.nudged_awake) if event else 0
 
     @property
     def nudged(self) -> bool:
-        seen = self.marks.get(marks.seen(self.pr.head))
-        return seen is not None and self.task.nudged_awake > seen.awake
+        return self.head_seen is not None and self.task.nudged_awake > self.head_seen.awake
 
     @property
     def waived(self) -> bool:
-        """A person has accepted this head with the findings that are left on it."""
-        return any(marks.approved("findings", head) in self.marks for head in self.reviewed_heads)
+        """Whether a person has accepted this head with the findings that are left on it."""
+        return any(Approved("findings", head) in self.events for head in self.reviewed_heads)
 
     @cached_property
     def reviewed_heads(self) -> tuple[str, ...]:
         """The head, then those whose reviews it keeps because Foundry only merged the base into them."""
         heads = [self.pr.head]
-        while merge := self.marks.get(marks.base_merged(heads[-1])):
-            heads.append(merge.data["onto"])
+        while merge := self.events.find(BaseMerged, commit=heads[-1]):
+            heads.append(merge.onto)
         return tuple(heads)
 
     @property
     def only_merged_the_base(self) -> bool:
-        """The head is Foundry's update of a commit whose round was over."""
+        """Whether the head is Foundry's update of a commit whose round was over."""
         return len(self.reviewed_heads) > 1
 
     @cached_property
-    def pushes(self) -> list[Event]:
-        return [event for key, event in self.marks.items() if key.startswith(marks.PUSHED)]
+    def pushes(self) -> list[Pushed]:
+        return [event.payload(Pushed) for event in self.events.matching(Pushed)]
 
     @property
     def head_is_old(self) -> bool:
-        """GitHub shows a commit that Foundry has since pushed over."""
-        replaced = any(self.pr.head in push.data["over"] for push in self.pushes)
-        accepted = marks.approved("reset", self.pr.head) in self.marks
-        return replaced and not accepted and self.pr.head != self.pushes[-1].data["commit"]
+        """Whether GitHub shows a commit that Foundry has since pushed over."""
+        head = self.pr.head
+        replaced = any(head in push.over for push in self.pushes)
+        return replaced and head != self.pushes[-1].commit and Approved("reset", head) not in self.events
 
     @property
     def unpublished(self) -> Run | None:
         """The run whose commit holds all the work that is not on the remote."""
         for run in reversed(self.history.writers):
-            if run.result and (run.result.commit or run.result.outcome is Outcome.NO_CHANGE):
-                return run if run.result.commit and marks.published(run.id) not in self.marks else None
+            if run.result and run.result.commit:
+                return None if Published(run.id) in self.events else run
+            if run.outcome is Outcome.NO_CHANGE:
+                return None
         return None

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 
 from msgspec import Struct
 
-from foundry_gh.core import marks
+from foundry_gh.core.digest import digest
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.reviews import Reviewer
 from foundry_gh.core.run import Finding
@@ -20,16 +21,26 @@ ADVICE = "advice:"
 _COMMAND = re.compile(r"\s*/foundry\s+(\S.*)", re.IGNORECASE | re.DOTALL)
 
 
+class Weight(Enum):
+    """What a reviewer's finding is worth. `Feedback` explains each, and leaves out those that are settled."""
+
+    BLOCKING = auto()
+    ADVICE = auto()
+    DISPUTED = auto()
+    MINOR = auto()
+    SETTLED = auto()
+
+
 class Feedback(Struct, frozen=True):
     people: tuple[Finding, ...]
     blocking: tuple[Finding, ...]
     """Reviewers' findings that are worth a round."""
     advice: tuple[Finding, ...]
-    """Worth a round once in a task."""
+    """Findings that are worth a round once in a task."""
     disputed: tuple[Finding, ...]
-    """Hold a gate shut, but are worth no further round: declined before, or minor."""
+    """Findings that hold a gate shut, but are worth no further round: declined before, or minor."""
     minor: tuple[Finding, ...]
-    """Fixed along with the others, if there are others."""
+    """Findings that are fixed along with the others, if there are others."""
 
     @property
     def for_a_fix(self) -> tuple[Finding, ...]:
@@ -37,40 +48,50 @@ class Feedback(Struct, frozen=True):
 
 
 def same_point(a: Finding, b: Finding) -> bool:
-    """A model seldom repeats itself to the letter."""
+    """Whether two findings say the same. A model seldom repeats itself to the letter."""
     words_a, words_b = (set(re.findall(r"\w+", finding.point.text.lower())) for finding in (a, b))
     alike = len(words_a & words_b) >= 0.7 * len(words_a | words_b)
     return alike and (a.source, a.point.path) == (b.source, b.point.path)
 
 
 def gather(facts: Facts, reviewers: Sequence[Reviewer]) -> Feedback:
-    fixes = facts.history.fixes
-    answered = [finding for fix in fixes for finding in fix.request.findings]
-    declined = [finding for fix in facts.history.budgeted_fixes for finding in fix.declined]
-    heard = {finding.source for fix in facts.history.budgeted_fixes for finding in fix.request.findings}
-    done = {finding.id for finding in answered}
-    blocking: list[Finding] = []
-    disputed: list[Finding] = []
-    minor: list[Finding] = []
-    advice = [finding for finding in _from_apps(facts) if finding.id not in done]
-
+    answered_ids = {finding.id for finding in _answered(facts)}
+    people = tuple(finding for finding in _from_people(facts) if finding.id not in answered_ids)
+    by_weight: dict[Weight, list[Finding]] = {weight: [] for weight in Weight}
+    by_weight[Weight.ADVICE] += [finding for finding in _from_apps(facts) if finding.id not in answered_ids]
     for reviewer in reviewers:
-        objects = reviewer.verdict == CHANGES and not facts.waived
-        only_minor = not any(finding.point.blocking for finding in reviewer.findings)
         for finding in reviewer.findings:
-            refused = any(same_point(finding, earlier) for earlier in declined)
-            if objects and not reviewer.advisory and (finding.point.blocking or only_minor):
-                worth_a_round = not refused and (finding.point.blocking or reviewer.name not in heard)
-                (blocking if worth_a_round else disputed).append(finding)
-            elif objects and reviewer.advisory and not any(same_point(finding, earlier) for earlier in answered):
-                advice.append(finding)
-            elif not refused:
-                minor.append(finding)
+            by_weight[_weigh(facts, reviewer, finding)].append(finding)
+    if not _can_afford_advice(facts):
+        by_weight[Weight.MINOR] += by_weight[Weight.ADVICE]
+        by_weight[Weight.ADVICE] = []
+    return Feedback(
+        people,
+        blocking=tuple(by_weight[Weight.BLOCKING]),
+        advice=tuple(by_weight[Weight.ADVICE]),
+        disputed=tuple(by_weight[Weight.DISPUTED]),
+        minor=tuple(by_weight[Weight.MINOR]),
+    )
 
-    if any(fix.request.key.startswith(ADVICE) for fix in fixes) or not _can_afford_advice(facts):
-        advice, minor = [], minor + advice
-    people = [finding for finding in _from_people(facts) if finding.id not in done]
-    return Feedback(tuple(people), tuple(blocking), tuple(advice), tuple(disputed), tuple(minor))
+
+def _answered(facts: Facts) -> list[Finding]:
+    return [finding for fix in facts.history.fixes for finding in fix.request.findings]
+
+
+def _weigh(facts: Facts, reviewer: Reviewer, finding: Finding) -> Weight:
+    fixes = facts.history.budgeted_fixes
+    declined = any(same_point(finding, earlier) for fix in fixes for earlier in fix.declined)
+    objects = reviewer.verdict == CHANGES and not facts.waived
+    if objects and reviewer.advisory:
+        if not any(same_point(finding, earlier) for earlier in _answered(facts)):
+            return Weight.ADVICE
+    elif objects and finding.point.blocking:
+        return Weight.DISPUTED if declined else Weight.BLOCKING
+    elif objects and not any(other.point.blocking for other in reviewer.findings):
+        # A reviewer that objects over minor points alone gets one round for them.
+        heard = any(earlier.source == reviewer.name for fix in fixes for earlier in fix.request.findings)
+        return Weight.DISPUTED if declined or heard else Weight.BLOCKING
+    return Weight.SETTLED if declined else Weight.MINOR
 
 
 def objectors(facts: Facts) -> dict[str, list[Comment]]:
@@ -94,8 +115,10 @@ def unmet_requests(facts: Facts) -> list[Finding]:
 
 
 def _can_afford_advice(facts: Facts) -> bool:
-    """Advice alone never spends an attempt, or stops a task on a spent budget."""
+    """Advice alone starts one fix in a task, and never spends an attempt or stops a task on a spent budget."""
     history, settings = facts.history, facts.settings
+    if any(fix.request.key.startswith(ADVICE) for fix in history.fixes):
+        return False
     return history.fixes_this_attempt < settings.max_review_fixes and not history.spent_budget(settings, facts.awake)
 
 
@@ -120,7 +143,7 @@ def _from_people(facts: Facts) -> Iterator[Finding]:
 
 
 def _from_apps(facts: Facts) -> Iterator[Finding]:
-    """Only what they pin to a line: their other comments are summaries, greetings and notices."""
+    """Only what review apps pin to a line counts: their other comments are summaries, greetings and notices."""
     for thread in facts.pr.threads:
         if not thread.resolved and thread.comments and by_bot(thread.comments[0], REVIEW_APPS):
             yield _finding(thread.comments[0], thread.comments[0].body, thread)
@@ -132,4 +155,4 @@ def _finding(comment: Comment, text: str, thread: Thread | None = None) -> Findi
     # The suffix keeps a person who is called `claude` apart from the reviewer.
     source = f"{comment.author.login} ({'maintainer' if person else 'app'})"
     point = Point(clip(visible(text), 20_000), person, path, line)
-    return Finding(marks.digest(comment.id)[:6], source, point, by_person=person, thread_id=thread_id)
+    return Finding(digest(comment.id)[:6], source, point, by_person=person, thread_id=thread_id)

@@ -1,7 +1,7 @@
 """Counters, all derived from a task's runs."""
 
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 from foundry_gh.core.run import Purpose, Run, Stage
 from foundry_gh.core.settings import AgentModel, Settings
@@ -12,7 +12,7 @@ def completed(run: Run) -> bool:
 
 
 def failed(run: Run) -> bool:
-    """In a way that spends an attempt."""
+    """Whether the run failed in a way that spends an attempt."""
     return run.outcome is not None and not run.outcome.blameless and not completed(run)
 
 
@@ -40,7 +40,7 @@ class History:
 
     @property
     def agent_model(self) -> AgentModel | None:
-        """Who last worked on it, which after a rest or an escalation is not who it was routed to."""
+        """Who last worked on the task, which after a cooldown or an escalation is not who it was routed to."""
         return self.budgeted_writers[-1].request.agent_model if self.budgeted_writers else None
 
     @property
@@ -62,11 +62,12 @@ class History:
 
     @property
     def failures_at_this_level(self) -> int:
-        recent = takewhile(
-            lambda run: run.request.escalation_level == self.escalation_level and not completed(run),
-            reversed(self.budgeted_writers),
-        )
-        return sum(map(failed, recent))
+        count = 0
+        for run in reversed(self.budgeted_writers):
+            if completed(run) or run.request.escalation_level != self.escalation_level:
+                break
+            count += failed(run)
+        return count
 
     def hours(self, awake: float) -> float:
         return sum(run.seconds(awake) for run in self.budgeted) / 3600

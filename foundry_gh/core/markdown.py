@@ -1,4 +1,4 @@
-"""Markdown written out again from the parts that GitHub draws. What is not copied here cannot get through."""
+"""Sanitizing Markdown: it is written out again from the parts that GitHub shows, so nothing hidden gets through."""
 
 import html
 import re
@@ -97,22 +97,10 @@ def _may_hold_an_unread_link(inline: Token) -> bool:
 def _inline(inline: Token) -> str:
     if _may_hold_an_unread_link(inline):
         return "(Left out: a paragraph whose brackets are nested too deeply to read.)"
-    parts, opened, link = [], 0, Token("", "", 0)
+    parts: list[str] = []
+    opened, link = 0, Token("", "", 0)
     for token in inline.children or ():
         match token.type:
-            case "text":
-                parts.append(token.content)
-            case "text_special":
-                parts.append(token.markup if printable(token.content) else "")
-            case "code_inline":
-                pad = " " if "`" in token.content else ""
-                parts.append(f"{token.markup}{pad}{token.content}{pad}{token.markup}")
-            case "softbreak" | "hardbreak":
-                parts.append("\n")
-            case "html_inline":
-                parts.append(_html(token.content))
-            case "image":
-                parts.append(f"![]({token.attrs['src']})")
             case "link_open":
                 opened, link = len(parts), token
             case "link_close":
@@ -120,8 +108,26 @@ def _inline(inline: Token) -> str:
                 if token.markup != "autolink" and printable(words).strip():
                     parts[opened:] = [f"[{words}]({link.attrs.get('href')})"]
             case _:
-                parts.append(token.markup)
+                parts.append(_inline_token(token))
     return "".join(parts)
+
+
+def _inline_token(token: Token) -> str:
+    match token.type:
+        case "text":
+            return token.content
+        case "text_special":
+            return token.markup if printable(token.content) else ""
+        case "code_inline":
+            pad = " " if "`" in token.content else ""
+            return f"{token.markup}{pad}{token.content}{pad}{token.markup}"
+        case "softbreak" | "hardbreak":
+            return "\n"
+        case "html_inline":
+            return _html(token.content)
+        case "image":
+            return f"![]({token.attrs['src']})"
+    return token.markup
 
 
 def _html(source: str) -> str:

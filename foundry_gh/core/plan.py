@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from foundry_gh.core.digest import digest
 from foundry_gh.core.settings import AgentModel
+from foundry_gh.core.text import one_line
 
 _UNTICKED = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) \[ \][ \t]+(\S.*)$", re.MULTILINE)
 
@@ -19,7 +22,7 @@ class Acceptance(Struct, frozen=True, omit_defaults=True):
     touches: tuple[str, ...] = ()
     """Patterns, as in .gitignore, outside which nothing may change."""
     criteria: tuple[str, ...] = ()
-    """In prose, so the reviewers judge them."""
+    """Criteria in prose, which the reviewers judge."""
 
     @property
     def mechanical(self) -> list[str]:
@@ -31,7 +34,7 @@ class Acceptance(Struct, frozen=True, omit_defaults=True):
         ]
 
     def prose(self, spec: str) -> list[str]:
-        """With the open items of any checklist in the spec."""
+        """The criteria in prose, with the open items of any checklist in the spec."""
         return list(dict.fromkeys([*self.criteria, *(item.strip() for item in _UNTICKED.findall(spec))]))
 
 
@@ -45,9 +48,19 @@ class PlannedTask(Struct, frozen=True):
     retries: int | None = None
     tests_first: bool = False
 
+    @property
+    def heading(self) -> str:
+        """The title of the step's task."""
+        return one_line(self.title or self.instructions.partition("\n")[0], 100)
+
+    @property
+    def digest(self) -> str:
+        """Changes when the step says something else, and not when Foundry's code does."""
+        return digest(replace(self, title=self.heading, depends_on=tuple(sorted(self.depends_on))))
+
 
 class Budget(Struct, frozen=True):
-    """For all of a plan's tasks together."""
+    """A budget for all of a plan's tasks together."""
 
     usd: float | None = None
     hours: float | None = None
@@ -60,7 +73,7 @@ class Plan(Struct, frozen=True):
     budget: Budget = Budget()
 
     def stages(self) -> list[list[PlannedTask]]:
-        """Each stage depends only on earlier ones."""
+        """The tasks in stages, each of which depends only on earlier ones."""
         order = TopologicalSorter({task.id: task.depends_on for task in self.tasks})
         order.prepare()
         place = {task.id: index for index, task in enumerate(self.tasks)}
@@ -78,11 +91,10 @@ class PinnedPlan(Struct, frozen=True):
     goal: str
     budget: Budget
     file: str
-    digest: str
 
 
 def find_cycle(graph: Mapping[str, Sequence[str]]) -> list[str]:
-    """Each name depends on the next, and the last is the first again."""
+    """A cycle, if there is one: each name depends on the next, and the last is the first again."""
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

@@ -3,9 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core import marks
-from foundry_gh.core.ci import REVIEW_WORKFLOWS, rerun_once
+from foundry_gh.core.ci import REVIEW_WORKFLOWS, rerun_of, rerun_once
 from foundry_gh.core.decision import Rerun
+from foundry_gh.core.digest import digest
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.policy import ADVISORY_REVIEWER
 from foundry_gh.core.run import Finding, Outcome, Purpose, Run, RunRequest
@@ -39,27 +39,23 @@ class Reviewer(Struct, frozen=True):
         return not self.verdict and not self.given_up
 
 
-def marked(review: Review) -> tuple[str, str] | None:
+def verdict_marker(review: Review) -> tuple[str, str] | None:
     """The reviewer and verdict of a review that one of Foundry's workflows posted on that very commit."""
     found = read_marker(review.comment.body) if by_bot(review.comment, frozenset({ACTIONS_BOT})) else None
     return found[:2] if found and found[2] == review.commit and review.state == "COMMENTED" else None
 
 
 def own_threads(facts: Facts) -> list[Thread]:
-    """Those that Foundry's reviewers opened and no maintainer has joined, which Foundry may resolve."""
-    ours = {review.comment.id for review in facts.pr.reviews if marked(review)}
+    """The threads that Foundry's reviewers opened and no maintainer has joined, which Foundry may resolve."""
+    ours = {review.comment.id for review in facts.pr.reviews if verdict_marker(review)}
     return [t for t in facts.pr.threads if t.review_id in ours and not any(map(by_maintainer, t.comments))]
 
 
 def judge(facts: Facts, name: str) -> Reviewer:
     mode = facts.settings.review_mode
-    workflow = next((w.name for w in facts.repo.workflows if w.file == REVIEW_WORKFLOWS[name]), None)
+    workflow = next((each.name for each in facts.repo.workflows if each.file == REVIEW_WORKFLOWS[name]), None)
     in_ci = mode is ReviewMode.CI or (mode is ReviewMode.AUTO and workflow is not None)
-    posted = [
-        (review, mark[1])
-        for review in (facts.pr.reviews if in_ci else ())
-        if review.commit in facts.reviewed_heads and (mark := marked(review)) and mark[0] == name
-    ]
+    posted = _posted_in_ci(facts, name) if in_ci else []
     for review, word in reversed(posted):
         if word != ERROR:
             return _from_ci(facts, name, review, word)
@@ -74,6 +70,16 @@ def judge(facts: Facts, name: str) -> Reviewer:
     if in_ci and not runs and (waiting := _wait_for_ci(facts, name, workflow, errors=len(posted))):
         return waiting
     return _review_locally(facts, name, runs)
+
+
+def _posted_in_ci(facts: Facts, name: str) -> list[tuple[Review, str]]:
+    """The reviews that this reviewer's workflow posted on the head, each with its verdict."""
+    posted = []
+    for review in facts.pr.reviews:
+        marker = verdict_marker(review)
+        if review.commit in facts.reviewed_heads and marker and marker[0] == name:
+            posted.append((review, marker[1]))
+    return posted
 
 
 def _local_runs(facts: Facts, name: str) -> list[Run]:
@@ -91,7 +97,7 @@ def _asks_for_changes(run: Run) -> bool:
 
 
 def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> Reviewer | None:
-    """None means that the review falls to this machine."""
+    """Where a reviewer in CI stands while it has no verdict. None means that its review falls to this machine."""
     jobs = [check for check in facts.pr.checks if check.workflow == workflow]
     results = {job.status for job in jobs}
     # Anthropic's installer gives its own workflow the same file name, and that one posts no verdict.
@@ -109,15 +115,15 @@ def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> 
 def _wait_or_rerun(facts: Facts, name: str, jobs: list[Check], errors: int) -> Reviewer | None:
     """An error or a silence earns one re-run."""
     busy = any(job.status is CheckStatus.RUNNING for job in jobs)
-    retries = (facts.marks.get(marks.rerun(facts.pr.head, job.run_id, facts.task.nudges)) for job in jobs)
+    retries = (rerun_of(facts, job) for job in jobs)
     timeout = facts.settings.review_timeout
     if retry := next(filter(None, retries), None):
-        failed_again = errors > retry.data["errors"] or not retry.data["checks"]
+        failed_again = errors > retry.errors or not retry.checks
         return Reviewer(name) if not failed_again and facts.awake - retry.awake <= timeout else None
     if facts.waited <= timeout and (busy or not (errors or (jobs and facts.nudged))):
         return Reviewer(name)
     if not busy and (rerun := rerun_once(facts, jobs, failed_only=False)):
-        return Reviewer(name, rerun=replace(rerun, errors=errors))
+        return Reviewer(name, rerun=replace(rerun, requested=replace(rerun.requested, errors=errors)))
     return None
 
 
@@ -147,8 +153,9 @@ def _from_ci(facts: Facts, name: str, review: Review, word: str) -> Reviewer:
             if all(point.text != known.text for known in points):
                 points.append(Point(point.text, point.blocking, thread.path, thread.line))
     # Prose with no severity in it is all that the reviewer has said against the change.
-    prose = clip(visible(body), 8000) if word == CHANGES and not read_points(body) else ""
-    return _reported(name, Verdict(word, "", (*points, *([Point(prose, True)] if prose else []))), threads)
+    if word == CHANGES and not read_points(body) and (prose := visible(body)):
+        points.append(Point(clip(prose, 8000), blocking=True))
+    return _reported(name, Verdict(word, "", tuple(points)), threads)
 
 
 def _reported(name: str, verdict: Verdict, threads: dict[str, str]) -> Reviewer:
@@ -156,7 +163,7 @@ def _reported(name: str, verdict: Verdict, threads: dict[str, str]) -> Reviewer:
     if verdict.verdict == CHANGES and not points:
         points = (Point(verdict.summary or "It asked for changes and gave no details.", blocking=True),)
     findings = tuple(
-        Finding(marks.digest(name, point.path, point.text)[:6], name, point, thread_id=threads.get(point.text, ""))
+        Finding(digest(name, point.path, point.text)[:6], name, point, thread_id=threads.get(point.text, ""))
         for point in points
     )
     objects = verdict.verdict == CHANGES or any(point.blocking for point in points)

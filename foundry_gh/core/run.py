@@ -1,4 +1,4 @@
-"""A run: one agent process for a task, from the order that starts it to its result."""
+"""A run: one agent process for a task, from the request that starts it to its result."""
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
@@ -81,7 +81,7 @@ class Answer(Struct, frozen=True):
 
 
 class RunRequest(Struct, frozen=True, rename=STORED_NAMES):
-    """What a rule asked for. A failed run's order is given again."""
+    """What a rule asked for. A failed run's request is given again."""
 
     purpose: Purpose
     agent_model: AgentModel

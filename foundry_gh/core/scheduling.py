@@ -1,11 +1,12 @@
-"""Whether a run may start now, and on which agent."""
+"""Scheduling: whether a run may start now, and on which agent."""
 
 from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
 
-from foundry_gh.core.decision import Decision, Note, Start
+from foundry_gh.core.decision import Decision, Note, Start, suggest
+from foundry_gh.core.events import Once
 from foundry_gh.core.facts import Capacity, Facts
 from foundry_gh.core.history import completed, failed
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest
@@ -22,25 +23,25 @@ DAY = 86400
 def escalation_ladder(facts: Facts) -> list[AgentModel]:
     """The task's own agent, then those that it goes to for want of progress."""
     own = facts.task.agent_model
-    levels = [
-        agent_model for agent_model in facts.settings.escalation_ladder if agent_model.agent in facts.capacity.usable
-    ]
+    higher = [each for each in facts.settings.escalation_ladder if each.agent in facts.capacity.usable]
     if facts.task.pinned_agent:
-        levels = [agent_model for agent_model in levels if agent_model.agent == own.agent and not own.model]
-    return list(dict.fromkeys([own, *levels]))
+        higher = [each for each in higher if each.agent == own.agent and not own.model]
+    return list(dict.fromkeys([own, *higher]))
 
 
-def agent_at_level(facts: Facts, escalation_level: int) -> AgentModel:
-    """The top one, if the ladder has become shorter than that."""
-    levels = escalation_ladder(facts)
-    return levels[min(escalation_level, len(levels) - 1)]
+def agent_at_level(facts: Facts, level: int) -> AgentModel:
+    """The agent at that level of the ladder, or the top one if the ladder has become shorter."""
+    ladder = escalation_ladder(facts)
+    return ladder[min(level, len(ladder) - 1)]
 
 
 def is_available(agent: str, capacity: Capacity, now: float) -> bool:
-    """Once its rest is over, one run tries the agent and the others wait to hear."""
-    rest = capacity.cooldowns.get(agent)
+    """Once an agent's cooldown is over, one run tries it and the others wait to hear."""
+    if agent not in capacity.usable:
+        return False
+    cooldown = capacity.cooldowns.get(agent)
     probing = any(run.request.agent_model.agent == agent for run in capacity.live)
-    return agent in capacity.usable and (rest is None or (now >= rest.until and not probing))
+    return cooldown is None or (now >= cooldown.until and not probing)
 
 
 def slots_taken(live: Sequence[Run]) -> int:
@@ -54,83 +55,113 @@ def daily_budget_spent(settings: Settings, usd_today: float) -> bool:
 
 
 def start(facts: Facts, request: RunRequest, reason: str) -> Decision:
-    """Starts the order, or says what it waits for. `{agent}` in the reason becomes the agent that takes it."""
-    task, capacity, settings = facts.task, facts.capacity, facts.settings
-    waiting = State.REVIEWING if task.pr else State.QUEUED
-    today = int(facts.now // DAY)
-
-    if budget := facts.history.spent_budget(settings, facts.awake):
-        return Decision(State.ATTENTION, f"{budget} is spent. Sharpen the spec, then: foundry respawn {task.id}")
-    if capacity.plan_spent:
-        return Decision(
-            State.ATTENTION, f"Its plan's budget ({capacity.plan_spent}) is spent. Raise it, and enqueue again."
-        )
-    if daily_budget_spent(settings, capacity.usd_today):
-        text = f"MAX_DAILY_USD (${settings.max_daily_usd:.2f} in 24 hours) is spent; work goes on as it frees up."
-        return Decision(waiting, text, notes=(Note(f"daily-budget:{today}", text, shared=True),))
-    if capacity.low_disk:
-        text = f"Less than MIN_FREE_GB ({settings.min_free_gb:g}) of disk is free. Make room, or: foundry cleanup"
-        return Decision(waiting, text, notes=(Note(f"low-disk:{today}", text, shared=True),))
-    if pause := _backoff(facts, request, waiting):
-        return pause
-
+    """Start the run, or say what it waits for. `{agent}` in the reason becomes the agent that takes it."""
+    if obstacle := _spent_budget(facts) or _low_disk(facts) or _backoff(facts, request):
+        return obstacle
     candidates = _candidates(facts, request)
-    agent_model = next(
-        (agent_model for agent_model in candidates if is_available(agent_model.agent, capacity, facts.now)), None
-    )
-    if agent_model is None:
-        if cooldowns := [capacity.cooldowns[c.agent].text for c in candidates if c.agent in capacity.cooldowns]:
-            return Decision(waiting, " ".join(dict.fromkeys(cooldowns)))
-        names = listed(agent_model.agent for agent_model in candidates)
-        return Decision(State.ATTENTION, f"No usable agent: install and enable {names}, or respawn with another.")
-    if request.purpose is Purpose.BUILD and capacity.open_prs >= settings.max_open_prs:
-        return Decision(waiting, f"Waiting: {task.repo} has MAX_OPEN_PRS ({settings.max_open_prs}) unmerged.")
-    proposed = Run(id=0, task=task.id, request=request, started_at=0, started_awake=0)
-    if slots_taken([*capacity.live, proposed]) > settings.max_concurrent:
-        return Decision(waiting, f"Waiting for a free slot to {request.purpose} (MAX_CONCURRENT).")
-    state = State.RUNNING if request.purpose.writes else waiting
-    return Decision(
-        state, reason.replace("{agent}", str(agent_model)), Start(replace(request, agent_model=agent_model))
-    )
+    available = [each for each in candidates if is_available(each.agent, facts.capacity, facts.now)]
+    if not available:
+        return _no_agent(facts, candidates)
+    if obstacle := _no_slot(facts, request):
+        return obstacle
+    state = State.RUNNING if request.purpose.writes else facts.waiting_state
+    chosen = available[0]
+    return Decision(state, reason.replace("{agent}", str(chosen)), Start(replace(request, agent_model=chosen)))
+
+
+def _spent_budget(facts: Facts) -> Decision | None:
+    settings, capacity = facts.settings, facts.capacity
+    if budget := facts.history.spent_budget(settings, facts.awake):
+        return suggest(State.ATTENTION, f"{budget} is spent. Sharpen the spec, then:", facts.command("respawn"))
+    if capacity.plan_spent:
+        reason = f"Its plan's budget ({capacity.plan_spent}) is spent. Raise it, and enqueue again."
+        return Decision(State.ATTENTION, reason)
+    if daily_budget_spent(settings, capacity.usd_today):
+        reason = f"MAX_DAILY_USD (${settings.max_daily_usd:.2f} in 24 hours) is spent; work goes on as it frees up."
+        return _told_once_a_day(facts, "daily-budget", Decision(facts.waiting_state, reason))
+    return None
+
+
+def _low_disk(facts: Facts) -> Decision | None:
+    if not facts.capacity.low_disk:
+        return None
+    reason = f"Less than MIN_FREE_GB ({facts.settings.min_free_gb:g}) of disk is free. Make room, or:"
+    return _told_once_a_day(facts, "low-disk", suggest(facts.waiting_state, reason, "foundry cleanup"))
+
+
+def _told_once_a_day(facts: Facts, name: str, decision: Decision) -> Decision:
+    today = int(facts.now // DAY)
+    return replace(decision, notes=(Note(Once(f"{name}:{today}"), decision.reason, shared=True),))
 
 
 def _candidates(facts: Facts, request: RunRequest) -> list[AgentModel]:
+    """The agent that was asked for, then the other enabled ones in turn."""
     if request.purpose.writes and facts.task.pinned_agent:
         return [request.agent_model]
     enabled, wanted = facts.settings.enabled_backends, request.agent_model.agent
     after = enabled.index(wanted) + 1 if wanted in enabled else 0
-    return [request.agent_model, *(AgentModel(agent) for agent in enabled[after:] + enabled[:after] if agent != wanted)]
+    others = [agent for agent in enabled[after:] + enabled[:after] if agent != wanted]
+    return [request.agent_model, *map(AgentModel, others)]
 
 
-def _backoff(facts: Facts, request: RunRequest, waiting: State) -> Decision | None:
+def _no_agent(facts: Facts, candidates: Sequence[AgentModel]) -> Decision:
+    agents, cooldowns = [each.agent for each in candidates], facts.capacity.cooldowns
+    if texts := [cooldowns[agent].text for agent in agents if agent in cooldowns]:
+        return Decision(facts.waiting_state, " ".join(dict.fromkeys(texts)))
+    return Decision(State.ATTENTION, f"No usable agent: install and enable {listed(agents)}, or respawn with another.")
+
+
+def _no_slot(facts: Facts, request: RunRequest) -> Decision | None:
+    task, settings = facts.task, facts.settings
+    if request.purpose is Purpose.BUILD and facts.capacity.open_prs >= settings.max_open_prs:
+        reason = f"Waiting: {task.repo} has MAX_OPEN_PRS ({settings.max_open_prs}) unmerged."
+        return Decision(facts.waiting_state, reason)
+    proposed = Run(id=0, task=task.id, request=request, started_at=0, started_awake=0)
+    if slots_taken([*facts.capacity.live, proposed]) > settings.max_concurrent:
+        return Decision(facts.waiting_state, f"Waiting for a free slot to {request.purpose} (MAX_CONCURRENT).")
+    return None
+
+
+def _backoff(facts: Facts, request: RunRequest) -> Decision | None:
+    setbacks = _recent_setbacks(facts, request)
+    if not setbacks:
+        return None
+    last = setbacks[0]
+    if not last.result or last.ended_awake is None or last.ended_awake < facts.task.nudged_awake:
+        return None
+    outcome = last.result.outcome
+    if outcome.needs_cooldown or outcome is Outcome.STOPPED:
+        return None
+    # A night of probing an agent in cooldown must not turn the next crash into an hour's wait.
+    count = sum(run.outcome is outcome or failed(run) for run in setbacks)
+    first_pause = BLOCKED_BACKOFF if outcome is Outcome.BLOCKED else facts.settings.retry_backoff
+    pause = min(first_pause * 2 ** min(count - 1, 10), LONGEST_BACKOFF)
+    if facts.awake >= last.ended_awake + pause:
+        return None
+    if outcome is Outcome.BLOCKED or (outcome is Outcome.UNREACHABLE and count >= QUIET_NETWORK_TRIES):
+        return suggest(State.ATTENTION, f"{one_line(last.result.error, 500)} Once mended:", facts.command("nudge"))
+    return Decision(facts.waiting_state, f"{how_it_ended(last)} Trying again shortly.")
+
+
+def _recent_setbacks(facts: Facts, request: RunRequest) -> list[Run]:
+    """The runs like this one since the last that completed, newest first. Questions have none."""
+    if request.purpose is Purpose.ASK:
+        return []
     alike = [
         run
         for run in facts.history.budgeted
-        if (run.request.purpose.writes, run.request.reviewer) == (request.purpose.writes, request.reviewer)
-        and run.request.purpose is not Purpose.ASK
+        if run.request.purpose is not Purpose.ASK
+        and run.request.purpose.writes == request.purpose.writes
+        and run.request.reviewer == request.reviewer
     ]
-    setbacks = list(takewhile(lambda run: not completed(run), reversed(alike)))
-    if not setbacks or request.purpose is Purpose.ASK:
-        return None
-    result, ended = setbacks[0].result, setbacks[0].ended_awake
-    if not result or ended is None or ended < facts.task.nudged_awake:
-        return None
-    if result.outcome.needs_cooldown or result.outcome is Outcome.STOPPED:
-        return None
-    # A night of probing a resting agent must not turn the next crash into an hour's wait.
-    setbacks = [run for run in setbacks if run.outcome is result.outcome or failed(run)]
-    blocked = result.outcome is Outcome.BLOCKED
-    first = BLOCKED_BACKOFF if blocked else facts.settings.retry_backoff
-    if facts.awake >= ended + min(first * 2 ** min(len(setbacks) - 1, 10), LONGEST_BACKOFF):
-        return None
-    if blocked or (result.outcome is Outcome.UNREACHABLE and len(setbacks) >= QUIET_NETWORK_TRIES):
-        return Decision(State.ATTENTION, f"{one_line(result.error, 500)} Once mended: foundry nudge {facts.task.id}")
-    return Decision(waiting, f"{how_it_ended(setbacks[0])} Trying again shortly.")
+    return list(takewhile(lambda run: not completed(run), reversed(alike)))
 
 
 def how_it_ended(run: Run) -> str:
     assert run.result
     words = run.result.error or (run.result.summary if run.outcome is Outcome.NO_CHANGE else "")
-    # A command's verdict is at the end of its output.
-    detail = one_line(words[-300:] if run.outcome is Outcome.CHECKS_FAILED else words, 300).rstrip(".")
-    return f"The {run.request.purpose} run of {run.request.agent_model} ended as {run.outcome}{f': {detail}' if detail else ''}."
+    if run.outcome is Outcome.CHECKS_FAILED:
+        words = words[-300:]  # A command's verdict is at the end of its output.
+    sentence = f"The {run.request.purpose} run of {run.request.agent_model} ended as {run.outcome}"
+    detail = one_line(words, 300).rstrip(".")
+    return f"{sentence}: {detail}." if detail else f"{sentence}."

@@ -1,16 +1,14 @@
-"""A task: one pinned spec, one branch, one PR. And the events that tell its story."""
+"""A task: one pinned spec, one branch, one PR."""
 
 from enum import StrEnum
-from typing import Any
 
 from msgspec import Struct
 
 from foundry_gh.core.dependencies import NORMAL
+from foundry_gh.core.gates import NO_GATES, Gates
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.stored import STORED_NAMES
-
-NO_GATES = "....."
 
 
 class State(StrEnum):
@@ -47,6 +45,7 @@ class Refusal(Struct, frozen=True):
     """An action that GitHub or git turned down, kept so that it is not tried again on every pass."""
 
     action: str
+    """The action's digest."""
     text: str
     awake: float
 
@@ -94,12 +93,13 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     head: str = ""
     state: State = State.QUEUED
     reason: str = "Waiting to start."
-    gates: str = NO_GATES
+    gates: Gates = NO_GATES
+    waits_for_person: bool = False
     ended_at: float | None = None
     budget_from: int = 0
     """Runs up to this id no longer count against the budgets."""
     in_line: bool = False
-    """It is next to merge or waiting to be, so younger PRs are not brought up to date before it."""
+    """The task is next to merge or waiting to be, so younger PRs are not brought up to date before it."""
     refusal: Refusal | None = None
     nudges: int = 0
     nudged_awake: float = 0
@@ -110,20 +110,3 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     reported: bool = False
     """Whether the status comment shows the present state, gates and reason."""
     version: int = 0
-
-
-class Event(Struct, frozen=True, kw_only=True):
-    id: int = 0
-    at: float
-    awake: float
-    task: str = ""
-    """Empty when it concerns no one task."""
-    kind: str
-    text: str
-    by: str = "foundry"
-    ref: str = ""
-    notice: bool = False
-    """A person should hear of it."""
-    key: str | None = None
-    """A task has one event for a key at most, which is how rules know what has already been done."""
-    data: dict[str, Any] = {}

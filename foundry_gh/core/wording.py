@@ -1,10 +1,10 @@
-"""Foundry's comments, reviews and PR descriptions. Whatever a model or a log supplied passes through `inert`."""
+"""Foundry's comments, reviews and PR descriptions. Whatever a model or a log supplied is escaped."""
 
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from foundry_gh.core import limits
-from foundry_gh.core.case import GATE_NAMES
+from foundry_gh.core.gates import Gate
 from foundry_gh.core.run import Answer, Finding, Run, RunRequest, RunResult, Screenshots
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, escape_for_github, one_line
@@ -21,9 +21,7 @@ def _fitted(text: str) -> str:
 
 
 def status(task: Task, agent: str) -> str:
-    gates = " · ".join(
-        f"{'⬜' if mark == '.' else '✅'} {name}" for mark, name in zip(task.gates, GATE_NAMES, strict=True)
-    )
+    gates = " · ".join(f"{'✅' if gate in task.gates else '⬜'} {gate.label}" for gate in Gate)
     pr = f" · PR #{task.pr}" if task.pr else ""
     return f"**Foundry: {task.state}** · `{task.gates}` · {agent}{pr}\n\n{escape_for_github(task.reason)}\n\n{gates}"
 

@@ -1,21 +1,23 @@
-"""Taking one task as far as it can go now: decide, act, look again."""
+"""Taking one task as far as it can go now: decide, act, observe again."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from foundry_gh.core import decision as actions
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Action, Decision
+from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.events import Merged
 from foundry_gh.core.task import Refusal, Task
 from foundry_gh.engine import runs
 from foundry_gh.engine.actions.github import show_status
-from foundry_gh.engine.cases import load_case, record
+from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import Observation, mark_stale, observe_one
+from foundry_gh.engine.record import record
 
 MOST_STEPS = 30
 # After these the PR is no longer what the snapshot shows, in a way that a rule would care about.
@@ -33,16 +35,16 @@ CHANGES_THE_PR = (
 def reconcile(
     engine: Engine, task_id: str, observation: Observation | None = None, *, may_start: bool = True
 ) -> Decision:
-    """Waits for the task's lock rather than skip it: the holder may have looked before the news came."""
+    """Take the task as far as it can go. This waits for its lock: the holder may have read before the news came."""
     with engine.lock(task_id):
         if observation:
-            _take_in(engine, task_id, observation)
+            _store_observation(engine, task_id, observation)
         return advance(engine, task_id, may_start=may_start)
 
 
 @contextmanager
 def locked_task(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Task]:
-    """A person's change to a task: made under its lock, and followed at once by whatever it makes possible."""
+    """Lock the task for a person's change, and afterwards do whatever the change has made possible."""
     with engine.lock(task.id):
         runs.reap_all(engine, task.id)
         yield engine.registry.task(task.id)
@@ -53,7 +55,7 @@ def locked_task(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Ta
         show_status(engine, task.id)
 
 
-def _take_in(engine: Engine, task_id: str, observation: Observation) -> None:
+def _store_observation(engine: Engine, task_id: str, observation: Observation) -> None:
     known, task = engine.snapshot(task_id), engine.registry.task(task_id)
     if observation.snapshot == known:
         return
@@ -66,7 +68,7 @@ def _take_in(engine: Engine, task_id: str, observation: Observation) -> None:
 def current_case(engine: Engine, task_id: str, *, thorough: bool = False) -> Case:
     case = load_case(engine, task_id)
     # Once GitHub has said that it merged, there is nothing more to learn.
-    out_of_date = case.snapshot.stale and case.task.state.open and marks.merged() not in case.marks
+    out_of_date = case.snapshot.stale and case.task.state.open and Merged() not in case.events
     if not (thorough or out_of_date):
         return case
     engine.save_snapshot(task_id, observe_one(engine, case.task, thorough=thorough))
@@ -74,7 +76,10 @@ def current_case(engine: Engine, task_id: str, *, thorough: bool = False) -> Cas
 
 
 def advance(engine: Engine, task_id: str, *, may_start: bool = True) -> Decision:
-    """Call under the task's lock. A start that is not allowed yet is returned, neither taken nor recorded."""
+    """Decide and act until nothing is left to do. Call this under the task's lock.
+
+    A start that is not allowed yet is returned, neither taken nor recorded.
+    """
     for _ in range(MOST_STEPS):
         case = current_case(engine, task_id)
         decision = decide(case)
@@ -118,7 +123,7 @@ def _perform(engine: Engine, case: Case, action: Action) -> None:
         raise
     except FoundryError as error:
         text = engine.redact(f"Foundry could not {action}. {error} To retry: foundry nudge {task_id}")
-        engine.registry.update_task(task_id, refusal=Refusal(repr(action), text, engine.clock.awake()))
+        engine.registry.update_task(task_id, refusal=Refusal(digest(action), text, engine.clock.awake()))
     else:
         if case.task.refusal:
             engine.registry.update_task(task_id, refusal=None)

@@ -4,20 +4,22 @@ import os
 import stat
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
 from foundry_gh.config import github_token, load_settings, secret_values
+from foundry_gh.core.events import Event, Payload
 from foundry_gh.core.facts import Cooldown
 from foundry_gh.core.plan import PinnedPlan
 from foundry_gh.core.run import Message, MessageKind
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.snapshot import Repo, Snapshot
-from foundry_gh.core.task import Event, Task
+from foundry_gh.core.task import Task
 from foundry_gh.core.text import printable, redact
 from foundry_gh.engine.clock import Clock
 from foundry_gh.engine.launcher import Launcher, load_launcher
+from foundry_gh.registry.kv import Key
 from foundry_gh.registry.locks import lock
 from foundry_gh.registry.store import Registry
 
@@ -25,12 +27,30 @@ if TYPE_CHECKING:
     from foundry_gh.github.client import Client, Quota
     from foundry_gh.workspace.clone import Clone
 
-HALT = "halt"
+HALT = Key("halt", str)
+"""Why everything is halted, while it is."""
+_COOLDOWNS = Key("rests", dict[str, Cooldown])
 
 
 class KnownRepo(Struct, frozen=True):
     repo: Repo
     fingerprint: str = ""
+
+
+def _repo_key(repo_id: str) -> Key[KnownRepo]:
+    return Key(f"repo:{repo_id}", KnownRepo)
+
+
+def _repo_id_key(name: str) -> Key[str]:
+    return Key(f"repo named:{name.lower()}", str)
+
+
+def _plan_key(plan_id: str) -> Key[PinnedPlan]:
+    return Key(f"plan:{plan_id}", PinnedPlan)
+
+
+def _snapshot_key(task_id: str) -> Key[Snapshot]:
+    return Key(f"snapshot:{task_id}", Snapshot)
 
 
 class Engine:
@@ -45,7 +65,7 @@ class Engine:
         self.registry = Registry(home / "registry.db")
         self.clock = Clock(self.registry)
         self.may_have_news = False
-        """It has logged an event or made a pass, so the channels are due a delivery."""
+        """The engine has logged an event or made a pass, so the channels are due a delivery."""
 
     @cached_property
     def token(self) -> str:
@@ -60,7 +80,7 @@ class Engine:
         return Client(settings.github_api_url, self.token, write_gap=settings.github_write_gap, pace_file=pace_file)
 
     def quota(self) -> "Quota | None":
-        """As of the last request. With none made there is no client, and perhaps no token to make one with."""
+        """GitHub's rate limit at the last request. With none made there is no client, and perhaps no token."""
         return self.github.quota if "github" in vars(self) else None
 
     @cached_property
@@ -81,7 +101,7 @@ class Engine:
         return self.clone(self.known_repo(task.repo_id).repo, task.checkout)
 
     def offline_clone(self, repo: Repo) -> "Clone":
-        """For reading what is already here, which needs no token."""
+        """A clone for reading what is already here, which needs no token."""
         from foundry_gh.workspace.clone import Clone
 
         return Clone(self.settings.clone_dir(repo.key), repo.clone_url, token="")
@@ -90,59 +110,65 @@ class Engine:
         return lock(self.settings.home / "locks" / task_id)
 
     def known_repo(self, repo_id: str) -> KnownRepo:
-        known = self.registry.recall(f"repo:{repo_id}", KnownRepo)
-        assert known, "a repo is remembered before its first task is added"
+        known = self.registry.kv.get(_repo_key(repo_id))
+        assert known, "a repo is stored before its first task is added"
         return known
 
-    def remember_repo(self, repo: Repo, fingerprint: str = "") -> None:
-        self.registry.remember(f"repo:{repo.id}", KnownRepo(repo, fingerprint))
-        self.registry.remember(f"repo named:{repo.name.lower()}", repo.id)
+    def save_repo(self, repo: Repo, fingerprint: str = "") -> None:
+        self.registry.kv.set(_repo_key(repo.id), KnownRepo(repo, fingerprint))
+        self.registry.kv.set(_repo_id_key(repo.name), repo.id)
 
     def repo_named(self, name: str) -> Repo | None:
-        repo_id = self.registry.recall(f"repo named:{name.lower()}", str)
+        repo_id = self.registry.kv.get(_repo_id_key(name))
         return self.known_repo(repo_id).repo if repo_id else None
 
     def plan(self, name: str) -> PinnedPlan | None:
-        return self.registry.recall(f"plan:{name}", PinnedPlan)
+        return self.registry.kv.get(_plan_key(name))
 
-    def remember_plan(self, name: str, plan: PinnedPlan) -> None:
-        self.registry.remember(f"plan:{name}", plan)
+    def save_plan(self, name: str, plan: PinnedPlan) -> None:
+        self.registry.kv.set(_plan_key(name), plan)
 
     def snapshot(self, task_id: str) -> Snapshot:
-        return self.registry.recall(f"snapshot:{task_id}", Snapshot) or Snapshot(stale=True)
+        return self.registry.kv.get(_snapshot_key(task_id)) or Snapshot(stale=True)
 
     def save_snapshot(self, task_id: str, snapshot: Snapshot) -> None:
-        """The new version tells whoever began to look earlier that their answer may be older than this."""
+        """Store the snapshot. The task's new version tells whoever began to read earlier that theirs may be older."""
         with self.registry.transaction():
-            self.registry.remember(f"snapshot:{task_id}", snapshot)
+            self.registry.kv.set(_snapshot_key(task_id), snapshot)
             self.registry.update_task(task_id)
 
     def cooldowns(self) -> dict[str, Cooldown]:
         """Return each agent's cooldown. There are none here when workers keep their own."""
         if not self.launcher.shares_cooldowns:
             return {}
-        return self.registry.recall("rests", dict[str, Cooldown]) or {}
+        return self.registry.kv.get(_COOLDOWNS) or {}
 
     def save_cooldowns(self, cooldowns: dict[str, Cooldown]) -> None:
-        self.registry.remember("rests", cooldowns)
+        self.registry.kv.set(_COOLDOWNS, cooldowns)
 
     def halted(self) -> str:
-        return self.registry.recall(HALT, str) or ""
+        return self.registry.kv.get(HALT) or ""
 
     def tell(self, task_id: str, kind: MessageKind, text: str) -> None:
         self.registry.put_message(Message(0, task_id, kind, text))
 
-    def log(self, task_id: str, kind: str, text: str, **fields: Any) -> bool:
+    def log(self, task_id: str, what: Payload | str, text: str, *, by: str = "foundry", notice: bool = False) -> bool:
+        """Add an event, given its payload or just its kind. Returns False if the task already has its key."""
         self.may_have_news = True
-        fields |= {
-            "at": self.clock.now(),
-            "awake": self.clock.awake(),
-            "ref": task_id and self.registry.task(task_id).ref,
-        }
-        return self.registry.add_event(Event(task=task_id, kind=kind, text=self.redact(text), **fields))
+        ref = self.registry.task(task_id).ref if task_id else ""
+        event = Event(
+            at=self.clock.now(),
+            awake=self.clock.awake(),
+            task=task_id,
+            text=self.redact(text),
+            by=by,
+            ref=ref,
+            notice=notice,
+        )
+        return self.registry.add_event(event.about(what))
 
     def redact(self, text: str) -> str:
-        """Fit to store and to print: no token and no escape code."""
+        """Make text fit to store and to print: no token and no escape code."""
         return redact(printable(text), self._secrets)
 
     @cached_property

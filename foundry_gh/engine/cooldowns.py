@@ -5,6 +5,7 @@ import time
 from msgspec.structs import replace
 
 from foundry_gh.agents.catalog import sign_in_hint
+from foundry_gh.core.events import CooldownEnded, CooldownStarted, WorkerCooldownStarted
 from foundry_gh.core.facts import Cooldown
 from foundry_gh.core.run import Outcome, Run, RunResult
 from foundry_gh.core.scheduling import DAY
@@ -20,8 +21,7 @@ def learn_from(engine: Engine, run: Run, result: RunResult) -> None:
         # The worker keeps its own cooldown, and the other workers go on.
         agent, now = run.request.agent_model.agent, engine.clock.now()
         text = f"On {run.host}: {cooldown_after(agent, result, None, now, now).text}"
-        key = f"resting:{run.host}:{agent}:{result.outcome}:{now // DAY}"
-        engine.log("", "agent resting", text, key=key, notice=True, data={"agent": agent})
+        engine.log("", WorkerCooldownStarted(agent, run.host, result.outcome, now // DAY), text, notice=True)
     elif result.outcome.needs_cooldown:
         _start_cooldown(engine, run, result)
     elif not result.outcome.blameless:
@@ -34,7 +34,7 @@ def _start_cooldown(engine: Engine, run: Run, result: RunResult) -> None:
     cooldown = cooldown_after(agent, result, earlier, run.started_at, engine.clock.now())
     engine.save_cooldowns(cooldowns | {agent: cooldown})
     if not earlier or earlier.cause is not result.outcome:
-        engine.log("", "agent resting", cooldown.text, notice=True, data={"agent": agent})
+        engine.log("", CooldownStarted(agent), cooldown.text, notice=True)
 
 
 def cooldown_after(agent: str, result: RunResult, earlier: Cooldown | None, started_at: float, now: float) -> Cooldown:
@@ -66,7 +66,7 @@ def end_cooldown(engine: Engine, run: Run) -> None:
         if agent in cooldowns and run.started_at > cooldowns[agent].began:
             del cooldowns[agent]
             engine.save_cooldowns(cooldowns)
-            engine.log("", "agent back", f"{agent} is working again.", data={"agent": agent})
+            engine.log("", CooldownEnded(agent), f"{agent} is working again.")
 
 
 def probe_now(engine: Engine) -> list[str]:

@@ -85,7 +85,7 @@ def turn(task: Task) -> tuple[int, float]:
 
 
 def queue(engine: Engine) -> list[Waiting]:
-    """In the order in which they would start, if each merged before the next."""
+    """The tasks that have not begun, in the order in which they would start, if each merged before the next."""
     tasks = {task.id: task for task in sorted(engine.registry.tasks_to_reconcile(), key=turn)}
     waits = {name: waits_of(engine, task, engine.snapshot(name)) for name, task in tasks.items() if not task.pr}
     left = {

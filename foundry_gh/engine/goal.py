@@ -14,7 +14,7 @@ def goal_of(engine: Engine, task: Task) -> str:
 
 
 def decisions_before(engine: Engine, task: Task) -> tuple[str, ...]:
-    """Of all that it depends on, directly or not, the nearest first."""
+    """The decisions of every task that this one depends on, directly or not, the nearest first."""
     found: list[str] = []
     ancestors = list(task.depends_on)
     for name in ancestors:

@@ -1,4 +1,4 @@
-"""Whether anything is keeping an eye on GitHub."""
+"""Health: whether anything is polling GitHub, and how its last pass went."""
 
 import os
 import signal
@@ -10,6 +10,7 @@ from msgspec import Struct
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 from foundry_gh.engine.context import Engine
+from foundry_gh.registry.kv import Key
 from foundry_gh.registry.locks import is_locked
 
 UNWATCHED_AFTER = 20 * 60
@@ -29,19 +30,22 @@ class Health(Struct, frozen=True):
     """GitHub's GraphQL points at the last pass: those left, and the hour's limit."""
 
 
+_LAST_PASS = Key("last pass", LastPass)
+
+
 def daemon_lock(settings: Settings) -> Path:
-    """Held by the daemon, and holding its process id."""
+    """The file that the daemon locks, which holds its process id."""
     return settings.home / "daemon.lock"
 
 
 def record_pass(engine: Engine, problems: Sequence[FoundryError]) -> None:
     quota = engine.quota()
     problem = engine.redact(str(problems[0])) if problems else ""
-    engine.registry.remember("last pass", LastPass(engine.clock.now(), problem, quota[:2] if quota else None))
+    engine.registry.kv.set(_LAST_PASS, LastPass(engine.clock.now(), problem, quota[:2] if quota else None))
 
 
 def current_health(engine: Engine) -> Health:
-    daemon, last = is_locked(daemon_lock(engine.settings)), engine.registry.recall("last pass", LastPass)
+    daemon, last = is_locked(daemon_lock(engine.settings)), engine.registry.kv.get(_LAST_PASS)
     overdue = last is not None and engine.clock.now() - last.at > UNWATCHED_AFTER
     if not daemon and (not last or overdue):
         warning = "Nothing is watching GitHub. Run `foundry daemon`, or `foundry orchestrate` from cron."
@@ -53,7 +57,7 @@ def current_health(engine: Engine) -> Health:
 
 
 def restart_daemon(engine: Engine) -> bool:
-    """Has a running daemon start again as whatever `foundry` now is. Agents are not disturbed."""
+    """Have a running daemon start again as whatever `foundry` now is. Agents are not disturbed."""
     path = daemon_lock(engine.settings)
     if running := is_locked(path):
         os.kill(int(path.read_text()), signal.SIGUSR1)

@@ -18,6 +18,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import Project, find_project, known_projects
 from foundry_gh.engine.observe import observe_one
 from foundry_gh.github import reads
+from foundry_gh.registry.kv import Key
 
 BACKLOG = "specs/backlog"
 
@@ -34,6 +35,11 @@ class Found(Struct, frozen=True):
     file: str | None = None
 
 
+def _skipped_key(issue_id: str) -> Key[tuple[str, Found]]:
+    """Why an issue was skipped, after its `updatedAt` at the time. It is read again only once that changes."""
+    return Key(f"skipped:{issue_id}", tuple[str, Found])
+
+
 class Intake:
     """With `take` off this only looks, which is all that `scan` and `--dry-run` are."""
 
@@ -45,7 +51,7 @@ class Intake:
             raise FoundryError(f"No repo is given. Name one, or set KNOWN_PROJECTS in {engine.settings.local_file}.")
 
     def run(self) -> "Intake":
-        """Whatever goes wrong is one of `problems`, since tasks that are under way must still be tended."""
+        """Whatever goes wrong is one of `problems`, since tasks that are under way must still go on."""
         try:
             self._list()
         except FoundryError as error:
@@ -91,7 +97,7 @@ class Intake:
         task = self.engine.registry.task_for_issue(entry.id)
         if task and task.state.open:
             return _taken(task, "taken")
-        skipped = self.engine.registry.recall(f"skipped:{entry.id}", tuple[str, Found])
+        skipped = self.engine.registry.kv.get(_skipped_key(entry.id))
         return skipped[1] if skipped and skipped[0] == entry.updated_at else None
 
     def _read(self, unread: Sequence[tuple[Project, reads.ListedIssue]]) -> None:
@@ -114,9 +120,9 @@ class Intake:
         if reason := _lasting_reason_to_skip(issue, task):
             found = Found(repo.name, issue.number, title, "skipped", reason, task.id if task else None)
             if self.take:
-                engine.registry.remember(f"skipped:{issue.id}", (entry.updated_at, found))
+                engine.registry.kv.set(_skipped_key(issue.id), (entry.updated_at, found))
             return found
-        # Not remembered: closing that PR does not touch the issue.
+        # Not stored: closing that PR does not touch the issue.
         if others := [f"#{pr.number}" for pr in issue.open_prs if not task or pr.number != task.pr]:
             return Found(repo.name, issue.number, title, "skipped", f"It already has the open PR {listed(others)}.")
 

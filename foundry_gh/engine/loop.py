@@ -52,12 +52,12 @@ class Pass:
 
     def steps(self) -> list[Step]:
         return [
-            Step(task_id, d.state, d.gates, self.engine.redact(d.reason), str(d.action) if d.action else None)
+            Step(task_id, d.state, str(d.gates), self.engine.redact(d.reason), str(d.action) if d.action else None)
             for task_id, d in sorted(self.decisions.items())
         ]
 
     def preview(self, tasks: Sequence[Task]) -> "Pass":
-        """The next step of each task, with nothing done."""
+        """Decide the next step of each task, and do nothing."""
         for task_id, observation in self._observe(tasks).items():
             self.decisions[task_id] = decide(
                 load_case(self.engine, task_id, observation.snapshot if observation else None)
@@ -100,7 +100,7 @@ class Pass:
         return self
 
     def _reap(self) -> None:
-        """All tasks' dead runs, since each holds a slot."""
+        """End the dead runs of all tasks, since each holds a slot."""
         self.engine.launcher.keep_running()
         for run in self.engine.registry.live_runs():
             if runs.is_abandoned(self.engine, run):
@@ -110,9 +110,10 @@ class Pass:
     def _observe(self, tasks: Sequence[Task]) -> dict[str, Observation | None]:
         seen: dict[str, Observation | None] = {task.id: None for task in tasks if not task.state.open}
         with self._isolate_errors("the pass"):
-            look = Observer(self.engine, [task for task in tasks if task.state.open], self._watched)
-            self.label_fingerprints = look.label_fingerprints
-            for task_id, observation in look.observations().items():
+            open_tasks = [task for task in tasks if task.state.open]
+            observations = Observer(self.engine, open_tasks).observe(self._watched)
+            self.label_fingerprints = observations.label_fingerprints
+            for task_id, observation in observations.by_task.items():
                 if isinstance(observation, FoundryError):
                     self.problems.append(observation)
                 else:
@@ -122,7 +123,7 @@ class Pass:
     def _repo_by_repo(
         self, pool: ThreadPoolExecutor, tasks: Sequence[Task], work: Callable[[Task], None]
     ) -> set[Future[None]]:
-        """Repos side by side, so that a slow one holds up no other. Within one, the oldest PR goes first."""
+        """Work on repos side by side, so that a slow one holds up no other. In each, the oldest PR is first."""
 
         def in_turn(group: Iterable[Task]) -> None:
             for task in group:

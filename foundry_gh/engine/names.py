@@ -25,7 +25,7 @@ class Project(Struct, frozen=True):
     checkout: str = ""
 
     def is_called(self, name: str) -> bool:
-        """With or without its owner."""
+        """Whether this is the project's name, with or without its owner."""
         return name.lower() in (self.name.lower(), self.name.lower().partition("/")[2])
 
 
@@ -77,7 +77,7 @@ def known_projects(engine: Engine) -> tuple[list[Project], list[FoundryError]]:
 
 
 def find_project(engine: Engine, text: str) -> Project:
-    """A path, `owner/repo`, or the bare name of a known project. A known project brings its checkout."""
+    """The project for a path, `owner/repo`, or the bare name of a known project. A known one brings its checkout."""
     if _names_a_checkout(text := text.strip()):
         return _project(text)
     wanted = found["name"] if (found := _REPO.fullmatch(text)) else text
@@ -123,7 +123,7 @@ def short_slug(text: str) -> str:
 
 
 def new_task_id(engine: Engine, repo: Repo, ending: str) -> str:
-    """Call in the transaction that adds the task."""
+    """Choose an unused id. Call this in the transaction that adds the task."""
     owner, _, name = repo.name.partition("/")
     plain = slug(f"{name} {ending}")
     holder = engine.registry.find_task(plain)

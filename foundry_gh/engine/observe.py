@@ -1,14 +1,14 @@
-"""Reading GitHub: one cheap fingerprint of everything, then details of what moved."""
+"""Polling GitHub: one cheap fingerprint of everything, then the details of what has changed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
+from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Blocker, BranchRules, Issue, PullRequest, Snapshot
 from foundry_gh.core.task import State, Task
@@ -16,6 +16,7 @@ from foundry_gh.engine import dependencies
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import reads
 from foundry_gh.github.client import Client
+from foundry_gh.registry.kv import Key
 
 T = TypeVar("T")
 RULES_LIFE = 300
@@ -23,7 +24,6 @@ RULES_LIFE = 300
 # So each pass also reads the few PRs that have gone longest unread, which costs one request.
 DETAIL_LIFE = 600
 OLD_DETAILS_A_PASS = 10
-_NOTHING = reads.FingerprintBatch({}, {}, {}, {}, {})
 
 
 class Observation(Struct, frozen=True):
@@ -33,113 +33,126 @@ class Observation(Struct, frozen=True):
     version: int
 
 
+class Observations(Struct, frozen=True):
+    by_task: dict[str, Observation | FoundryError]
+    """A task that could not be read whole has its error instead."""
+    label_fingerprints: dict[str, str]
+    """By the id of each watched repo, a hash of its labelled issues."""
+
+
+class _Details(Struct, frozen=True):
+    """What was read in full, by node id."""
+
+    issues: dict[str, Issue]
+    prs: dict[str, PullRequest]
+    changed: set[str]
+    """The nodes that had to be read. Any that is in neither dict could not be."""
+
+
 def branch_rules(engine: Engine, repo_name: str, branch: str, *, fresh: bool = False) -> BranchRules:
-    key, now = f"rules:{repo_name}:{branch}", engine.clock.now()
-    known = engine.registry.recall(key, tuple[BranchRules, float])
-    if known and not fresh and 0 <= now - known[1] < RULES_LIFE:
-        return known[0]
+    key, now = Key(f"rules:{repo_name}:{branch}", tuple[BranchRules, float]), engine.clock.now()
+    if not fresh and (known := engine.registry.kv.get(key)):
+        rules, read_at = known
+        if 0 <= now - read_at < RULES_LIFE:
+            return rules
     rules = reads.branch_rules(engine.github, repo_name, branch)
-    engine.registry.remember(key, (rules, now))
+    engine.registry.kv.set(key, (rules, now))
     return rules
 
 
 def mark_stale(engine: Engine, case: Case) -> None:
-    """Before a write, so that a crash in the middle of it also makes the next pass look again."""
+    """Call this before a write, so that a crash in the middle of it also makes the next pass read again."""
     if case.snapshot.pr or not case.unpublished:
         engine.save_snapshot(case.task.id, replace(case.snapshot, stale=True))
 
 
 def observe_one(engine: Engine, task: Task, *, thorough: bool = False) -> Snapshot:
-    observation = Observer(engine, [task], thorough=thorough).observations()[task.id]
+    observation = Observer(engine, [task], thorough=thorough).observe().by_task[task.id]
     if isinstance(observation, FoundryError):
         raise observation
     return observation.snapshot
 
 
 class Observer:
-    """Takes the fingerprints as it is made, and raises if GitHub gives nothing at all."""
+    """One reading of some tasks. A thorough one reads every detail, whatever the fingerprints say."""
 
-    def __init__(
-        self, engine: Engine, tasks: Sequence[Task], watched: Sequence[str] = (), *, thorough: bool = False
-    ) -> None:
+    def __init__(self, engine: Engine, tasks: Sequence[Task], *, thorough: bool = False) -> None:
         self._engine, self._tasks, self._thorough = engine, tasks, thorough
-        self._now, self._before = engine.clock.now(), {task.id: engine.snapshot(task.id) for task in tasks}
-        blockers = [
-            b for task in tasks if dependencies.may_be_blocked(task) for b in self._before[task.id].blockers if b.id
-        ]
-        nodes = reads.NodeIds(
-            prs=_distinct([*(task.pr_id for task in tasks), *(b.id for b in blockers if b.is_pr)]),
-            issues=_distinct([*(task.issue_id for task in tasks), *(b.id for b in blockers if not b.is_pr)]),
-            repos=_distinct([task.repo_id for task in tasks]),
-        )
-        for task in tasks:
-            issue = self._before[task.id].issue
-            if issue and issue.labelled and issue.labelled.at == task.labelled_at:
-                engine.github.labellings[issue.id] = issue.labelled
-        self._repos = {repo_id: engine.known_repo(repo_id) for repo_id in nodes.repos}
-        # What Foundry has itself changed, or never read, will have to be read whatever its fingerprint says.
-        read_in_full = reads.NodeIds(
-            prs=_distinct(
-                [
-                    t.pr_id
-                    for t in tasks
-                    if thorough or self._before[t.id].stale or not self._before[t.id].pr_fingerprint
-                ]
-            ),
-            issues=_distinct([t.issue_id for t in tasks if thorough or not self._before[t.id].issue_fingerprint]),
-            repos=[repo_id for repo_id, known in self._repos.items() if thorough or not known.fingerprint],
-        )
-        self._batch = (
-            reads.fetch_fingerprints(engine.github, nodes, labelled=watched, read_in_full=read_in_full)
-            if tasks or watched
-            else _NOTHING
-        )
-        self._fingerprints = self._batch.fingerprints
-        self.label_fingerprints = {node: self._batch.label_fingerprints.get(node, "") for node in watched}
+        self._now = engine.clock.now()
+        self._known = {task.id: engine.snapshot(task.id) for task in tasks}
+        self._repos = {repo_id: engine.known_repo(repo_id) for repo_id in _distinct(task.repo_id for task in tasks)}
+        self._fingerprints: dict[str, str] = {}
 
-    def observations(self) -> dict[str, Observation | FoundryError]:
-        """A task that could not be read whole gets its error instead."""
-        tasks, repo_errors = self._tasks, self._refresh_repos()
-        moved_issues = [t.issue_id for t in tasks if self._moved(t.issue_id, self._before[t.id].issue_fingerprint)]
-        issues = self._with_the_rest(self._batch.issues, reads.issues, moved_issues)
-        moved_prs = self._moved_prs(issues)
-        prs = self._with_the_rest(self._batch.prs, reads.pull_requests, moved_prs + self._long_unread(moved_prs))
-        blockers = self._blockers()
-        unknown = {*moved_issues, *moved_prs} - issues.keys() - prs.keys()
+    def observe(self, watched: Sequence[str] = ()) -> Observations:
+        """Read the tasks, and the labels of the watched repos. Raises only if GitHub gives nothing at all."""
+        if not self._tasks and not watched:
+            return Observations({}, {})
+        self._supply_known_labellings()
+        batch = reads.fetch_fingerprints(
+            self._engine.github, self._all_nodes(), labelled=watched, read_in_full=self._nodes_to_read_anyway()
+        )
+        self._fingerprints = batch.fingerprints
+        repo_errors = self._refresh_repos(batch)
+        details = self._read_details(batch)
+        blockers = self._read_blockers()
 
-        observations: dict[str, Observation | FoundryError] = {}
-        for task in tasks:
+        by_task: dict[str, Observation | FoundryError] = {}
+        for task in self._tasks:
             try:
-                if error := repo_errors.get(task.repo_id):
-                    raise error
-                nodes = _distinct([task.issue_id, task.pr_id])
-                found = blockers.get(task.id, self._before[task.id].blockers)
-                if found is None or any(node in unknown or node not in self._fingerprints for node in nodes):
-                    raise Unreachable(f"GitHub's answer about {task.repo} was incomplete. The next pass asks again.")
-                snapshot = self._snapshot(task, issues.get(task.issue_id), prs.get(task.pr_id), found)
-                # A person may have changed the very rule that a task in `attention` names.
-                if task.pr_id in prs and (task.pr_id in moved_prs or task.state is State.ATTENTION):
-                    snapshot = replace(snapshot, rules=self._rules(task, prs[task.pr_id]))
-                observations[task.id] = Observation(snapshot, task.version)
+                by_task[task.id] = repo_errors.get(task.repo_id) or self._observation(task, details, blockers[task.id])
             except FoundryError as error:
-                observations[task.id] = error
-        return observations
+                by_task[task.id] = error
+        return Observations(by_task, {repo_id: batch.label_fingerprints.get(repo_id, "") for repo_id in watched})
 
-    def _with_the_rest(
+    def _supply_known_labellings(self) -> None:
+        """Spare the client a search of the issue's timeline for a label that has been acted on."""
+        for task in self._tasks:
+            issue = self._known[task.id].issue
+            if issue and issue.labelled and issue.labelled.at == task.labelled_at:
+                self._engine.github.labellings[issue.id] = issue.labelled
+
+    def _all_nodes(self) -> reads.NodeIds:
+        prs = [task.pr_id for task in self._tasks]
+        issues = [task.issue_id for task in self._tasks]
+        for task in filter(dependencies.may_be_blocked, self._tasks):
+            for blocker in self._known[task.id].blockers:
+                (prs if blocker.is_pr else issues).append(blocker.id)
+        return reads.NodeIds(_distinct(prs), _distinct(issues), list(self._repos))
+
+    def _nodes_to_read_anyway(self) -> reads.NodeIds:
+        """What Foundry has itself changed, or never read, must be read whatever its fingerprint says."""
+        prs, issues = [], []
+        for task in self._tasks:
+            known = self._known[task.id]
+            if self._thorough or known.stale or not known.pr_fingerprint:
+                prs.append(task.pr_id)
+            if self._thorough or not known.issue_fingerprint:
+                issues.append(task.issue_id)
+        repos = [repo_id for repo_id, known in self._repos.items() if self._thorough or not known.fingerprint]
+        return reads.NodeIds(_distinct(prs), _distinct(issues), repos)
+
+    def _exists(self, node: str) -> bool:
+        return self._fingerprints.get(node, reads.GONE) != reads.GONE
+
+    def _changed(self, node: str, known_fingerprint: str) -> bool:
+        return self._exists(node) and (self._thorough or self._fingerprints[node] != known_fingerprint)
+
+    def _read_missing(
         self, read: dict[str, T], reader: Callable[[Client, list[str]], dict[str, T]], ids: list[str]
     ) -> dict[str, T]:
-        """The tasks that did not move can still be tended when the details of the others are not to be had."""
+        """Add what the batch did not bring. If that fails, the tasks that have not changed can still go on."""
         with suppress(Unreachable):
-            if rest := [node for node in ids if node not in read]:
-                return read | reader(self._engine.github, rest)
+            if missing := [node for node in ids if node not in read]:
+                return read | reader(self._engine.github, missing)
         return read
 
-    def _refresh_repos(self) -> dict[str, FoundryError]:
-        moved = [repo_id for repo_id, known in self._repos.items() if self._moved(repo_id, known.fingerprint)]
-        answers = self._with_the_rest(self._batch.repos, reads.repos_by_id, moved)
+    def _refresh_repos(self, batch: reads.FingerprintBatch) -> dict[str, FoundryError]:
+        """Store the repos that have changed, and return an error for each that could not be read."""
+        changed = [repo_id for repo_id, known in self._repos.items() if self._changed(repo_id, known.fingerprint)]
+        answers = self._read_missing(batch.repos, reads.repos_by_id, changed)
         errors: dict[str, FoundryError] = {}
         for repo_id, known in self._repos.items():
-            repo = answers.get(repo_id, None if repo_id in moved else known.repo)
+            repo = answers.get(repo_id, None if repo_id in changed else known.repo)
             # A token that has lost access sees the same as after a deletion, so this closes no task.
             if self._fingerprints.get(repo_id) == reads.GONE:
                 errors[repo_id] = FoundryError(f"{known.repo.name} is gone, or the token may no longer read it.")
@@ -147,74 +160,94 @@ class Observer:
                 errors[repo_id] = Unreachable(f"GitHub's answer about {known.repo.name} was incomplete.")
             elif isinstance(repo, FoundryError):
                 errors[repo_id] = repo
-            elif repo_id in moved:
-                self._engine.remember_repo(repo, self._fingerprints[repo_id])
+            elif repo_id in changed:
+                self._engine.save_repo(repo, self._fingerprints[repo_id])
         return errors
 
-    def _moved(self, node: str, known_fingerprint: str) -> bool:
-        fingerprint = self._fingerprints.get(node, reads.GONE)
-        return fingerprint != reads.GONE and (self._thorough or fingerprint != known_fingerprint)
+    def _read_details(self, batch: reads.FingerprintBatch) -> _Details:
+        changed_issues = [task.issue_id for task in self._tasks if self._issue_changed(task)]
+        issues = self._read_missing(batch.issues, reads.issues, changed_issues)
+        changed_prs = [task.pr_id for task in self._tasks if self._pr_may_have_changed(task, issues)]
+        prs = self._read_missing(batch.prs, reads.pull_requests, changed_prs + self._long_unread(changed_prs))
+        return _Details(issues, prs, {*changed_issues, *changed_prs})
 
-    def _moved_prs(self, issues: Mapping[str, Issue]) -> list[str]:
+    def _issue_changed(self, task: Task) -> bool:
+        return self._changed(task.issue_id, self._known[task.id].issue_fingerprint)
+
+    def _pr_may_have_changed(self, task: Task, issues: Mapping[str, Issue]) -> bool:
+        known = self._known[task.id]
         # A merge closes the issue too. Seen alone, that would pass for the work being called off.
-        closed = {node for node, issue in issues.items() if not issue.open}
-        doubted = {task.id for task in self._tasks if self._before[task.id].stale or task.issue_id in closed}
-        doubted |= {task.id for task in self._tasks if self._before[task.id].between_jobs}
-        return [
-            t.pr_id
-            for t in self._tasks
-            if self._moved(t.pr_id, "" if t.id in doubted else self._before[t.id].pr_fingerprint)
-        ]
+        issue_closed = task.issue_id in issues and not issues[task.issue_id].open
+        if known.stale or known.between_jobs or issue_closed:
+            return self._exists(task.pr_id)
+        return self._changed(task.pr_id, known.pr_fingerprint)
 
-    def _long_unread(self, moved: Sequence[str]) -> list[str]:
-        """Those that will soon be due come along, or PRs that moved at different times would each cost a request."""
-        ages = [(self._now - self._before[t.id].read_at, t.pr_id) for t in self._tasks if self._moved(t.pr_id, "")]
-        oldest = sorted((entry for entry in ages if entry[1] not in moved), reverse=True)[:OLD_DETAILS_A_PASS]
-        due = oldest and oldest[0][0] > DETAIL_LIFE
-        return [node for age, node in oldest if due and age > DETAIL_LIFE / 2]
+    def _long_unread(self, changed: Sequence[str]) -> list[str]:
+        """The PRs that are due a full read, and those that soon will be, or each would cost a request of its own."""
+        unchanged = [task for task in self._tasks if self._exists(task.pr_id) and task.pr_id not in changed]
+        ages = [(self._now - self._known[task.id].read_at, task.pr_id) for task in unchanged]
+        oldest = sorted(ages, reverse=True)[:OLD_DETAILS_A_PASS]
+        if not any(age > DETAIL_LIFE for age, _ in oldest):
+            return []
+        return [node for age, node in oldest if age > DETAIL_LIFE / 2]
 
-    def _blockers(self) -> dict[str, tuple[Blocker, ...] | None]:
-        stale = [
-            task
-            for task in self._tasks
-            if self._blockers_fingerprint(task) not in ("", self._before[task.id].blockers_fingerprint)
-        ]
-        try:
+    def _read_blockers(self) -> dict[str, tuple[Blocker, ...] | None]:
+        """Each task's blockers, or None if they may have changed and could not be read."""
+        blockers: dict[str, tuple[Blocker, ...] | None] = {}
+        stale = []
+        for task in self._tasks:
+            known = self._known[task.id]
+            unchanged = self._blockers_fingerprint(task) in ("", known.blockers_fingerprint)
+            blockers[task.id] = known.blockers if unchanged else None
+            if not unchanged:
+                stale.append(task)
+        with suppress(Unreachable):
             found = dependencies.read_blockers(self._engine, [(task.repo, task.issue_id, task.spec) for task in stale])
-        except Unreachable:
-            found = [None] * len(stale)
-        return {task.id: blockers for task, blockers in zip(stale, found, strict=True)}
+            blockers |= zip((task.id for task in stale), found, strict=True)
+        return blockers
 
     def _blockers_fingerprint(self, task: Task) -> str:
-        """Moves with the issue, where links are added and removed, and with each blocker."""
+        """A hash that changes with the issue, where links are added and removed, and with each blocker."""
         if not dependencies.may_be_blocked(task):
             return ""
-        nodes = (task.issue_id, *(blocker.id for blocker in self._before[task.id].blockers))
-        return marks.digest(task.spec, task.nudges, list(map(self._fingerprints.get, nodes)))
+        nodes = (task.issue_id, *(blocker.id for blocker in self._known[task.id].blockers))
+        return digest(task.spec, task.nudges, [self._fingerprints.get(node) for node in nodes])
 
-    def _snapshot(
-        self, task: Task, issue: Issue | None, pr: PullRequest | None, blockers: tuple[Blocker, ...]
-    ) -> Snapshot:
-        known, fingerprints = self._before[task.id], self._fingerprints
-        names = {task.pr_id: f"PR #{task.pr}", task.issue_id: "The issue"}
-        return replace(
-            known,
-            issue=issue or known.issue,
+    def _observation(self, task: Task, details: _Details, blockers: tuple[Blocker, ...] | None) -> Observation:
+        if blockers is None or not all(self._is_known(node, details) for node in (task.issue_id, task.pr_id) if node):
+            raise Unreachable(f"GitHub's answer about {task.repo} was incomplete. The next pass asks again.")
+        known, pr = self._known[task.id], details.prs.get(task.pr_id)
+        # A person may have changed the very rule that a task in `attention` names.
+        rules_in_doubt = task.pr_id in details.changed or task.state is State.ATTENTION
+        snapshot = Snapshot(
+            issue=details.issues.get(task.issue_id, known.issue),
             pr=(pr or known.pr) if task.pr_id else None,
+            rules=self._rules(task, pr) if pr and rules_in_doubt else known.rules,
+            issue_fingerprint=self._fingerprints.get(task.issue_id, ""),
+            pr_fingerprint=self._fingerprints.get(task.pr_id, ""),
             blockers=blockers,
-            issue_fingerprint=fingerprints.get(task.issue_id, ""),
-            pr_fingerprint=fingerprints.get(task.pr_id, ""),
             blockers_fingerprint=self._blockers_fingerprint(task),
             read_at=self._now if pr else known.read_at,
-            gone=next((name for node, name in names.items() if fingerprints.get(node) == reads.GONE), ""),
-            stale=False,
+            gone=self._what_is_gone(task),
         )
+        return Observation(snapshot, task.version)
+
+    def _is_known(self, node: str, details: _Details) -> bool:
+        if node in details.changed:
+            return node in details.issues or node in details.prs
+        return node in self._fingerprints
+
+    def _what_is_gone(self, task: Task) -> str:
+        if self._fingerprints.get(task.pr_id) == reads.GONE:
+            return f"PR #{task.pr}"
+        return "The issue" if self._fingerprints.get(task.issue_id) == reads.GONE else ""
 
     def _rules(self, task: Task, pr: PullRequest) -> BranchRules:
-        was = self._before[task.id].pr
-        flipped = (pr.merge_state == "BLOCKED") != bool(was and was.merge_state == "BLOCKED")
+        known = self._known[task.id].pr
+        was_blocked = known is not None and known.merge_state == "BLOCKED"
+        flipped = (pr.merge_state == "BLOCKED") != was_blocked
         return branch_rules(self._engine, task.repo, pr.base, fresh=self._thorough or flipped)
 
 
-def _distinct(nodes: Sequence[str]) -> list[str]:
+def _distinct(nodes: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, nodes)))

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PinAgain
 from foundry_gh.core.dependencies import priority
+from foundry_gh.core.gates import NO_GATES
 from foundry_gh.core.routing import Route, named_route, route
 from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
-from foundry_gh.core.task import NO_GATES, Origin, State, Task
+from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import one_line
 from foundry_gh.core.trust import is_maintainer, spec_of
 from foundry_gh.engine import runs
@@ -27,7 +28,7 @@ def whole_spec(own_words: str, issue: Issue | None) -> str:
 
 
 def route_if_named(engine: Engine, agent: str | None) -> Route | None:
-    """Apart from `route_for`, so that a wrong name can be refused before anything is read from GitHub."""
+    """The route to an agent that a person named. A wrong name is refused before anything is read from GitHub."""
     return named_route(agent, engine.settings, engine.usable) if agent else None
 
 
@@ -37,7 +38,7 @@ def route_for(engine: Engine, repo: Repo | None, title: str, spec: str, issue: I
 
 
 def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snapshot, by: str, **fields: Any) -> Task:
-    """Call in the transaction that found no task for the same work."""
+    """Add a task. Call this in the transaction that found no task for the same work."""
     task_id, issue = new_task_id(engine, repo, ending), snapshot.issue
     defaults: dict[str, Any] = {
         "branch": f"foundry/{task_id}",
@@ -65,7 +66,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         **defaults | fields,
     )
     if engine.repo_named(repo.name) != repo:
-        engine.remember_repo(repo)
+        engine.save_repo(repo)
     engine.registry.add_task(task)
     engine.save_snapshot(task_id, snapshot)
     engine.log(task_id, "queued", f"Queued for {way.agent_model}: {way.why}.", by=by)
@@ -75,7 +76,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
 def renew(
     engine: Engine, task: Task, snapshot: Snapshot, spec: str, by: str, instruction: str = "", **changes: Any
 ) -> None:
-    """Fresh budgets and another run, on the same branch and PR. Call under the task's lock."""
+    """Give the task fresh budgets and another run, on the same branch and PR. Call this under the task's lock."""
     registry, issue = engine.registry, snapshot.issue
     earlier = registry.runs(task.id)
     runs.stop(engine, [run.id for run in earlier if run.live and run.request.purpose is not Purpose.ASK])
@@ -119,7 +120,7 @@ def fresh_deadlines(engine: Engine, task: Task) -> dict[str, Any]:
 
 
 def relabelled(engine: Engine, task: Task, snapshot: Snapshot) -> None:
-    """Call under the task's lock, for a label that counts."""
+    """Act on a fresh label that counts. Call this under the task's lock."""
     issue = snapshot.issue
     assert issue and issue.labelled
     spec = whole_spec(task.own_words, issue)

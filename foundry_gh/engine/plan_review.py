@@ -10,7 +10,7 @@ from foundry_gh.engine.context import Engine
 
 
 def review_when_whole(engine: Engine, last: Task) -> None:
-    """Call in the transaction that ends a plan's task, so that no crash can come between the two."""
+    """Queue the review if it is due. Call this in the transaction that ends a task, so no crash can come between."""
     pinned, every = engine.plan(last.plan), engine.registry.tasks_of_plan(last.plan)
     tasks = [task for task in every if not task.read_only and (task.plan_digest or task.state is not State.CLOSED)]
     ids = tuple(task.id for task in tasks)

@@ -10,6 +10,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
+from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
@@ -40,7 +41,7 @@ def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[by
     run = engine.launcher.register(run)
     engine.registry.add_run(run)
     what = f"the {request.reviewer} review" if request.reviewer else f"the {request.purpose} run"
-    engine.log(task_id, "run started", f"{request.agent_model} started {what}.", data={"run": run_id})
+    engine.log(task_id, RunStarted(run_id), f"{request.agent_model} started {what}.")
     return run, alive
 
 
@@ -74,7 +75,7 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
             text = f"The {run.request.reviewer} review of {run.request.head[:7]}: {result.verdict.verdict}."
         else:
             text = f"The {run.request.purpose} run of {run.request.agent_model} ended as {result.outcome}."
-        engine.log(run.task, "run ended", text, data={"run": run_id, "outcome": result.outcome})
+        engine.log(run.task, RunEnded(run_id, result.outcome), text)
         cooldowns.learn_from(engine, run, result)
 
 

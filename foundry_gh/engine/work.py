@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from foundry_gh.agents.processes import identify
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
+from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.logs import failing_part
 from foundry_gh.core.run import (
@@ -43,7 +44,7 @@ ACTIVITY_BYTES = 20_000
 
 
 class RunChannel:
-    """A run's two-way line to the registry: its inbox, and where its progress goes."""
+    """A run's two-way channel to the registry: its inbox, and where its progress goes."""
 
     def __init__(self, engine: Engine, run: Run) -> None:
         self._engine, self._run = engine, run
@@ -169,10 +170,8 @@ def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
     logs = {check.name: _log(engine, case.task.repo, check) for check in run.request.failures[:MOST_LOGS]}
     if logs:
         # Timings, line numbers and hashes change from one run of the same failure to the next.
-        digest = marks.digest(re.sub(r"\w*\d\w*", "", repr(logs)))
-        engine.log(
-            run.task, "note", "Read the failed checks' logs.", key=marks.failure_logs(run.id), data={"digest": digest}
-        )
+        without_numbers = {name: re.sub(r"\w*\d\w*", "", log) for name, log in logs.items()}
+        engine.log(run.task, FailureLogsRead(run.id, digest(without_numbers)), "Read the failed checks' logs.")
     return logs
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from foundry_gh.core import marks
 from foundry_gh.core.ci import OWN_WORKFLOWS
+from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
@@ -40,7 +40,7 @@ def propose(engine: Engine, resolved: ResolvedRepo, files: Mapping[str, str], ti
     if not changed:
         return None
     # Named for what it replaces too, or the branch of a PR that was merged long ago would be offered again.
-    branch = f"foundry/setup-{marks.digest(sorted(files.items()), present)[:7]}"
+    branch = f"foundry/setup-{digest(dict(files), present)[:7]}"
     if branch not in clone.fetch(branch):
         clone.push(clone.commit_files(base, changed, title), branch, None)
     return writes.open_pull_request(

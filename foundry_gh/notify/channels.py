@@ -5,15 +5,16 @@ from functools import partial
 
 from msgspec import Struct
 
-from foundry_gh.core.marks import digest
-from foundry_gh.core.task import Event
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import Event
 from foundry_gh.engine.context import Engine
 from foundry_gh.notify.errors import Misconfigured, TooFast, Undelivered
 from foundry_gh.notify.news import body, heading, news_in, summarize_late
 from foundry_gh.notify.outbox import Outbox
+from foundry_gh.registry.kv import Key
 from foundry_gh.registry.locks import try_lock
 
-SEEN = "delivery:seen"
+SEEN = Key("delivery:seen", int)
 """The last event that any delivery has looked at, which is where a new channel starts."""
 FIRST_PAUSE = 15
 LONGEST_PAUSE = 300
@@ -33,7 +34,7 @@ def deliver(engine: Engine) -> None:
     registry, channels = engine.registry, _channels(engine)
     # Whoever finds the lock taken leaves. The holder looks again after letting go, so no news is left behind.
     while True:
-        last, seen = registry.last_id("events"), registry.recall(SEEN, int) or 0
+        last, seen = registry.last_id("events"), registry.kv.get(SEEN) or 0
         if last == seen and not any(_is_due(engine, each, _outbox(engine, each, seen), last) for each in channels):
             return
         if not (lock := try_lock(engine.settings.home / "delivery.lock", tries=1)):
@@ -41,7 +42,7 @@ def deliver(engine: Engine) -> None:
         with lock:
             for channel in channels:
                 _deliver_to(engine, channel, _outbox(engine, channel, seen), last)
-            registry.remember(SEEN, last)
+            registry.kv.set(SEEN, last)
         if registry.last_id("events") == last:
             return
 
@@ -60,7 +61,7 @@ def _channels(engine: Engine) -> list[Channel]:
 
 def _outbox(engine: Engine, channel: Channel, start: int) -> Outbox:
     key = f"delivery:{channel.name}"
-    return engine.registry.recall(key, Outbox) or Outbox(key, start)
+    return engine.registry.kv.get(Key(key, Outbox)) or Outbox(key, start)
 
 
 def _is_due(engine: Engine, channel: Channel, outbox: Outbox, last: int) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from foundry_gh.core.events import Event, RunStarted, StateChanged
+from foundry_gh.core.gates import NO_GATES, REVIEW_GATES, Gate, Gates
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.run import Purpose
-from foundry_gh.core.task import Event, State, Task
+from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, counted, listed, one_line
 from foundry_gh.engine.context import Engine
 
@@ -25,18 +27,19 @@ _HEADINGS = {
 
 
 def news_in(engine: Engine, events: list[Event]) -> Iterator[Event]:
-    gates: dict[str, str] = {}
+    gates: dict[str, Gates] = {}
     for event in events:
-        gates[event.task] = event.data.get("gates", gates.get(event.task, ""))
+        if event.kind in list(State):
+            gates[event.task] = Gates.parse(event.payload(StateChanged).gates)
         if event.notice or event.kind == "respawned":
             yield event
-        elif event.kind == "run started" and (news := _news_of_run(engine, event, gates[event.task])):
+        elif event.kind == RunStarted.KIND and (news := _news_of_run(engine, event, gates.get(event.task, NO_GATES))):
             yield news
 
 
-def _news_of_run(engine: Engine, event: Event, gates: str) -> Event | None:
+def _news_of_run(engine: Engine, event: Event, gates: Gates) -> Event | None:
     """The news of a retry or a fix. A fix starts when a review round is complete, and holds all that it found."""
-    runs = [run for run in engine.registry.runs(event.task) if run.id <= event.data["run"]]
+    runs = [run for run in engine.registry.runs(event.task) if run.id <= event.payload(RunStarted).run]
     request = runs[-1].request
     before = History(runs[:-1], 0).last_writer
     if not request.purpose.writes or not before:
@@ -46,7 +49,8 @@ def _news_of_run(engine: Engine, event: Event, gates: str) -> Event | None:
         return replace(event, kind="respawned", text=text) if request.attempt > before.request.attempt else None
     if request.purpose is not Purpose.FIX or not (request.findings or request.failures):
         return None
-    passed = listed(name for name, gate in zip(("CI", "claude", "codex", "gemini"), gates, strict=False) if gate != ".")
+    names = {"CI": Gate.CI, **REVIEW_GATES}
+    passed = listed(name for name, gate in names.items() if gate in gates)
     lines = [f"Passed: {passed}."] if passed else []
     if request.failures:
         lines.append(f"CI failed: {one_line(listed(check.name for check in request.failures))}.")
@@ -65,14 +69,14 @@ def heading(event: Event) -> str:
 
 
 def body(event: Event, task: Task | None) -> str:
-    head = event.kind in list(State) and event.data["head"]
-    commit = f"Commit {head[:7]}, gates {event.data['gates']}" if head else ""
+    change = event.payload(StateChanged) if event.kind in list(State) else StateChanged()
+    commit = f"Commit {change.head[:7]}, gates {change.gates}" if change.head else ""
     return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
 
 
 def still_asks(event: Event, task: Task) -> bool:
     """Whether the task still waits for a person, just as this event says."""
-    if event.kind != task.state or event.data["head"] != task.head:
+    if event.kind != task.state or event.payload(StateChanged).head != task.head:
         return False
     return task.state is State.READY or (task.state is State.ATTENTION and task.reason == event.text)
 

@@ -4,7 +4,8 @@ import re
 
 import httpx
 
-from foundry_gh.core.task import Event, Task
+from foundry_gh.core.events import Event, StateChanged
+from foundry_gh.core.task import Task
 from foundry_gh.notify.errors import Misconfigured, Undelivered
 
 _PLAIN_ID = re.compile(r"[\w.#/:-]{1,100}", re.ASCII)
@@ -13,7 +14,7 @@ _PLAIN_ID = re.compile(r"[\w.#/:-]{1,100}", re.ASCII)
 def wake_text(event: Event, task: Task | None) -> str:
     number = task and (task.pr or task.issue)
     name = f"{task.repo}#{number}" if task and number else ""
-    facts = {"task": name, "commit": event.data.get("head", ""), "ref": event.ref}
+    facts = {"task": name, "commit": event.payload(StateChanged).head, "ref": event.ref}
     details = "".join(f", {label} {value}" for label, value in facts.items() if _PLAIN_ID.fullmatch(value))
     return f"Foundry event {event.id}: {event.kind}{details}. Use the foundry skill to look it up and report it."
 

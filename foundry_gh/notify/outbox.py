@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from foundry_gh.core.task import Event
+from foundry_gh.core.events import Event
 from foundry_gh.engine.context import Engine
+from foundry_gh.registry.kv import Key
 
 TURN_SECONDS = 5
 """A channel starts nothing new after this long, so that no command is kept waiting."""
@@ -28,7 +29,7 @@ class Outbox(Struct):
     """A digest of the channel's settings. When they change, it is tried again at once."""
 
     def save(self, engine: Engine) -> None:
-        engine.registry.remember(self.key, self)
+        engine.registry.kv.set(Key(self.key, Outbox), self)
 
     def drain(self, engine: Engine, send: Callable[[Event], None]) -> float:
         """Sends the waiting events until the channel's turn ends, and returns when that is."""

@@ -2,7 +2,6 @@
 
 import time
 
-from foundry_gh.core import marks
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Merge, Start
 from foundry_gh.core.errors import FoundryError, Refused
@@ -14,9 +13,11 @@ from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine import cooldowns, pin, runs
 from foundry_gh.engine.act import advance, current_case, locked_task
 from foundry_gh.engine.actions import github as github_actions
-from foundry_gh.engine.cases import load_case, record
+from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import HALT, Engine
+from foundry_gh.engine.loop import check
 from foundry_gh.engine.observe import mark_stale
+from foundry_gh.engine.record import record
 from foundry_gh.operations.specs import cleaned
 
 SHORTEST_SHA = 7
@@ -56,10 +57,10 @@ def steer(engine: Engine, task: Task, text: str, by: str) -> str:
     # A run that ends just now starts a pass, which finds the message.
     if run := _live_writer(engine, task):
         return f"Sent to {run.request.agent_model}."
-    return _saved_then_tended(engine, task, "The message is saved")
+    return _reconcile_after_saving(engine, task, "The message is saved")
 
 
-def _saved_then_tended(engine: Engine, task: Task, what: str) -> str:
+def _reconcile_after_saving(engine: Engine, task: Task, what: str) -> str:
     """What the person asked for is in the registry by now, so GitHub being away only delays it."""
     try:
         with locked_task(engine, task):
@@ -102,20 +103,20 @@ def nudge(engine: Engine, task: Task, by: str) -> str:
     did = f"Renewed the deadlines and retries{f', and ended the wait for {listed(resting)}' if resting else ''}."
     engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))
     engine.log(task.id, "nudge", did, by=by)
-    return f"{did} {_saved_then_tended(engine, task, 'That is saved')}"
+    return f"{did} {_reconcile_after_saving(engine, task, 'That is saved')}"
 
 
 def approve(engine: Engine, task: Task, sha: str | None, by: str) -> str:
-    """Applies to the commit that the last pass showed, never to one that has come since."""
+    """Approve the commit that the last pass showed, never one that has come since."""
     with engine.lock(task.id):
         case = load_case(engine, task.id)
-        key = decide(case).approval
-        if not key or case.task.state is not State.ATTENTION:
+        approval = decide(case).approval
+        if not approval or case.task.state is not State.ATTENTION:
             raise Refused(f"{task.id} is waiting for no approval. {case.task.reason}")
-        commit = marks.commit_in(key)
+        commit = approval.commit
         _require_same(sha, commit, case.task)
-        engine.log(task.id, "approve", f"Approved {commit[:7]}.", key=key, by=by)
-    return f"Approved {commit[:7]}. {_saved_then_tended(engine, task, 'That is saved')}"
+        engine.log(task.id, approval, f"Approved {commit[:7]}.", by=by)
+    return f"Approved {commit[:7]}. {_reconcile_after_saving(engine, task, 'That is saved')}"
 
 
 def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
@@ -140,7 +141,7 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
 
 
 def _wait_until_github_knows(engine: Engine, task_id: str) -> None:
-    """It works out whether a PR can merge only when asked, and takes a moment."""
+    """GitHub works out whether a PR can merge only when asked, and takes a moment."""
     for tries_left in reversed(range(MERGEABILITY_TRIES)):
         pr = current_case(engine, task_id, thorough=True).snapshot.pr
         if not tries_left or not pr or pr.conflicting is not None:
@@ -162,7 +163,7 @@ def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
         engine.registry.update_task(task.id, halted=text)
         engine.log(task.id, "halt", text, by=by)
         return _hold_still(engine, task)
-    engine.registry.remember(HALT, text)
+    engine.registry.kv.set(HALT, text)
     engine.log("", "halt", text, by=by)
     for run in engine.registry.live_runs():
         engine.registry.update_run(run.id, stopping=True)
@@ -172,7 +173,7 @@ def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
 
 
 def _hold_still(engine: Engine, task: Task) -> str:
-    """Needs no network, since a person may be stopping things because of it."""
+    """Stop the task's runs. This needs no network, since a person may be stopping things because of it."""
     with engine.lock(task.id):
         runs.stop_all(engine, task.id)
         case = load_case(engine, task.id)
@@ -188,11 +189,9 @@ def resume(engine: Engine, task: Task | None, by: str) -> str:
             raise Refused(f"{task.id} is not halted{everything}")
         engine.registry.update_task(task.id, halted="")
         engine.log(task.id, "resume", "Resumed.", by=by)
-        return _saved_then_tended(engine, task, "It is resumed")
+        return _reconcile_after_saving(engine, task, "It is resumed")
     if not engine.halted():
         return "Foundry is not halted. To resume one task, name it."
-    from foundry_gh.engine.loop import check
-
-    engine.registry.forget(HALT)
+    engine.registry.kv.delete(HALT)
     engine.log("", "resume", "Resumed.", by=by)
     return " ".join(["Resumed.", *dict.fromkeys(map(str, check(engine).problems))])

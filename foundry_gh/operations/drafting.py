@@ -57,7 +57,7 @@ def draft_plan(
 
 
 def _see_through(engine: Engine, task: Task) -> Task:
-    """Tends the errand until it is over, and gives it as it was then."""
+    """Reconcile the task until it is over, and return it as it was then."""
     try:
         while (task := engine.registry.task(task.id)).state in (State.QUEUED, State.RUNNING):
             if live := engine.registry.live_runs_of(task.id):

@@ -90,7 +90,7 @@ def _check_issue(issue: Issue, task: Task | None) -> None:
 
 
 def register(engine: Engine, repo_name: str, number: int, agent: str | None, by: str) -> Task:
-    """Adopts a PR. Its title and description are the spec, as they stand now."""
+    """Adopt a PR. Its title and description are the spec, as they stand now."""
     project = find_project(engine, repo_name)
     repo = writable(resolve_repo(engine, project).repo)
     pr = reads.pull_request(engine.github, repo.name, number)
@@ -133,7 +133,7 @@ def register(engine: Engine, repo_name: str, number: int, agent: str | None, by:
 
 
 def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | None, by: str) -> str:
-    """Gives a remark for the person, if there is one."""
+    """Start the task again, and return a remark for the person if there is one."""
     way = pin.route_if_named(engine, agent)
     instruction = read_file(prompt_file) if prompt_file else ""
     with locked_task(engine, task, look=False) as task:

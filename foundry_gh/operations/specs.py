@@ -97,7 +97,7 @@ def read_file(path: Path) -> str:
 
 
 def read_text(path: Path, most: int) -> str:
-    """One character more than `most` at most, so that the caller can see that there is too much."""
+    """Read at most one character more than `most`, so that the caller can see that there is too much."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             return file.read(most + 1)

@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 
 from foundry_gh.core.errors import FoundryError, no_room
-from foundry_gh.core.task import Event
+from foundry_gh.core.events import Event
 from foundry_gh.registry.locks import lock
 
-FORMAT = 1
+FORMAT = 2
 """The number of steps in `migrations`, which the file's header holds so that one read tells if any is due."""
 BUSY_SECONDS = 60
 
@@ -46,7 +46,7 @@ def verify(connection: sqlite3.Connection) -> None:
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Gives what is wrong with the file, or with its disk, as one line. A wrong query keeps its traceback."""
+    """Explain what is wrong with the file, or with its disk, as one line. A wrong query keeps its traceback."""
     try:
         yield
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
@@ -120,7 +120,7 @@ def _copy(connection: sqlite3.Connection, path: Path) -> None:
 
 @contextmanager
 def _replacing(path: Path) -> Iterator[sqlite3.Connection]:
-    """A database that takes its place whole or not at all. Call under the lock."""
+    """Yield a database that takes its place whole or not at all. Call this under the lock."""
     draft = path.with_suffix(".draft")
     _remove(draft)
     try:

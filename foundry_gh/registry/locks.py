@@ -8,7 +8,7 @@ from typing import IO
 
 
 def lock(path: Path) -> IO[bytes]:
-    """Waits for the lock. Closing the file frees it, unless a child process has been handed it."""
+    """Wait for the lock. Closing the file frees it, unless a child process has been handed it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     file = path.open("ab")
     fcntl.flock(file, fcntl.LOCK_EX)
@@ -16,7 +16,7 @@ def lock(path: Path) -> IO[bytes]:
 
 
 def try_lock(path: Path, *, tries: int = 5) -> IO[bytes] | None:
-    """None if it is held. Someone who is only asking holds it for an instant, so by default this tries again."""
+    """Take the lock, or return None. Someone who only asks holds it for an instant, so by default this retries."""
     file = path.open("ab")
     for tries_left in reversed(range(tries)):
         with suppress(BlockingIOError):

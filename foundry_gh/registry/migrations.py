@@ -5,6 +5,8 @@ Steps are recorded by name, so a released one is never renamed or changed. A new
 
 from sqlite_utils import Database, Migrations
 
+from foundry_gh.registry.rehash import rehash
+
 migrations = Migrations("foundry")
 
 
@@ -36,3 +38,8 @@ def create_the_four_records(db: Database) -> None:
         "CREATE TABLE memory (id TEXT PRIMARY KEY, body TEXT NOT NULL)",
     ):
         db.execute(statement)
+
+
+@migrations()
+def make_digests_canonical(db: Database) -> None:
+    rehash(db)

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from foundry_gh.core.run import RemoteState, Run
 from foundry_gh.core.settings import Settings
 from foundry_gh.engine.launcher import detach
+from foundry_gh.registry.kv import Key
 from foundry_gh.registry.locks import is_locked, try_lock
 from foundry_gh.registry.store import Registry
 
 WAITING_FOR_A_WORKER = "Waiting for a worker with a free slot."
+_RELAYED = Key("relayed", list[int])
 
 
 class TemporalLauncher:
@@ -27,7 +29,7 @@ class TemporalLauncher:
         return self._settings.enabled_backends
 
     def register(self, run: Run) -> Run:
-        self._registry.remember("relayed", [*relayed_runs(self._registry), run.id])
+        self._registry.kv.set(_RELAYED, [*relayed_runs(self._registry), run.id])
         return replace(run, remote=RemoteState(waiting=WAITING_FOR_A_WORKER))
 
     def launch(self, run_id: int, alive: IO[bytes]) -> None:
@@ -51,9 +53,9 @@ class TemporalLauncher:
 
 def relayed_runs(registry: Registry) -> list[int]:
     """List the runs whose workflows may be open, including any that was stopped while Temporal was unreachable."""
-    return registry.recall("relayed", list[int]) or []
+    return registry.kv.get(_RELAYED) or []
 
 
 def stop_relaying(registry: Registry, run_id: int) -> None:
     with registry.transaction():
-        registry.remember("relayed", [other for other in relayed_runs(registry) if other != run_id])
+        registry.kv.set(_RELAYED, [other for other in relayed_runs(registry) if other != run_id])

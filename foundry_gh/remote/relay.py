@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.events import Once
 from foundry_gh.core.run import Outcome, Purpose, Run
 from foundry_gh.engine import runs
 from foundry_gh.engine.context import Engine
@@ -87,7 +88,7 @@ class Relay:
             elif blocked and run.request.purpose is Purpose.ASK:
                 runs.end_remote_run(engine, run.id, Outcome.UNREACHABLE, blocked)
             elif blocked and engine.clock.awake() - run.started_awake > NOTICE_AFTER and not run.host:
-                engine.log(run.task, "note", blocked, key=f"no worker:{run.id}", notice=True)
+                engine.log(run.task, Once(f"no worker:{run.id}"), blocked, notice=True)
             waiting = blocked or ("" if run.host else WAITING_FOR_A_WORKER)
             if waiting != run.remote.waiting:
                 update_remote_state(engine, run.id, waiting=waiting)

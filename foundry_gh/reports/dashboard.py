@@ -5,13 +5,13 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.events import Event, RunEnded
 from foundry_gh.core.run import Answer, Finding, Purpose, Run
 from foundry_gh.core.scheduling import DAY
-from foundry_gh.core.task import BY_URGENCY, Event, State, Task
+from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
@@ -100,8 +100,8 @@ def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
 
 def task_detail(engine: Engine, task: Task) -> TaskDetail:
     case = load_case(engine, task.id)
-    approval = decide(case).approval if case.task.state is State.ATTENTION else ""
-    return TaskDetail(case, diagnose(engine, case.task), marks.commit_in(approval), _rounds(case))
+    approval = decide(case).approvable_commit if case.task.state is State.ATTENTION else ""
+    return TaskDetail(case, diagnose(engine, case.task), approval, _rounds(case))
 
 
 def _rounds(case: Case) -> list[ReviewRound]:
@@ -123,7 +123,7 @@ def timeline(engine: Engine, case: Case) -> list[tuple[Event, Run | None]]:
     """The task's latest events, newest first. The event that ends a run comes with that run."""
     runs = {run.id: run for run in case.runs}
     events = engine.registry.latest_events(case.task.id, TIMELINE_EVENTS)
-    return [(event, runs.get(event.data["run"]) if event.kind == "run ended" else None) for event in events]
+    return [(event, runs.get(event.payload(RunEnded).run) if event.kind == RunEnded.KIND else None) for event in events]
 
 
 def tail(engine: Engine, run_id: int) -> Tail:

@@ -1,32 +1,23 @@
 """Why a task is where it is, and what to type next."""
 
-import re
-
 from msgspec import Struct
 
-from foundry_gh.core.case import ALL_GATES, GATE_NAMES, Case
+from foundry_gh.core.case import Case
 from foundry_gh.core.ci import CiState
 from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import Decision
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.gates import Gate
 from foundry_gh.core.history import completed, total_usd
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.scheduling import how_it_ended
-from foundry_gh.core.task import State, Task
+from foundry_gh.core.task import Task
 from foundry_gh.core.text import clip, counted
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports.views import TaskView, view
 
 DIFF_CHARACTERS = 100_000
-_USUAL_NEXT = {
-    State.QUEUED: "check",
-    State.RUNNING: "logs -f",
-    State.REVIEWING: "check",
-    State.READY: "merge",
-    State.ATTENTION: "nudge",
-    State.MERGED: "cleanup",
-    State.CLOSED: "respawn",
-}
 
 
 class GateDetail(Struct, frozen=True):
@@ -47,21 +38,20 @@ class Diagnosis(Struct, frozen=True):
 def diagnose(engine: Engine, task: Task) -> Diagnosis:
     case = load_case(engine, task.id)
     failed_runs = [run for run in case.runs if run.result and not completed(run)]
-    named = re.findall(r"foundry \w+(?: [\w-]+)?$", task.reason)
-    gates = zip(ALL_GATES, GATE_NAMES, task.gates, _gate_details(case), strict=True)
+    decision, details = decide(case), zip(Gate, _gate_details(case), strict=True)
     return Diagnosis(
         task=view(engine, task.id),
-        gates={letter: GateDetail(name, mark != ".", detail) for letter, name, mark, detail in gates},
+        gates={gate.value: GateDetail(gate.label, gate in task.gates, detail) for gate, detail in details},
         budgets=_budgets(case),
         last_error=how_it_ended(failed_runs[-1]) if failed_runs else None,
-        held_diff=_held_diff(engine, case),
-        next_command=named[-1] if named else f"foundry {_USUAL_NEXT[task.state]} {task.id}",
+        held_diff=_held_diff(engine, case, decision),
+        next_command=decision.command,
     )
 
 
 def _gate_details(case: Case) -> list[str]:
     if not case.snapshot.pr or not case.task.state.open:
-        return ["" if case.task.pr else "There is no PR yet."] * len(ALL_GATES)
+        return ["" if case.task.pr else "There is no PR yet."] * len(Gate)
     review_details = {
         r.name: f"{r.verdict}, with {counted(len(r.findings), 'finding')}." if r.verdict else r.given_up or "Awaited."
         for r in case.reviewers
@@ -87,9 +77,9 @@ def _budgets(case: Case) -> dict[str, str]:
     }
 
 
-def _held_diff(engine: Engine, case: Case) -> str | None:
+def _held_diff(engine: Engine, case: Case, decision: Decision) -> str | None:
     run = case.unpublished
-    if not run or not run.result or not decide(case).approval.endswith(run.result.commit):
+    if not run or not run.result or decision.approvable_commit != run.result.commit:
         return None
     try:
         clone = engine.offline_clone(case.repo)

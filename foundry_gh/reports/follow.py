@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 
-from foundry_gh.core import marks
-from foundry_gh.core.task import Event, State
+from foundry_gh.core.events import Event
+from foundry_gh.core.task import State
 from foundry_gh.engine import transcript
 from foundry_gh.engine.context import Engine
 
@@ -60,8 +60,6 @@ def keep_checking(engine: Engine, task_id: str, on_problem: Callable[[str], None
             for problem in dict.fromkeys(map(str, check(engine).problems)):
                 on_problem(problem)
             checked = time.monotonic()
-        return task.state in AT_WORK and not engine.registry.has_mark(
-            task_id, marks.awaits_person(task.head, task.reason)
-        )
+        return task.state in AT_WORK and not task.waits_for_person
 
     return keep_going

@@ -94,7 +94,7 @@ def _view(task: Task, runs: Sequence[Run]) -> TaskView:
         host=(runs[-1].host or None) if runs else None,
         state=task.state,
         reason=task.reason,
-        gates=task.gates,
+        gates=str(task.gates),
         attempts=history.attempt,
         fix_cycles=history.fix_cycles,
         tokens=tokens(runs),

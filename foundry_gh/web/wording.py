@@ -7,8 +7,8 @@ from functools import cache
 
 from markupsafe import Markup
 
-from foundry_gh.core.case import ALL_GATES, GATE_NAMES
 from foundry_gh.core.diff import parse_diff
+from foundry_gh.core.gates import Gate
 from foundry_gh.core.task import State
 
 UNKNOWN = "\N{EN DASH}"
@@ -34,8 +34,8 @@ def usd(amount: float | None) -> str:
 @cache
 def lamps(gates: str) -> Markup:
     """Every gate's letter, lit if it is passed."""
-    passed = ", ".join(name for name, mark in zip(GATE_NAMES, gates, strict=True) if mark != ".") or "none"
-    letters = "".join(f"<b>{letter}</b>" if letter in gates else f"<i>{letter}</i>" for letter in ALL_GATES)
+    passed = ", ".join(gate.label for gate in Gate if gate in gates) or "none"
+    letters = "".join(f"<b>{letter}</b>" if letter in gates else f"<i>{letter}</i>" for letter in Gate)
     label = f"Gates passed: {passed}"
     return Markup(f'<span class="gates" role="img" aria-label="{label}" title="{label}">{letters}</span>')
 

@@ -52,11 +52,13 @@ def busy(folder):
 
 
 @contextlib.contextmanager
-def server():
+def server(checkout=None):
+    """Serves this Foundry, or the one in another checkout."""
     with tempfile.TemporaryDirectory(prefix="forks") as folder:
         address = f"{folder}/socket"
-        command = [sys.executable, __file__, address]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        command = [sys.executable, checkout / "tests/harness/forks.py" if checkout else __file__, address]
+        env = os.environ | ({"PYTHONPATH": str(checkout)} if checkout else {})
+        with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             assert process.stdout.readline(), "the fork server did not start"
             yield address
             process.kill()

@@ -1,6 +1,6 @@
 """Records a registry of the present format, and what the commands show of it: `pytest tests/registry/record.py`.
 
-Do so once for each new format. A recording that has been released is never changed.
+Do so when a new format is released. A recording is never changed.
 """
 
 import json

@@ -1,6 +1,7 @@
 """A registry that a released Foundry wrote opens whole in every later one."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -18,7 +19,12 @@ RECORDINGS = Path(__file__).parent / "formats"
 def shown(foundry, tasks):
     peeks = {task: foundry.json("peek", task) for task in tasks}
     text = json.dumps({"status": foundry.json("status"), "peek": peeks, "events": list(map(vars, foundry.events()))})
-    return json.loads(text.replace(str(foundry.folder), "/example"))
+    return json.loads(without_digests(text).replace(str(foundry.folder), "/example"))
+
+
+def without_digests(text):
+    """A migration may hash these keys afresh."""
+    return re.sub(r'"told:\w+"', '"told"', text)
 
 
 def as_far_as(now, then):
@@ -36,18 +42,19 @@ def load(number, path):
         db.executescript((RECORDINGS / f"{number}.sql").read_text())
 
 
-@pytest.mark.parametrize("number", range(1, len(migrations.migrations._migrations) + 1))
+@pytest.mark.parametrize("number", sorted(int(path.stem) for path in RECORDINGS.glob("*.sql")))
 def test_a_registry_of_each_format_shows_the_same_tasks_runs_and_events(foundry, number):
     load(number, foundry.home / "registry.db")
-    then = json.loads((RECORDINGS / f"{number}.json").read_text())
+    then = json.loads(without_digests((RECORDINGS / f"{number}.json").read_text()))
     assert as_far_as(shown(foundry, then["peek"]), then) == then
-    assert number <= file.FORMAT
+    assert number <= file.FORMAT == len(migrations.migrations._migrations)
     for task in then["peek"]:
         assert task in foundry("diagnose", task).out
 
 
 def test_it_is_backed_up_before_a_migration_and_one_that_fails_changes_nothing(tmp_path, monkeypatch):
-    load(now := file.FORMAT, path := tmp_path / "registry.db")
+    now, path = file.FORMAT, tmp_path / "registry.db"
+    load(1, path)
     tasks, later, faults = Registry(path).tasks(), Migrations("foundry"), [FoundryError("Cut short.")]
 
     @later()

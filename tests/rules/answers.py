@@ -10,7 +10,7 @@ class Answer(NamedTuple):
     state: str
     reason: str
     action: object = None
-    """The action itself; but a start is its description, and an action that carries a key is its class."""
+    """The action itself, but a start is its description."""
     notes: tuple = ()
     in_line: bool = False
     may_merge: bool = False
@@ -31,8 +31,6 @@ def answer(case, rule=decide):
     action = decision.action
     if isinstance(action, Start):
         action = str(action)
-    elif hasattr(action, "key"):
-        action = type(action)
     notes = tuple(Noted(note.text, note.notice, note.shared) for note in decision.notes)
     flags = (decision.in_line, decision.may_merge, decision.quiet, bool(decision.approval))
     return Answer(decision.state, decision.reason, action, notes, *flags)

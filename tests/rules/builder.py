@@ -4,7 +4,7 @@ Start from `queued_case`, `pr_case` or `ready_case`, and name only what differs:
 
     ready_case(pr={"draft": True}, settings={"ci_timeout": 60}, events=[approved("findings")])
 
-Events are made only by the helpers here, so that no test knows how they are stored.
+`recorded` makes an event of any payload, and the usual ones have helpers of their own.
 """
 
 import dataclasses
@@ -14,11 +14,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from foundry_gh.config.load import load_settings
-from foundry_gh.core import marks
+from foundry_gh.core import events as payloads
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import REVIEW_WORKFLOWS
 from foundry_gh.core.dependencies import Waits
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import Event, EventLog
 from foundry_gh.core.facts import Capacity
+from foundry_gh.core.gates import Gates
 from foundry_gh.core.policy import REVIEWERS, Policy
 from foundry_gh.core.run import Finding, Message, MessageKind, Outcome, Purpose, Run, RunRequest, RunResult, Usage
 from foundry_gh.core.settings import AgentModel
@@ -38,7 +41,7 @@ from foundry_gh.core.snapshot import (
     Thread,
     Workflow,
 )
-from foundry_gh.core.task import Event, Origin, Refusal, State, Task
+from foundry_gh.core.task import Origin, Refusal, State, Task
 from foundry_gh.core.verdict import Point, Verdict, marker, write_body
 
 NOW, AWAKE = 1_800_000_000, 500_000
@@ -140,7 +143,7 @@ def queued_case(
         task=_changed(TASK, task),
         runs=list(runs),
         messages=list(messages),
-        marks={event.key: event for event in events},
+        events=EventLog(events),
         snapshot=snapshot,
         repo=_changed(REPO, repo),
         policy=_changed(Policy(), policy),
@@ -269,100 +272,95 @@ def message(kind="steer", *, id=1, run=None):
 # Events
 
 
-def _event(key, ago=0, text="", **data):
-    return Event(at=NOW - ago, awake=AWAKE - ago, task=TASK.id, kind="test", text=text, key=key, data=data)
+def recorded(payload, ago=0, text=""):
+    return Event(at=NOW - ago, awake=AWAKE - ago, task=TASK.id, text=text).about(payload)
 
 
 def seen(head=HEAD, *, ago=0, risk="low", why="only docs", interface=False, base=BASE_HEAD):
-    return _event(marks.seen(head), ago, risk=risk, why=why, interface=interface, base=base)
+    return recorded(payloads.HeadSeen(head, risk, why, interface, base), ago)
 
 
 def reassessed(head=HEAD, base=NEW_BASE_HEAD, *, risk="low", why="only docs"):
-    return _event(marks.reassessed(head, base), risk=risk, why=why, interface=False, base=base)
+    return recorded(payloads.Reassessed(head, risk, why, False, base))
 
 
 def aimed(base="main", head=HEAD):
-    return _event(marks.aimed(head), base=base)
+    return recorded(payloads.Targeted(head, base))
 
 
 def pushed(commit=HEAD, over=(), *, ago=0):
-    return _event(marks.pushed(commit), ago, commit=commit, over=list(over))
+    return recorded(payloads.Pushed(commit, over), ago)
 
 
 def published(run_id):
-    return _event(marks.published(run_id))
+    return recorded(payloads.Published(run_id))
 
 
 def held(run_id, text):
-    return _event(marks.held(run_id), text=text)
+    return recorded(payloads.Held(run_id), text=text)
 
 
 def rewritten(run_id, text):
-    return _event(marks.rewritten(run_id), text=text)
+    return recorded(payloads.BranchRewritten(run_id), text=text)
 
 
 def collided(run_id):
-    return _event(marks.collided(run_id))
+    return recorded(payloads.Collided(run_id))
 
 
 def approved(what, commit=HEAD):
-    return _event(marks.approved(what, commit))
+    return recorded(payloads.Approved(what, commit))
 
 
 def base_merged(commit=HEAD, onto=OLD_HEAD):
-    return _event(marks.base_merged(commit), onto=onto)
+    return recorded(payloads.BaseMerged(commit, onto))
 
 
 def base_was_red(*checks, head=HEAD, base=BASE_HEAD, ago=0):
-    return _event(marks.base_was_red(head), ago, checks=list(checks), base=base)
+    return recorded(payloads.BaseWasRed(head, checks, base), ago)
 
 
 def rerun(run_id=1, checks=(), *, head=HEAD, nudges=0, errors=0, ago=0):
-    return _event(marks.rerun(head, run_id, nudges), ago, checks=list(checks), errors=errors)
+    return recorded(payloads.RerunRequested(head, run_id, nudges, checks, errors), ago)
 
 
 def failure_logs(run_id, digest):
-    return _event(marks.failure_logs(run_id), digest=digest)
+    return recorded(payloads.FailureLogsRead(run_id, digest))
 
 
 def posted(run_id):
-    return _event(marks.posted(run_id))
+    return recorded(payloads.Posted(run_id))
 
 
 def queued(head=HEAD):
-    return _event(marks.queued(head))
+    return recorded(payloads.InMergeQueue(head))
 
 
 def merged():
-    return _event(marks.merged())
+    return recorded(payloads.Merged())
 
 
 def noted(decision, *, ago=0):
     """The events that recording this decision's notes would leave."""
-    return [_event(note.key, ago, note.text, **note.data) for note in decision.notes]
-
-
-def performed(decision):
-    """The event that this decision's action leaves, for an action that is done once."""
-    return _event(decision.action.key)
+    return [recorded(note.payload, ago, note.text) for note in decision.notes]
 
 
 def approval_of(decision):
     """The event that `foundry approve` would leave after this decision."""
     assert decision.approval, "there is nothing to approve"
-    return _event(decision.approval)
+    return recorded(decision.approval)
 
 
 def offers(decision, approval):
     """Whether `foundry approve` would now leave this event, which comes from `approved`."""
-    return decision.approval == approval.key
+    return bool(decision.approval) and decision.approval.key == approval.key
 
 
 def task_gates(text):
     """The gates that a task last showed, from their letters."""
-    return text
+    return Gates.parse(text)
 
 
 def refusal(action, text="GitHub said no.", *, ago=0):
     """What a task holds once this action has been turned down."""
-    return Refusal(repr(action), text, AWAKE - ago)
+    return Refusal(digest(action), text, AWAKE - ago)

@@ -1,9 +1,12 @@
 import pytest
 
 from foundry_gh.core.ci import CiState, triage
+from foundry_gh.core.decision import Rerun
+from foundry_gh.core.events import RerunRequested
 from foundry_gh.core.snapshot import Workflow
 from tests.rules.builder import (
     CI_WORKFLOW,
+    HEAD,
     NEW_BASE_HEAD,
     OLD_HEAD,
     URL,
@@ -101,8 +104,8 @@ def test_each_workflow_that_did_not_pass_is_rerun_once():
     checks = [RED, check("a", "cancelled", id=12), check("b", "failed", id=21, run_id=2), check("c", id=13)]
     first = ci(*checks)
     assert told(first) == ("PENDING", "a re-run of test, b and a")
-    assert (first.rerun.run_id, first.rerun.check_ids, first.rerun.failed_only) == (1, (11, 12), True)
-    assert ci(*checks, events=[rerun(1)]).rerun.run_id == 2
+    assert first.rerun == Rerun(RerunRequested(HEAD, 1, 0, (11, 12)), failed_only=True)
+    assert ci(*checks, events=[rerun(1)]).rerun.requested.workflow_run == 2
     last = ci(*checks, events=[rerun(1), rerun(2)])
     assert (last.state, last.checks, last.rerun) == (CiState.FAILED, (RED, checks[2]), None)
 
@@ -157,7 +160,7 @@ def test_one_breakage_of_the_base_is_announced_once_for_all_prs():
     assert ci(RED, base=[RED], events=noted(result)).notes == ()
     assert told(ci(RED, base=[check()], pr={"base_head": NEW_BASE_HEAD}, events=noted(result))) == RECOVERED
 
-    assert ci(RED, base=[RED], pr={"head": OLD_HEAD, "base_head": NEW_BASE_HEAD}).notes[1].key == shared.key
+    assert ci(RED, base=[RED], pr={"head": OLD_HEAD, "base_head": NEW_BASE_HEAD}).notes[1].payload == shared.payload
     lint = check("lint", "failed")
     others = [ci(lint, base=[lint]), ci(RED, base=[RED], pr={"base": "next"}), ci(RED, base=[RED], repo={"id": "R2"})]
-    assert shared.key not in [other.notes[1].key for other in others]
+    assert shared.payload not in [other.notes[1].payload for other in others]

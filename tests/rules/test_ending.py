@@ -2,6 +2,7 @@ import pytest
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import CloseIssue, FindPr, PinAgain, Stop
+from foundry_gh.core.events import IssueClosed, NoPrFound
 from foundry_gh.core.snapshot import Edit, PrState
 from foundry_gh.core.task import Origin, State
 from tests.rules.answers import BUILDING, READY, Answer, answer, gates
@@ -11,9 +12,9 @@ from tests.rules.builder import (
     TASK,
     live_run,
     merged,
-    performed,
     queued_case,
     ready_case,
+    recorded,
     run,
     task_gates,
 )
@@ -59,8 +60,8 @@ def test_a_task_that_is_ended_or_held_keeps_the_gates_that_it_had(held):
         ({"events": [merged()]}, WAS_MERGED),
         ({"pr": MERGED | {"body": ""}, "issue": {"open": False}}, WAS_MERGED),
         ({"pr": MERGED | {"body": ""}, "issue": None}, WAS_MERGED),
-        ({"pr": MERGED | {"body": "Fixes #2"}}, Answer("reviewing", "Merged; closing the issue.", CloseIssue)),
-        ({"pr": MERGED | {"base": "release"}}, Answer("reviewing", "Merged; closing the issue.", CloseIssue)),
+        ({"pr": MERGED | {"body": "Fixes #2"}}, Answer("reviewing", "Merged; closing the issue.", CloseIssue())),
+        ({"pr": MERGED | {"base": "release"}}, Answer("reviewing", "Merged; closing the issue.", CloseIssue())),
     ],
 )
 def test_a_merge_ends_the_task_and_closes_an_issue_that_github_will_not(changes, expected):
@@ -69,7 +70,7 @@ def test_a_merge_ends_the_task_and_closes_an_issue_that_github_will_not(changes,
 
 def test_the_issue_is_closed_only_once():
     pr = MERGED | {"body": ""}
-    assert answer(ready_case(pr=pr, events=[performed(decide(ready_case(pr=pr)))])) == WAS_MERGED
+    assert answer(ready_case(pr=pr, events=[recorded(IssueClosed())])) == WAS_MERGED
 
 
 @pytest.mark.parametrize(
@@ -100,8 +101,8 @@ def test_a_pr_whose_opening_was_never_confirmed_is_sought_once_for_each_nudge():
     def closed(**changes):
         return queued_case(issue={"open": False}, runs=[run()], **changes)
 
-    seeking = Answer("queued", TASK.reason, FindPr)
-    sought = [performed(decide(closed()))]
+    seeking = Answer("queued", TASK.reason, FindPr())
+    sought = [recorded(NoPrFound(0))]
     assert answer(closed()) == seeking
     assert answer(closed(events=sought)) == Answer("closed", "The issue was closed" + KEPT)
     assert answer(closed(events=sought, task={"nudges": 1})) == seeking

@@ -27,7 +27,6 @@ from tests.rules.builder import (
     minor,
     noted,
     offers,
-    performed,
     posted,
     pr_case,
     published,
@@ -108,10 +107,10 @@ def test_minor_points_are_mentioned_and_stop_no_merge():
 
 
 def test_auto_merge_assesses_the_risk_again_once_the_base_has_moved():
-    again = Answer("reviewing", "Reading aaaaaaa again, since main has moved.", AssessRisk, in_line=True)
+    again = Answer(
+        "reviewing", "Reading aaaaaaa again, since main has moved.", AssessRisk(HEAD, NEW_BASE_HEAD), in_line=True
+    )
     assert answer(auto(pr=MOVED)) == again
-    decision = decide(auto(pr=MOVED))
-    assert (decision.action.head, performed(decision).key) == (HEAD, reassessed().key)
     assert answer(auto(pr=MOVED, events=[reassessed(base=NEW_HEAD)])) == again
     assert answer(auto(pr=MOVED, events=[reassessed()])) == MERGING
     assert answer(ready_case(pr=MOVED)) == READY

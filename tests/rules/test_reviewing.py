@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 
 from foundry_gh.core.decide import decide
@@ -11,6 +13,7 @@ from foundry_gh.core.decision import (
     ShowAcceptance,
     Stop,
 )
+from foundry_gh.core.events import RerunRequested, ScreenshotsAsked
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.rules import reviewing
 from foundry_gh.core.run import Screenshots
@@ -33,12 +36,12 @@ from tests.rules.builder import (
     live_run,
     noted,
     offers,
-    performed,
     posted,
     pr_case,
     published,
     pushed,
     ready_case,
+    recorded,
     review_run,
     run,
     seen,
@@ -76,10 +79,10 @@ def test_a_branch_that_was_set_back_goes_on_only_with_an_approval():
 def test_a_new_head_is_assessed_and_its_base_noted(in_line):
     case = ready_case(assessed=False, events=[seen(OLD_HEAD)], task={"in_line": in_line})
     aim = Noted("aaaaaaa is meant for main.", notice=False)
-    assert answer(case) == Answer("reviewing", "Reading aaaaaaa.", AssessRisk, (aim,), in_line=in_line)
+    assert answer(case) == Answer("reviewing", "Reading aaaaaaa.", AssessRisk(HEAD), (aim,), in_line=in_line)
     decision = decide(case)
     assert decision.action.head == HEAD
-    assert answer(ready_case(assessed=False, events=[performed(decision)]), reviewing.assess_a_new_head) is None
+    assert answer(ready_case(assessed=False, events=[seen()]), reviewing.assess_a_new_head) is None
     assert answer(ready_case(events=noted(decision))) == READY
     assert "was judged against main," in decide(ready_case(events=noted(decision), pr={"base": "release"})).reason
 
@@ -128,8 +131,8 @@ def accepting(*events, path="theme.css", **changes):
 
 
 def test_the_acceptance_checks_are_shown_once_for_each_text_and_head():
-    showing = Answer("reviewing", "Showing the acceptance checks on the PR.", ShowAcceptance)
-    shown = performed(decide(accepting()))
+    showing = Answer("reviewing", "Showing the acceptance checks on the PR.", ShowAcceptance(ANY))
+    shown = recorded(decide(accepting()).action.shown)
     assert answer(accepting()) == showing
     assert answer(accepting(shown)) == READY
     assert answer(accepting(shown, path="other.css")) == showing
@@ -154,12 +157,12 @@ def test_acceptance_checks_that_the_pr_already_shows_are_left_alone(newline):
     ],
 )
 def test_a_change_to_the_interface_wants_a_screenshot_that_a_maintainer_shows(pr, asks):
-    expected = Answer("reviewing", "Asking for a screenshot.", AskForScreenshots) if asks else READY
+    expected = Answer("reviewing", "Asking for a screenshot.", AskForScreenshots()) if asks else READY
     assert answer(ready_case(pr=pr, events=[seen(interface=True)])) == expected
 
 
 def test_a_screenshot_is_asked_for_once_and_then_only_remarked_on():
-    asked = performed(decide(ready_case(events=[seen(interface=True)])))
+    asked = recorded(ScreenshotsAsked())
     case = ready_case(events=[seen(interface=True), asked])
     assert answer(case) == ready("It changes the interface and shows no screenshot.")
 
@@ -167,13 +170,17 @@ def test_a_screenshot_is_asked_for_once_and_then_only_remarked_on():
 @pytest.mark.parametrize("in_line", [True, False])
 def test_a_failed_job_is_run_again_at_once(in_line):
     case = pr_case(checks=[FAILED], task={"in_line": in_line})
-    assert answer(case) == Answer("reviewing", "Waiting for a re-run of test.", Rerun, in_line=in_line)
+    assert answer(case) == Answer(
+        "reviewing", "Waiting for a re-run of test.", Rerun(RerunRequested(HEAD, 1, 0, (11,))), in_line=in_line
+    )
 
 
 def test_a_reviewer_that_gave_an_error_is_asked_again():
     job = check("review", "failed", id=12, run_id=2, workflow="Foundry codex review")
     case = ready_case(checks=[check(), job], reviews=[*verdicts(codex=None), verdict_review("codex", "error")])
-    assert answer(case) == Answer("reviewing", "Asking codex to review again.", Rerun)
+    assert answer(case) == Answer(
+        "reviewing", "Asking codex to review again.", Rerun(RerunRequested(HEAD, 2, 0, (12,), 1), False)
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from foundry_gh.core.reviews import Reviewer, judge, marked, own_threads
+from foundry_gh.core.decision import Rerun
+from foundry_gh.core.events import RerunRequested
+from foundry_gh.core.reviews import Reviewer, judge, own_threads, verdict_marker
 from foundry_gh.core.run import Answer, Purpose, RunRequest
 from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.settings import AgentModel, ReviewMode
@@ -66,7 +68,7 @@ def points(reviewer):
     ],
 )
 def test_a_verdict_counts_only_as_the_workflow_posted_it_on_the_commit_that_it_names(posted):
-    assert marked(posted) is None
+    assert verdict_marker(posted) is None
     assert judged(reviews=[posted]) == WAITING
 
 
@@ -118,7 +120,7 @@ def test_a_vendors_workflow_of_the_same_file_name_is_not_awaited_once_it_ends(st
 )
 def test_an_error_a_silence_or_a_nudge_earns_a_rerun_of_the_whole_workflow(given, errors):
     asked = judged(checks=[job("passed")], **given).rerun
-    assert (asked.run_id, asked.check_ids, asked.failed_only, asked.errors) == (1, (11,), False, errors)
+    assert asked == Rerun(RerunRequested(HEAD, 1, asked.requested.nudges, (11,), errors), failed_only=False)
 
 
 @pytest.mark.parametrize(

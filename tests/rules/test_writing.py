@@ -2,6 +2,7 @@ import pytest
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import OpenPr, Publish, TellOfPush
+from foundry_gh.core.events import ToldOfPush
 from foundry_gh.core.run import Purpose, RemoteState, RunRequest, Stage
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import State
@@ -18,11 +19,11 @@ from tests.rules.builder import (
     live_run,
     message,
     offers,
-    performed,
     published,
     pushed,
     queued_case,
     ready_case,
+    recorded,
     refusal,
     rewritten,
     run,
@@ -56,7 +57,7 @@ def test_a_live_agent_is_left_to_work(state, remote, reason):
 @pytest.mark.parametrize(
     ("began_from", "events", "action"),
     [
-        (OLD_HEAD, [], TellOfPush),
+        (OLD_HEAD, [], TellOfPush(HEAD)),
         (HEAD, [], None),
         ("", [], None),
         (OLD_HEAD, [pushed(HEAD)], None),
@@ -70,9 +71,9 @@ def test_a_live_agent_is_told_only_of_someone_elses_push(began_from, events, act
 
 def test_a_live_agent_is_told_once_of_each_push():
     runs = [live_run(1, "fix", head=OLD_HEAD)]
-    told = [performed(decide(ready_case(runs=runs)))]
+    told = [recorded(ToldOfPush(HEAD))]
     assert answer(ready_case(runs=runs, events=told)) == AT_WORK
-    assert answer(ready_case(runs=runs, events=told, pr={"head": NEW_HEAD})).action is TellOfPush
+    assert answer(ready_case(runs=runs, events=told, pr={"head": NEW_HEAD})).action == TellOfPush(NEW_HEAD)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Wiring:
         self.engine.clone = lambda repo, checkout: self.history.git
         self.db = self.engine.registry._db
         self.db.execute("PRAGMA synchronous = OFF")
-        self._rows, self.engine.registry._rows = self.engine.registry._rows, self._crash_or_execute
+        self._rows, self.engine.registry.rows = self.engine.registry.rows, self._crash_or_execute
         self._locks, real_lock = [], self.engine.lock
         self.engine.lock = lambda task_id: self._noted(real_lock(task_id))
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from foundry_gh.core import marks
+from foundry_gh.core.digest import digest
 from tests.harness.agent import FIX, REVIEW, report, write
 from tests.harness.reviewers import all_report, says
 from tests.stories.test_gates import checked
@@ -16,7 +16,7 @@ def pr(foundry, ci_repo):
 
 
 def declining(reviewer, text, reason):
-    return report(answers=[{"id": marks.digest(reviewer, "app.py", text)[:6], "declined": True, "reply": reason}])
+    return report(answers=[{"id": digest(reviewer, "app.py", text)[:6], "declined": True, "reply": reason}])
 
 
 def test_one_fix_gets_the_whole_round_and_its_threads_are_answered_and_resolved(foundry, pr, agent):

@@ -19,7 +19,7 @@ def add_task(engine, number, title, state="queued", *, repo="acme/shop", agent="
     """It began `hours` ago, and has had a build and then fixes: one run for each of `costs`."""
     name, began, state = repo.partition("/")[2], time.time() - hours * 3600, State(state)
     blank = {"url": "", "clone_url": "", "private": True, "can_push": True, "merge_methods": ()}
-    engine.remember_repo(Repo(id=repo, key=name, name=repo, default_branch="main", **blank))
+    engine.save_repo(Repo(id=repo, key=name, name=repo, default_branch="main", **blank))
     task = Task(
         id=f"{name}-issue-{number}",
         repo=repo,

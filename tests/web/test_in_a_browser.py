@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from foundry_gh.core.marks import digest
+from foundry_gh.core.digest import digest
 from foundry_gh.core.task import State
 from tests.harness.agent import ASK, BUILD, FIX, report, until, write
 from tests.harness.reviewers import all_report

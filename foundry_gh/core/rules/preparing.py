@@ -1,8 +1,9 @@
-"""Rules for what comes before a build, and for the tasks that only report."""
+"""Rules for what comes before a build, and for the tasks that only read and report."""
 
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Decision, Note
+from foundry_gh.core.decision import Decision, Note, suggest
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import Approved, Once
 from foundry_gh.core.history import failed
 from foundry_gh.core.policy import ADVISORY_REVIEWER, BLOCKING_REVIEWERS
 from foundry_gh.core.rules.writing import give_up
@@ -17,22 +18,19 @@ READ_ONLY_TRIES = 2
 
 
 def wait_for_dependencies(case: Case) -> Decision | None:
-    """Once a task has begun, it has its base."""
+    """Only a task that has not begun waits: one that has begun has its base."""
     task, waits = case.task, case.waits
     if task.pr or case.history.last_writer:
         return None
     mend = "change the plan and enqueue it again" if task.plan else "change the issue and label it again"
     if waits.cycle:
-        return Decision(
-            State.ATTENTION, f"Its dependencies form a cycle: {' → '.join(waits.cycle)}. To break it, {mend}."
-        )
-    approval = marks.approved("without", marks.digest(waits.dropped))
-    if waits.dropped and approval not in case.marks:
-        reason = (
-            f"It depends on {listed(waits.dropped)}, which ended unmerged. Revive that, {mend}, "
-            f"or go on without it: foundry approve {task.id}"
-        )
-        return Decision(State.ATTENTION, reason, approval=approval)
+        cycle = " → ".join(waits.cycle)
+        return Decision(State.ATTENTION, f"Its dependencies form a cycle: {cycle}. To break it, {mend}.")
+    approval = Approved("without", digest(waits.dropped))
+    if waits.dropped and approval not in case.events:
+        dropped = listed(waits.dropped)
+        reason = f"It depends on {dropped}, which ended unmerged. Revive that, {mend}, or go on without it:"
+        return suggest(State.ATTENTION, reason, case.command("approve"), approval)
     return Decision(State.QUEUED, f"Waiting for {listed(waits.open)} to be merged.") if waits.open else None
 
 
@@ -49,26 +47,30 @@ def design_first(case: Case) -> Decision | None:
 
 
 def run_a_read_only_task(case: Case) -> Decision | None:
-    """One run that reads and reports. Whatever it finds starts nothing."""
+    """Such a task is one run that reads and reports. Whatever it finds starts nothing."""
     task = case.task
     if not task.read_only:
         return None
+    if task.read_only is ReadOnlyTask.DRAFT:
+        doing, request = "drafting a plan", RunRequest(Purpose.DESIGN, task.agent_model, stage=Stage.PLAN)
+    else:
+        reviewer = BLOCKING_REVIEWERS[0]
+        doing, request = "reviewing the whole", RunRequest(Purpose.REVIEW, AgentModel(reviewer), reviewer=reviewer)
+
     tries = [run for run in case.history.budgeted if run.request.purpose is not Purpose.ASK]
     last = tries[-1] if tries else None
-    doing = "drafting a plan" if task.read_only is ReadOnlyTask.DRAFT else "reviewing the whole"
     if last and last.live:
         return Decision(State.RUNNING, f"{last.request.agent_model} is {doing}.")
     if last and (last.outcome in (Outcome.DONE, Outcome.BLOCKED) or sum(map(failed, tries)) >= READ_ONLY_TRIES):
-        if task.read_only is ReadOnlyTask.DRAFT:
-            return Decision(
-                State.CLOSED, "The plan is drafted." if last.outcome is Outcome.DONE else how_it_ended(last)
-            )
-        text = _goal_report(task.plan, last)
-        return Decision(State.CLOSED, text, notes=(Note(f"goal:{last.id}", text),))
-    if task.read_only is ReadOnlyTask.DRAFT:
-        return start(case, RunRequest(Purpose.DESIGN, task.agent_model, stage=Stage.PLAN), f"{{agent}} is {doing}.")
-    reviewer = BLOCKING_REVIEWERS[0]
-    return start(case, RunRequest(Purpose.REVIEW, AgentModel(reviewer), reviewer=reviewer), f"{{agent}} is {doing}.")
+        return _close_with_report(case, last)
+    return start(case, request, f"{{agent}} is {doing}.")
+
+
+def _close_with_report(case: Case, run: Run) -> Decision:
+    if case.task.read_only is ReadOnlyTask.DRAFT:
+        return Decision(State.CLOSED, "The plan is drafted." if run.outcome is Outcome.DONE else how_it_ended(run))
+    text = _goal_report(case.task.plan, run)
+    return Decision(State.CLOSED, text, notes=(Note(Once(f"goal:{run.id}"), text),))
 
 
 def _goal_report(plan: str, run: Run) -> str:

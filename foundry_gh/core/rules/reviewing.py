@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from foundry_gh.core import acceptance, marks
+from foundry_gh.core import acceptance
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import GRACE, CiState
 from foundry_gh.core.decision import (
@@ -17,7 +17,10 @@ from foundry_gh.core.decision import (
     PostReview,
     ShowAcceptance,
     Stop,
+    suggest,
 )
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import AcceptanceShown, Approved, BaseWasRed, Posted, ScreenshotsAsked, Targeted
 from foundry_gh.core.history import completed
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.scheduling import start
@@ -32,47 +35,39 @@ def lacks_screenshots(case: Case) -> bool:
     texts = [case.pr.body, *(comment.body for comment in case.pr.comments if by_maintainer(comment))]
     # PR templates often hold a sample image in a comment.
     shown = (_IMAGE.search(visible(text)) for text in texts if _IMAGE.search(text))
-    return case.marks[marks.seen(case.pr.head)].data["interface"] and not any(shown)
+    return bool(case.head_seen and case.head_seen.interface) and not any(shown)
 
 
 def wait_for_github_to_show_the_push(case: Case) -> Decision | None:
     if not case.head_is_old:
         return None
     push = case.pushes[-1]
-    ours = push.data["commit"][:7]
+    ours = push.commit[:7]
     if case.awake - push.awake < GRACE:
         return Decision(State.REVIEWING, f"Waiting for GitHub to show {ours}.", in_line=case.task.in_line)
-    return Decision(
-        State.ATTENTION,
-        f"The branch was set back to {case.pr.head[:7]}, without Foundry's {ours}. Push again, steer, "
-        f"or go on from there: foundry approve {case.task.id}",
-        approval=marks.approved("reset", case.pr.head),
-    )
+    head = case.pr.head
+    reason = f"The branch was set back to {head[:7]}, without Foundry's {ours}. Push again, steer, or go on from there:"
+    return suggest(State.ATTENTION, reason, case.command("approve"), Approved("reset", head))
 
 
 def assess_a_new_head(case: Case) -> Decision | None:
-    if marks.seen(case.pr.head) in case.marks:
+    if case.head_seen:
         return None
     pr = case.pr
-    aim = Note(marks.aimed(pr.head), f"{pr.head[:7]} is meant for {pr.base}.", notice=False, data={"base": pr.base})
-    return Decision(
-        State.REVIEWING,
-        f"Reading {pr.head[:7]}.",
-        AssessRisk(pr.head, marks.seen(pr.head)),
-        (aim,),
-        in_line=case.task.in_line,
-    )
+    note = Note(Targeted(pr.head, pr.base), f"{pr.head[:7]} is meant for {pr.base}.", notice=False)
+    reason = f"Reading {pr.head[:7]}."
+    return Decision(State.REVIEWING, reason, AssessRisk(pr.head), (note,), in_line=case.task.in_line)
 
 
 def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
-    live = case.history.live
-    old = tuple(r.id for r in live if r.request.purpose is Purpose.REVIEW and r.request.head not in case.reviewed_heads)
+    reviews = [run for run in case.history.live if run.request.purpose is Purpose.REVIEW]
+    old = tuple(run.id for run in reviews if run.request.head not in case.reviewed_heads)
     return Decision(State.REVIEWING, "Stopping reviews of an older commit.", Stop(old)) if old else None
 
 
 def post_what_runs_said(case: Case) -> Decision | None:
     for run in case.runs:
-        if not run.result or not completed(run) or marks.posted(run.id) in case.marks:
+        if not run.result or not completed(run) or Posted(run.id) in case.events:
             continue
         if run.verdict:
             return Decision(State.REVIEWING, f"Posting the review of {run.request.reviewer}.", PostReview(run.id))
@@ -83,16 +78,16 @@ def post_what_runs_said(case: Case) -> Decision | None:
 
 def show_acceptance(case: Case) -> Decision | None:
     section = acceptance.section(case)
-    key = marks.acceptance_shown(section, case.pr.head)
-    if section in case.pr.body.replace("\r\n", "\n") or key in case.marks:
+    shown = AcceptanceShown(digest(section, case.pr.head))
+    if section in case.pr.body.replace("\r\n", "\n") or shown in case.events:
         return None
-    return Decision(State.REVIEWING, "Showing the acceptance checks on the PR.", ShowAcceptance(key))
+    return Decision(State.REVIEWING, "Showing the acceptance checks on the PR.", ShowAcceptance(shown))
 
 
 def flag_missing_screenshots(case: Case) -> Decision | None:
-    if marks.screenshots_asked() in case.marks or not lacks_screenshots(case):
+    if ScreenshotsAsked() in case.events or not lacks_screenshots(case):
         return None
-    return Decision(State.REVIEWING, "Asking for a screenshot.", AskForScreenshots(marks.screenshots_asked()))
+    return Decision(State.REVIEWING, "Asking for a screenshot.", AskForScreenshots())
 
 
 def rerun_before_believing(case: Case) -> Decision | None:
@@ -123,7 +118,9 @@ def wait_for_the_whole_round(case: Case) -> Decision | None:
 
 def name_a_missing_reviewer(case: Case) -> Decision | None:
     missing = [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up and not reviewer.advisory]
-    return Decision(State.ATTENTION, f"{' '.join(missing)} To retry: foundry nudge {case.task.id}") if missing else None
+    if not missing:
+        return None
+    return suggest(State.ATTENTION, f"{' '.join(missing)} To retry:", case.command("nudge"))
 
 
 def wait_for_a_red_base(case: Case) -> Decision | None:
@@ -132,12 +129,12 @@ def wait_for_a_red_base(case: Case) -> Decision | None:
         return Decision(State.REVIEWING, f"{ci.text} Merging it in.", MergeBase(pr.head))
     if ci.state is not CiState.BASE_RED:
         return None
-    overdue = case.since(marks.base_was_red(pr.head)) > case.settings.ci_timeout
+    overdue = case.since(case.events.find(BaseWasRed, head=pr.head)) > case.settings.ci_timeout
     return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, notes=ci.notes, quiet=True)
 
 
 def name_stuck_ci(case: Case) -> Decision | None:
     if case.ci.state is CiState.ABSENT:
-        reason = f"{case.ci.text} To go on untested: foundry approve {case.task.id}"
-        return Decision(State.ATTENTION, reason, approval=marks.approved("untested", case.pr.head))
+        reason = f"{case.ci.text} To go on untested:"
+        return suggest(State.ATTENTION, reason, case.command("approve"), Approved("untested", case.pr.head))
     return Decision(State.ATTENTION, case.ci.text) if case.ci.state is CiState.STUCK else None

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from foundry_gh.core import marks
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Decision, OpenPr, Publish, TellOfPush
+from foundry_gh.core.decision import Decision, OpenPr, Publish, TellOfPush, suggest
+from foundry_gh.core.events import Approved, BranchRewritten, Collided, Held, Pushed, ToldOfPush
 from foundry_gh.core.history import completed, failed
-from foundry_gh.core.run import Outcome, Purpose, RunRequest, Stage
+from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, Stage
 from foundry_gh.core.scheduling import agent_at_level, escalation_ladder, how_it_ended, start
 from foundry_gh.core.task import State
 
@@ -15,7 +15,7 @@ TESTS_FIRST_LABEL = "tests-first"
 
 
 def next_request(case: Case, key: str = "") -> RunRequest:
-    """A writing run that goes on from the last one, with nothing asked of it yet."""
+    """A request for a writing run that goes on from the last one, with nothing asked of it yet."""
     history, pr = case.history, case.snapshot.pr
     return RunRequest(
         Purpose.FIX if pr else Purpose.BUILD,
@@ -28,57 +28,66 @@ def next_request(case: Case, key: str = "") -> RunRequest:
 
 
 def escalate(case: Case, request: RunRequest) -> RunRequest | None:
-    """The same order for the next agent up the ladder, if there is one."""
-    escalation_level = request.escalation_level + 1
-    return (
-        replace(request, escalation_level=escalation_level, agent_model=agent_at_level(case, escalation_level))
-        if escalation_level < len(escalation_ladder(case))
-        else None
-    )
+    """The same request for the next agent up the ladder, if there is one."""
+    level = request.escalation_level + 1
+    if level >= len(escalation_ladder(case)):
+        return None
+    return replace(request, escalation_level=level, agent_model=agent_at_level(case, level))
 
 
 def give_up(case: Case, why: str) -> Decision:
-    return Decision(State.ATTENTION, f"{why} Sharpen the spec, then: foundry respawn {case.task.id}")
+    return suggest(State.ATTENTION, f"{why} Sharpen the spec, then:", case.command("respawn"))
 
 
 def let_the_agent_work(case: Case) -> Decision | None:
     run = case.history.last_writer
     if not run or not run.live:
         return None
-    reason = case.task.reason if case.task.state is State.RUNNING else f"{run.request.agent_model} is at work."
-    reason = f"{run.request.agent_model} is at work on {run.host}." if run.host else reason
+    if run.host:
+        reason = f"{run.request.agent_model} is at work on {run.host}."
+    elif case.task.state is State.RUNNING:
+        reason = case.task.reason
+    else:
+        reason = f"{run.request.agent_model} is at work."
+    return Decision(State.RUNNING, reason, TellOfPush(case.pr.head) if _has_unheard_push(case, run) else None)
+
+
+def _has_unheard_push(case: Case, run: Run) -> bool:
+    """Whether someone else has pushed since the run began, and its agent has not been told."""
     pr = case.snapshot.pr
-    if pr and run.request.head and pr.head != run.request.head and not case.head_is_old:
-        key = marks.told_of_push(pr.head)
-        if key not in case.marks and marks.pushed(pr.head) not in case.marks:
-            return Decision(State.RUNNING, reason, TellOfPush(key))
-    return Decision(State.RUNNING, reason)
+    if not pr or not run.request.head or pr.head == run.request.head or case.head_is_old:
+        return False
+    return ToldOfPush(pr.head) not in case.events and Pushed(pr.head) not in case.events
 
 
 def publish_finished_work(case: Case) -> Decision | None:
     run = case.history.last_writer
     if not run or not run.result or run.outcome is not Outcome.DONE or run != case.unpublished or run.request.stage:
         return None
-    if marks.collided(run.id) in case.marks:
+    if Collided(run.id) in case.events:
         request = next_request(case, f"collided:{run.id}")
         return start(case, request, "{agent} is fitting its work to commits that were pushed meanwhile.")
-    if rewritten := case.marks.get(marks.rewritten(run.id)):
-        return None if case.steered else Decision(State.ATTENTION, rewritten.text)
-    approval = marks.approved("push", run.result.commit)
-    if (held := case.marks.get(marks.held(run.id))) and approval not in case.marks:
-        return None if case.steered else Decision(State.ATTENTION, held.text, approval=approval)
-    if case.steered and case.task.refusal:
+    obstacle = _obstacle_to_pushing(case, run.id, run.result.commit)
+    if case.steered and (obstacle or case.task.refusal):
         return None
-    return Decision(State.RUNNING, f"Pushing the work of {run.request.agent_model}.", Publish(run.id))
+    return obstacle or Decision(State.RUNNING, f"Pushing the work of {run.request.agent_model}.", Publish(run.id))
+
+
+def _obstacle_to_pushing(case: Case, run_id: int, commit: str) -> Decision | None:
+    if rewritten := case.events.find(BranchRewritten, run=run_id):
+        return Decision(State.ATTENTION, rewritten.text, command=case.command("respawn"))
+    held, approval = case.events.find(Held, run=run_id), Approved("push", commit)
+    if held and approval not in case.events:
+        return Decision(State.ATTENTION, held.text, command=case.command("approve"), approval=approval)
+    return None
 
 
 def retry_a_failed_run(case: Case) -> Decision | None:
     history, run = case.history, case.history.last_writer
     if not run or completed(run):
         return None
-    fresh = next_request(case, run.request.key)
     request = replace(
-        fresh,
+        next_request(case, run.request.key),
         findings=run.request.findings,
         failures=run.request.failures,
         merge_base=run.request.merge_base,

@@ -1,10 +1,22 @@
 """Actions that move commits: pushing a run's work, merging the base in, and reading a new head."""
 
 from foundry_gh.config import secret_values
-from foundry_gh.core import marks, risk
+from foundry_gh.core import risk
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, MergeBase, Publish, TellOfPush
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.events import (
+    Approved,
+    BaseMerged,
+    BranchRewritten,
+    Collided,
+    HeadSeen,
+    Held,
+    Published,
+    Pushed,
+    Reassessed,
+    ToldOfPush,
+)
 from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine.context import Engine
@@ -25,13 +37,13 @@ def publish(engine: Engine, case: Case, action: Publish) -> None:
             engine.registry.update_run(action.run_id, result=RunResult(Outcome.STOPPED, error))
             engine.log(task.id, "note", error)
         return
-    approved = marks.approved("push", result.commit) in case.marks
+    approved = Approved("push", result.commit) in case.events
     if not approved and (reasons := _reasons_to_hold(engine, case, clone, result)):
         text = (
             f"{result.commit[:7]} is held, not pushed: {listed(reasons)}. "
             f"See the diff with `foundry diagnose {task.id}`, then steer the agent or: foundry approve {task.id}"
         )
-        engine.log(task.id, "held", text, key=marks.held(action.run_id))
+        engine.log(task.id, Held(action.run_id), text)
         return
     try:
         clone.push(result.commit, task.branch, result.start if result.on_remote else None)
@@ -43,25 +55,20 @@ def publish(engine: Engine, case: Case, action: Publish) -> None:
                 f"{task.branch} was {'rewritten' if tip else 'deleted'} while the agent worked. Its work is kept as "
                 f"{result.commit[:7]}; to carry it over: foundry respawn {task.id}"
             )
-            engine.log(task.id, "rewritten", text, key=marks.rewritten(action.run_id))
+            engine.log(task.id, BranchRewritten(action.run_id), text)
             return
         if not (joined := _join(case, clone, result.commit, tip)):
             text = f"{result.commit[:7]} conflicts with commits that were pushed meanwhile."
-            engine.log(task.id, "collided", text, key=marks.collided(action.run_id))
+            engine.log(task.id, Collided(action.run_id), text)
             return
         pushed, over = joined, [result.start, tip]
     with engine.registry.transaction():
         _log_push(engine, case, pushed, over)
-        engine.log(
-            task.id,
-            "published",
-            f"The work of run {action.run_id} is on the branch.",
-            key=marks.published(action.run_id),
-        )
+        engine.log(task.id, Published(action.run_id), f"The work of run {action.run_id} is on the branch.")
 
 
 def _join(case: Case, clone: Clone, commit: str, tip: str) -> str | None:
-    """Puts our commit and the branch's new ones together on the branch, and gives its tip."""
+    """Put our commit and the branch's new ones together on the branch, and return its tip."""
     if clone.is_ancestor(commit, tip):
         return tip
     merged = clone.merge(commit, tip, f"Merge new commits on {case.task.branch}", case.policy.commit)
@@ -78,10 +85,8 @@ def _push_over(clone: Clone, commit: str, branch: str, tip: str) -> None:
 
 
 def _log_push(engine: Engine, case: Case, commit: str, over: list[str]) -> None:
-    data = {"commit": commit, "over": [head for head in over if head != commit]}
-    engine.log(
-        case.task.id, "pushed", f"Pushed {commit[:7]} to {case.task.branch}.", key=marks.pushed(commit), data=data
-    )
+    replaced = tuple(head for head in over if head != commit)
+    engine.log(case.task.id, Pushed(commit, replaced), f"Pushed {commit[:7]} to {case.task.branch}.")
 
 
 def _reasons_to_hold(engine: Engine, case: Case, clone: Clone, result: RunResult) -> list[str]:
@@ -109,7 +114,7 @@ def merge_base(engine: Engine, case: Case, action: MergeBase) -> None:
         raise Refused(f"{base} does not merge cleanly into {task.branch}. The agent resolves it once GitHub agrees.")
     # Before the push: were Foundry to die in between, the commit would otherwise be reviewed all over again.
     text = f"Merged {base} into {action.head[:7]}, which keeps its reviews."
-    engine.log(task.id, "base merged", text, key=marks.base_merged(merged), data={"onto": action.head})
+    engine.log(task.id, BaseMerged(merged, onto=action.head), text)
     _push_over(clone, merged, task.branch, action.head)
     _log_push(engine, case, merged, [action.head])
 
@@ -127,8 +132,10 @@ def assess_risk(engine: Engine, case: Case, action: AssessRisk) -> None:
     elif level is risk.Risk.LOW and len(commits) > 1:
         steps = [change for commit in commits for change in clone.own_changes(commit.sha)]
         level, why = risk.assess(changes, steps, case.policy.protected)
-    data = {"risk": level, "why": why, "interface": risk.changes_interface(changes), "base": base}
-    engine.log(task.id, "head", f"The head is {action.head[:7]}, of {level} risk.", key=action.key, data=data)
+    # A reassessment is keyed by the tip that GitHub showed, which is what the rule will look for.
+    kind = Reassessed if action.moved_base else HeadSeen
+    assessment = kind(action.head, level, why, risk.changes_interface(changes), action.moved_base or base)
+    engine.log(task.id, assessment, f"The head is {action.head[:7]}, of {level} risk.")
 
 
 def tell_of_push(engine: Engine, case: Case, action: TellOfPush) -> None:
@@ -138,4 +145,4 @@ def tell_of_push(engine: Engine, case: Case, action: TellOfPush) -> None:
     )
     with engine.registry.transaction():
         engine.tell(case.task.id, MessageKind.NOTE, text)
-        engine.log(case.task.id, "note", f"Told the agent that {case.pr.head[:7]} was pushed.", key=action.key)
+        engine.log(case.task.id, ToldOfPush(action.head), f"Told the agent that {action.head[:7]} was pushed.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from foundry_gh.core import acceptance, marks, wording
+from foundry_gh.core import acceptance, wording
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
     AskForScreenshots,
@@ -18,7 +18,18 @@ from foundry_gh.core.decision import (
     ResolveThreads,
     ShowAcceptance,
 )
+from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import Refused
+from foundry_gh.core.events import (
+    InMergeQueue,
+    IssueClosed,
+    Merged,
+    NoPrFound,
+    Posted,
+    PrOpened,
+    Published,
+    ScreenshotsAsked,
+)
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
@@ -28,14 +39,15 @@ from foundry_gh.core.trust import own_marker
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import mark_stale
 from foundry_gh.github import writes
+from foundry_gh.registry.kv import Key
 
 
 def _may_be_there(engine: Engine, task_id: str, marker: str, snapshot: Snapshot) -> bool:
     """Whether a write must look first. What was never tried, and was not on GitHub at the last look, is not there."""
-    key, pr = f"tried:{task_id}:{marker}", snapshot.pr
-    if engine.registry.recall(key, bool):
+    tried, pr = Key(f"tried:{task_id}:{marker}", bool), snapshot.pr
+    if engine.registry.kv.get(tried):
         return True
-    engine.registry.remember(key, True)
+    engine.registry.kv.set(tried, True)
     said = [*(snapshot.issue.comments if snapshot.issue else ()), *(pr.comments if pr else ())]
     said += [review.comment for review in pr.reviews] if pr else []
     return not (pr or snapshot.issue) or any(each.body.startswith(marker) for each in said)
@@ -44,7 +56,7 @@ def _may_be_there(engine: Engine, task_id: str, marker: str, snapshot: Snapshot)
 def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     task = case.task
     finished = [run for run in case.history.writers if completed(run)]
-    run = next((run for run in reversed(finished) if marks.published(run.id) in case.marks), finished[-1])
+    run = next((run for run in reversed(finished) if Published(run.id) in case.events), finished[-1])
     assert run.result
     title = wording.pr_title(task, run.result)
     extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
@@ -61,19 +73,19 @@ def find_pr(engine: Engine, case: Case, action: FindPr) -> None:
         engine.save_snapshot(task.id, replace(case.snapshot, stale=True))
         _keep_pr(engine, task.id, pr)
     else:
-        engine.log(task.id, "note", f"{task.branch} has no PR.", key=action.key)
+        engine.log(task.id, NoPrFound(task.nudges), f"{task.branch} has no PR.")
 
 
 def _pr_marker(case: Case) -> str:
-    """It differs for each PR that a task has, and from that of an older registry's task with the same branch."""
-    earlier = [key for key in case.marks if key.startswith(marks.OPENED)]
-    return own_marker(f"pr {marks.digest(case.task.created_at, earlier)}")
+    """The marker differs for each PR of a task, and from that of an older registry's task with the same branch."""
+    earlier = [event.key for event in case.events.matching(PrOpened)]
+    return own_marker(f"pr {digest(case.task.created_at, earlier)}")
 
 
 def _keep_pr(engine: Engine, task_id: str, pr: writes.OpenedPr) -> None:
     with engine.registry.transaction():
         task = engine.registry.update_task(task_id, pr=pr.number, pr_id=pr.id, pr_url=pr.url, reported=False)
-        engine.log(task_id, "pr opened", f"Opened {pr.url}", key=marks.opened(task.version), notice=True)
+        engine.log(task_id, PrOpened(task.version), f"Opened {pr.url}", notice=True)
 
 
 def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:
@@ -95,7 +107,7 @@ def post_review(engine: Engine, case: Case, action: PostReview) -> None:
         writes.post_review(
             engine.github, case.task.repo, case.pr.number, run.request.head, marker, body, check_first=check_first
         )
-    engine.log(case.task.id, "posted", f"Run {run.id}'s review is dealt with.", key=marks.posted(run.id))
+    engine.log(case.task.id, Posted(run.id), f"Run {run.id}'s review is dealt with.")
 
 
 def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
@@ -121,19 +133,19 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
         writes.put_comment(engine.github, task.repo, pr.number, marker, body, check_first=check_first)
     if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
         writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
-    engine.log(task.id, "posted", f"Posted run {run.id}'s answers.", key=marks.posted(run.id))
+    engine.log(task.id, Posted(run.id), f"Posted run {run.id}'s answers.")
 
 
 def show_acceptance(engine: Engine, case: Case, action: ShowAcceptance) -> None:
     body = acceptance.with_section(case.pr.body, acceptance.section(case))
     writes.edit_pull_request(engine.github, case.task.repo, case.pr.number, body)
-    engine.log(case.task.id, "posted", "The PR shows the acceptance checks.", key=action.key)
+    engine.log(case.task.id, action.shown, "The PR shows the acceptance checks.")
 
 
 def ask_for_screenshots(engine: Engine, case: Case, action: AskForScreenshots) -> None:
     marker = own_marker("screenshots")
     writes.put_comment(engine.github, case.task.repo, case.pr.number, marker, wording.ASK_FOR_SCREENSHOTS)
-    engine.log(case.task.id, "posted", "Flagged that the PR shows no screenshot.", key=action.key)
+    engine.log(case.task.id, ScreenshotsAsked(), "Flagged that the PR shows no screenshot.")
 
 
 def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
@@ -144,23 +156,27 @@ def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
 
 
 def rerun(engine: Engine, case: Case, action: Rerun) -> None:
+    requested = action.requested
     try:
-        writes.rerun(engine.github, case.task.repo, action.run_id, failed_only=action.failed_only)
-        text, replaced = f"Asked for a re-run of workflow run {action.run_id}.", action.check_ids
+        writes.rerun(engine.github, case.task.repo, requested.workflow_run, failed_only=action.failed_only)
+        text = f"Asked for a re-run of workflow run {requested.workflow_run}."
     except Refused as refusal:
         # A token that may not re-run jobs loses the second opinion, and nothing else.
-        text, replaced = f"No re-run of workflow run {action.run_id}: {refusal}", ()
-    engine.log(case.task.id, "rerun", text, key=action.key, data={"checks": replaced, "errors": action.errors})
+        text = f"No re-run of workflow run {requested.workflow_run}: {refusal}"
+        requested = replace(requested, checks=())
+    engine.log(case.task.id, requested, text)
 
 
 def merge(engine: Engine, case: Case, action: Merge, by: str = "foundry") -> None:
     pr, task = case.pr, case.task
     writes.merge(engine.github, task.repo, pr, action.head, next(iter(merge_methods(case)), "merge"))
     if pr.has_queue:
-        first = None if marks.queued(action.head) in case.marks else marks.queued(action.head)
-        engine.log(task.id, "enqueued", f"Put {action.head[:7]} in the merge queue.", key=first, by=by)
+        queued = InMergeQueue(action.head)
+        # A commit can be put in the queue again, and the audit log must say by whom.
+        what = queued.kind if queued in case.events else queued
+        engine.log(task.id, what, f"Put {action.head[:7]} in the merge queue.", by=by)
     else:
-        engine.log(task.id, "merge", f"Merged {action.head[:7]}.", key=marks.merged(), by=by)
+        engine.log(task.id, Merged(), f"Merged {action.head[:7]}.", by=by)
 
 
 def close_issue(engine: Engine, case: Case, action: CloseIssue) -> None:
@@ -170,11 +186,11 @@ def close_issue(engine: Engine, case: Case, action: CloseIssue) -> None:
         text = "Closed the issue."
     except Refused as refusal:
         text = f"The issue stays open: {refusal}"
-    engine.log(case.task.id, "issue closed", text, key=action.key)
+    engine.log(case.task.id, IssueClosed(), text)
 
 
 def show_status(engine: Engine, task_id: str) -> None:
-    """Brings the one status comment up to date. Call under the task's lock."""
+    """Bring the one status comment up to date. Call this under the task's lock."""
     task = engine.registry.task(task_id)
     if task.reported:
         return

@@ -4,11 +4,11 @@ import re
 
 from msgspec import Struct
 
-from foundry_gh.core import marks
 from foundry_gh.core.decide import decide
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
+from foundry_gh.registry.kv import Key, T
 from foundry_gh.reports import summary
 
 OFFERS_KEPT = 20
@@ -38,25 +38,30 @@ class Shown(Struct, frozen=True):
         return {"merge": self.merge, "approve": self.approve}.get(verb, "")
 
 
+Offers = list[tuple[int, Shown]]
+"""The messages that offered a merge or an approval, each after its id."""
+
+
 class Chat:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._registry = engine, engine.registry
-        self._moved = f"telegram:{engine.settings.tg_chat_id}:moved"
-        self.id = self._registry.recall(self._moved, int) or engine.settings.tg_chat_id or 0
+        self._moved = Key(f"telegram:{engine.settings.tg_chat_id}:moved", int)
+        self.id = self._registry.kv.get(self._moved) or engine.settings.tg_chat_id or 0
 
     def move(self, new_id: int) -> None:
-        self._registry.remember(self._moved, new_id)
+        self._registry.kv.set(self._moved, new_id)
         self.id = new_id
 
-    def _key(self, kind: str, name: object) -> str:
+    def _key(self, kind: str, name: object, value_type: type[T]) -> Key[T]:
         # Another bot can edit none of this one's cards, and outside a supergroup it numbers messages afresh.
-        return f"telegram:{self.id}:{self._engine.settings.tg_token.partition(':')[0]}:{kind}:{name}"
+        bot = self._engine.settings.tg_token.partition(":")[0]
+        return Key(f"telegram:{self.id}:{bot}:{kind}:{name}", value_type)
 
     def thread(self, task_id: str) -> ChatThread | None:
-        return self._registry.recall(self._key("thread", task_id), ChatThread)
+        return self._registry.kv.get(self._key("thread", task_id, ChatThread))
 
     def save_thread(self, task_id: str, thread: ChatThread) -> None:
-        self._registry.remember(self._key("thread", task_id), thread)
+        self._registry.kv.set(self._key("thread", task_id, ChatThread), thread)
 
     def task_in(self, topic: int) -> Task | None:
         """The task that reports in a topic. None if there is none, or several share it."""
@@ -65,11 +70,11 @@ class Chat:
         return tasks[0] if len(tasks) == 1 else None
 
     def shown_by(self, message: int) -> Shown | None:
-        return self._registry.recall(self._key("message", message), Shown)
+        return self._registry.kv.get(self._key("message", message, Shown))
 
     def record_shown(self, message: int, shown: Shown) -> None:
         with self._registry.transaction():
-            self._registry.remember(self._key("message", message), shown)
+            self._registry.kv.set(self._key("message", message, Shown), shown)
             self.record_offer(message, shown)
 
     def record_offer(self, message: int, shown: Shown) -> None:
@@ -77,21 +82,21 @@ class Chat:
             return
         with self._registry.transaction():
             offers = [*self._offers(shown.task), (message, shown)]
-            self._registry.remember(self._key("offers", shown.task), offers[-OFFERS_KEPT:])
+            self._registry.kv.set(self._key("offers", shown.task, Offers), offers[-OFFERS_KEPT:])
 
     def last_offer(self, task_id: str, *, before: int) -> Shown | None:
         """The last offer that a person could see above their own message, since messages are numbered in order."""
         return next((shown for message, shown in reversed(self._offers(task_id)) if message < before), None)
 
-    def _offers(self, task_id: str) -> list[tuple[int, Shown]]:
-        return self._registry.recall(self._key("offers", task_id), list[tuple[int, Shown]]) or []
+    def _offers(self, task_id: str) -> Offers:
+        return self._registry.kv.get(self._key("offers", task_id, Offers)) or []
 
 
 def on_offer(engine: Engine, task: Task) -> Shown:
     """What a message about the task as it is now would show."""
     approval = ""
     if task.state is State.ATTENTION and (case := load_case(engine, task.id)).task.reason == task.reason:
-        approval = marks.commit_in(decide(case).approval)
+        approval = decide(case).approvable_commit
     return Shown(task.id, engine.registry.last_id("events"), task.head if task.state is State.READY else "", approval)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from foundry_gh.core.task import Event, State, Task
+from foundry_gh.core.events import Event, Once, StateChanged
+from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
 from foundry_gh.notify.errors import ChatMoved, MessageRejected, TooFast
 from foundry_gh.notify.news import body, heading, still_asks
@@ -54,7 +55,7 @@ class _Reporter:
             return
         thread = self._ensure_thread(task) or ChatThread()
         buttons = []
-        shown = Shown(task.id, event.id, merge=event.data["head"] if event.kind == State.READY else "")
+        shown = Shown(task.id, event.id, merge=event.payload(StateChanged).head if event.kind == State.READY else "")
         if event.kind == State.READY:
             buttons = ["merge"]
         elif event.kind == State.ATTENTION:
@@ -102,7 +103,7 @@ class _Reporter:
             if rejection.says("chat not found"):
                 raise
             text = f"Tasks get no topics, and report in the main chat. {rejection}"
-            self._engine.log("", "note", text, key=f"telegram:{self.chat.id}:no-topics")
+            self._engine.log("", Once(f"telegram:{self.chat.id}:no-topics"), text)
             return ChatThread()
 
     def _refresh_card(self, task: Task) -> None:

@@ -1,0 +1,346 @@
+"""The event log's records, and a typed payload for each thing that the rules or the channels must know of.
+
+A payload's `KEY` is an idempotency key: a task has at most one event with it. That is how a rule knows what has been
+done already. Keys and field names are stored, so they never change.
+"""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from foundry_gh.core.risk import Risk
+from foundry_gh.core.run import Outcome
+
+P = TypeVar("P", bound="Payload")
+
+
+class Payload(Struct, frozen=True, kw_only=True):
+    KIND: ClassVar[str] = "note"
+    KEY: ClassVar[str] = ""
+    """A format string over the fields. Empty for what may happen any number of times."""
+
+    # These three are the event's own. They are filled in when it is read back.
+    at: float = 0
+    awake: float = 0
+    text: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.KIND
+
+    @property
+    def key(self) -> str:
+        return self.KEY.format(**asdict(self))
+
+    def as_data(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(asdict(self))
+        return {name: value for name, value in fields.items() if name not in Payload.__struct_fields__}
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    id: int = 0
+    at: float
+    awake: float
+    task: str = ""
+    """Empty when the event concerns no one task."""
+    kind: str = "note"
+    text: str
+    by: str = "foundry"
+    ref: str = ""
+    notice: bool = False
+    """A person should hear of it."""
+    key: str | None = None
+    data: dict[str, Any] = {}
+
+    def about(self, what: Payload | str) -> "Event":
+        """This event with a payload, or with just a kind."""
+        if isinstance(what, str):
+            return replace(self, kind=what)
+        return replace(self, kind=what.kind, key=what.key or None, data=what.as_data())
+
+    def payload(self, kind: type[P], **key_fields: object) -> P:
+        own = {"at": self.at, "awake": self.awake, "text": self.text}
+        return msgspec.convert({**key_fields, **self.data, **own}, kind)
+
+
+class EventLog:
+    """The events of one task that have a key, oldest first."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self._by_key = {event.key: event for event in events if event.key}
+
+    def __contains__(self, payload: Payload) -> bool:
+        return payload.key in self._by_key
+
+    def find(self, kind: type[P], **key_fields: object) -> P | None:
+        """The event of that kind whose key has these fields."""
+        event = self._by_key.get(kind.KEY.format(**key_fields))
+        return event.payload(kind, **key_fields) if event else None
+
+    def matching(self, kind: type[Payload], **first_key_fields: object) -> list[Event]:
+        """Every event of that kind, or those whose keys begin with these fields."""
+        template = kind.KEY
+        for name, value in first_key_fields.items():
+            template = template.replace(f"{{{name}}}", str(value))
+        prefix = template.partition("{")[0]
+        return [event for key, event in self._by_key.items() if key.startswith(prefix)]
+
+
+class Once(Payload, frozen=True):
+    """A note that is written once under its name, and that nothing reads back."""
+
+    KEY = "{name}"
+    name: str
+
+
+class CommandReceived(Once, frozen=True):
+    """Named after the message that carried it, so that a command that is delivered twice is carried out once."""
+
+    KIND = "command"
+
+
+class CommandRefused(Once, frozen=True):
+    KIND = "refused command"
+
+
+class StateChanged(Payload, frozen=True):
+    """The event's kind is the new state."""
+
+    state: str = ""
+    gates: str = ""
+    head: str = ""
+    cause: str = ""
+    """Set when a person is told: a digest of why, so that they hear of each cause once."""
+
+    @property
+    def kind(self) -> str:
+        return self.state
+
+    @property
+    def key(self) -> str:
+        return f"told:{self.cause}" if self.cause else ""
+
+
+# Runs and agents
+
+
+class RunStarted(Payload, frozen=True):
+    KIND = "run started"
+    run: int
+
+
+class RunEnded(Payload, frozen=True):
+    KIND = "run ended"
+    run: int
+    outcome: Outcome
+
+
+class CooldownStarted(Payload, frozen=True):
+    KIND = "agent resting"
+    agent: str
+
+
+class WorkerCooldownStarted(CooldownStarted, frozen=True):
+    KEY = "resting:{host}:{agent}:{outcome}:{day}"
+    host: str
+    outcome: Outcome
+    day: float
+
+
+class CooldownEnded(Payload, frozen=True):
+    KIND = "agent back"
+    agent: str
+
+
+class FailureLogsRead(Payload, frozen=True):
+    KEY = "logs:{run}"
+    run: int
+    digest: str
+    """Equal for two runs that were shown the same failure."""
+
+
+class ToldOfPush(Payload, frozen=True):
+    """The live agent has been told that someone pushed this head."""
+
+    KEY = "told:{head}"
+    head: str
+
+
+# Getting work onto the PR
+
+
+class Pushed(Payload, frozen=True):
+    KIND, KEY = "pushed", "pushed:{commit}"
+    commit: str
+    over: tuple[str, ...] = ()
+    """The heads that it replaced."""
+
+
+class Published(Payload, frozen=True):
+    """The run's work is on the branch."""
+
+    KIND, KEY = "published", "published:{run}"
+    run: int
+
+
+class Held(Payload, frozen=True):
+    """The run's work is pushed only if a person approves it."""
+
+    KIND, KEY = "held", "held:{run}"
+    run: int
+
+
+class BranchRewritten(Payload, frozen=True):
+    KIND, KEY = "rewritten", "rewritten:{run}"
+    run: int
+
+
+class Collided(Payload, frozen=True):
+    """The run's work conflicts with commits that were pushed while it ran."""
+
+    KIND, KEY = "collided", "collided:{run}"
+    run: int
+
+
+class PrOpened(Payload, frozen=True):
+    """Keyed by the task's version, since a task can have one PR after another."""
+
+    KIND, KEY = "pr opened", "opened:{version}"
+    version: int
+
+
+class NoPrFound(Payload, frozen=True):
+    """GitHub was asked for a PR of the task's branch, and had none."""
+
+    KEY = "sought:{nudges}"
+    nudges: int
+
+
+# Judging a head
+
+
+class RiskAssessed(Payload, frozen=True):
+    KIND = "head"
+    head: str
+    risk: Risk
+    why: str
+    interface: bool
+    """The change touches a user interface."""
+    base: str = ""
+    """The tip of the base at the time."""
+
+
+class HeadSeen(RiskAssessed, frozen=True):
+    """The first assessment of a head. Its time starts every deadline for that head."""
+
+    KEY = "seen:{head}"
+
+
+class Reassessed(RiskAssessed, frozen=True):
+    KEY = "reassessed:{head}:{base}"
+
+
+class Targeted(Payload, frozen=True):
+    KEY = "aimed:{head}"
+    head: str
+    base: str
+    """The branch that the PR targeted when this head was assessed."""
+
+
+class BaseMerged(Payload, frozen=True):
+    KIND, KEY = "base merged", "base-merged:{commit}"
+    commit: str
+    onto: str
+    """The head whose reviews the commit keeps."""
+
+
+class BaseWasRed(Payload, frozen=True):
+    KEY = "base-was-red:{head}"
+    head: str
+    checks: tuple[str, ...]
+    base: str
+    """The tip of the base at the time."""
+
+
+class RerunRequested(Payload, frozen=True):
+    KIND, KEY = "rerun", "rerun:{head}:{workflow_run}:{nudges}"
+    head: str
+    workflow_run: int
+    nudges: int
+    checks: tuple[int, ...] = ()
+    """The ids of the checks that it replaces. Empty if GitHub refused."""
+    errors: int = 0
+    """For a reviewer, how many `error` verdicts it had posted, so that one more is seen as the answer."""
+
+
+class CiRestarted(Payload, frozen=True):
+    """Someone else started CI again. The key begins as a re-run's does, since both renew CI's deadline."""
+
+    KEY = "rerun:{head}:{moment}"
+    head: str
+    moment: float
+
+
+class Posted(Payload, frozen=True):
+    """The run's review, or its answers and screenshots, are on the PR."""
+
+    KIND, KEY = "posted", "posted:{run}"
+    run: int
+
+
+class AcceptanceShown(Payload, frozen=True):
+    KIND, KEY = "posted", "acceptance:{digest}"
+    digest: str
+    """Of the section's text and the head."""
+
+
+class ScreenshotsAsked(Payload, frozen=True):
+    KIND, KEY = "posted", "screenshots-asked"
+
+
+# Waiting and merging
+
+
+class Approved(Payload, frozen=True):
+    """An approval settles the one thing that the person was shown, for one commit."""
+
+    KIND, KEY = "approve", "approved:{what}:{commit}"
+    what: Literal["push", "reset", "untested", "findings", "base", "without"]
+    commit: str
+
+
+class AwaitsPerson(Payload, frozen=True):
+    KEY = "person:{head}:{what}"
+    head: str
+    what: str
+
+
+class AwaitsGitHub(Payload, frozen=True):
+    """Its time starts the deadline of a wait that can begin days after the head was seen."""
+
+    KEY = "github:{head}:{what}"
+    head: str
+    what: str
+
+
+class InMergeQueue(Payload, frozen=True):
+    KIND, KEY = "enqueued", "queued:{head}"
+    head: str
+
+
+class Ejected(Payload, frozen=True):
+    KEY = "ejected:{ejection}"
+    ejection: str
+    head: str
+    """The commit that the merge queue dropped."""
+
+
+class Merged(Payload, frozen=True):
+    KIND, KEY = "merge", "merged"
+
+
+class IssueClosed(Payload, frozen=True):
+    KIND, KEY = "issue closed", "issue-closed"

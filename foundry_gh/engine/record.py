@@ -1,0 +1,68 @@
+"""Recording a decision: the task's new state, its notes, and the event that tells a person."""
+
+from typing import Any
+
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import Decision, Note, Start
+from foundry_gh.core.dependencies import priority
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import StateChanged
+from foundry_gh.core.task import State, Task
+from foundry_gh.engine.context import Engine
+from foundry_gh.engine.plan_review import review_when_whole
+
+WORTH_A_NOTICE = (State.READY, State.ATTENTION, State.MERGED)
+IN_THE_STATUS_COMMENT = {"state", "reason", "gates"}
+
+
+def record(engine: Engine, case: Case, decision: Decision) -> None:
+    """Store the decision. Nothing is written unless something is new."""
+    task, registry = case.task, engine.registry
+    changes = _changes(engine, case, decision)
+    notes = [note for note in decision.notes if not registry.has_event(_owner(task, note), note.payload)]
+    if not changes and not notes:
+        return
+    with registry.transaction():
+        for note in notes:
+            engine.log(_owner(task, note), note.payload, note.text, notice=note.notice)
+        ended_at = None if decision.state.open else task.ended_at or case.now
+        reported = task.reported and IN_THE_STATUS_COMMENT.isdisjoint(changes)
+        task = registry.update_task(task.id, **changes, ended_at=ended_at, reported=reported)
+        # The reason for an action is replaced as soon as it is done, and is no news.
+        lasting = decision.action is None or isinstance(decision.action, Start)
+        if "state" in changes or ("reason" in changes and lasting):
+            _log_state(engine, task, quiet=decision.quiet)
+        if "state" in changes and not task.state.open and task.plan and not task.read_only:
+            review_when_whole(engine, task)
+
+
+def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
+    """The fields of the task that the decision, or what was read from GitHub, gives new values."""
+    pr, issue = case.snapshot.pr, case.snapshot.issue
+    fields: dict[str, Any] = {
+        "state": decision.state,
+        "reason": engine.redact(decision.reason),
+        "gates": decision.gates,
+        "in_line": decision.in_line,
+        "waits_for_person": decision.waits_for_person,
+        "repo": case.repo.name,
+    }
+    if pr:
+        fields |= {"head": pr.head, "base": pr.base}
+    if issue:
+        fields["priority"] = priority(issue.labels)
+    return {name: value for name, value in fields.items() if getattr(case.task, name) != value}
+
+
+def _owner(task: Task, note: Note) -> str:
+    return "" if note.shared else task.id
+
+
+def _log_state(engine: Engine, task: Task, *, quiet: bool) -> None:
+    # Retries take a task out of `attention` and back; the person hears of each cause once.
+    reason = task.reason if task.state is State.ATTENTION else ""
+    cause = digest(task.state, reason, task.head, task.budget_from, task.nudges)
+    told_before = engine.registry.has_event(task.id, StateChanged(cause=cause))
+    is_news = task.state in WORTH_A_NOTICE and not quiet and not told_before
+    change = StateChanged(task.state, str(task.gates), task.head, cause if is_news else "")
+    engine.log(task.id, change, task.reason, notice=is_news)
