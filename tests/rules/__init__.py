@@ -1,0 +1,1 @@
+"""Tables that ask the rules directly. They need no registry, git or network."""
