@@ -26,6 +26,8 @@ TESTS = Path("tests/rules")
 LEAST_SHARE = 0.9
 MOST_CPU_SECONDS = 20
 PYTEST = ["-x", "-q", "--noconftest", "--assert=plain", "--tb=no", "-p", "no:cacheprovider"]
+SLOW_TABLES = (TESTS / "test_markdown.py", TESTS / "test_text.py")
+"""These take longer than all the others together, so they run only for their own modules."""
 DOCSTRING = m.Expr(m.SimpleString() | m.ConcatenatedString())
 
 
@@ -69,7 +71,7 @@ def run_tests(path, tree, mutation):
     own = TESTS / f"test_{path.stem}.py"
     if own.exists() and (failure := pytest.main([*PYTEST, str(own)])):
         os._exit(failure)
-    os._exit(pytest.main([*PYTEST, str(TESTS), f"--ignore={own}"]))
+    os._exit(pytest.main([*PYTEST, str(TESTS), *(f"--ignore={file}" for file in (own, *SLOW_TABLES))]))
 
 
 def start(*arguments):
@@ -102,7 +104,7 @@ def difference(tree, mutation):
 def main():
     files = {path.relative_to(CORE).with_suffix("").as_posix(): path for path in sorted(CORE.rglob("*.py"))}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="*", help="such as trust or rules/merge; all of them if none is named")
+    parser.add_argument("modules", nargs="*", help="such as trust or rules/merging; all of them if none is named")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     if unknown := [name for name in options.modules if name not in files]:
