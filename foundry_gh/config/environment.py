@@ -17,6 +17,39 @@ CERTIFICATES = (
 )
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 NETWORK_VARIABLES = (*CERTIFICATES, *_PROXIES, *map(str.lower, _PROXIES))
+TOOLCHAIN_VARIABLES = (
+    *("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME", "DOTNET_ROOT", "SDKROOT", "DEVELOPER_DIR"),
+    *("PYENV_ROOT", "RBENV_ROOT", "NVM_DIR", "VOLTA_HOME", "SDKMAN_DIR", "ASDF_DIR", "GEM_PATH", "PKG_CONFIG_PATH"),
+    *("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "LD_LIBRARY_PATH"),
+)
+"""These choose a toolchain, and mean the same in the sandbox."""
+MOVED_BY = {
+    ".rustup": "RUSTUP_HOME",
+    ".cargo": "CARGO_HOME",
+    ".asdf": "ASDF_DATA_DIR",
+    ".gem": "GEM_HOME",
+    ".gradle": "GRADLE_USER_HOME",
+    ".npmrc": "NPM_CONFIG_USERCONFIG",
+    ".bundle/config": "BUNDLE_USER_CONFIG",
+    ".config/go/env": "GOENV",
+    ".config/pip/pip.conf": "PIP_CONFIG_FILE",
+    ".config/uv/uv.toml": "UV_CONFIG_FILE",
+    ".config/mise/config.toml": "MISE_GLOBAL_CONFIG_FILE",
+    ".config/mise": "MISE_CONFIG_DIR",
+    ".config": "XDG_CONFIG_HOME",
+    ".local/share/mise": "MISE_DATA_DIR",
+    ".local/share/uv/python": "UV_PYTHON_INSTALL_DIR",
+    ".local/share": "XDG_DATA_HOME",
+}
+"""The variable that moves each place out of the user's home folder, inner places first."""
+REGISTRY_VARIABLES = re.compile(
+    r"P?NPM_CONFIG_(@.+:)?REGISTRY|(YARN|BUN_CONFIG|COREPACK_NPM)_REGISTRY|YARN_NPM_REGISTRY_SERVER"
+    r"|(PIP|UV)_((EXTRA_)?INDEX_URL|FIND_LINKS|NO_INDEX)|PIP_TRUSTED_HOST|MVNW_REPOURL|BUNDLE_MIRROR__.+"
+    r"|UV_((DEFAULT_)?INDEX|INDEX_STRATEGY|INSECURE_HOST|NATIVE_TLS|SYSTEM_CERTS|PYTHON_INSTALL_MIRROR)"
+    r"|CARGO_REGISTRIES_.+_INDEX|CARGO_REGISTRY_DEFAULT|RUSTUP_DIST_SERVER"
+    r"|GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE)",
+    re.IGNORECASE,
+)
 _GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
 FOUNDRYS_SECRETS = {
     *(*_GITHUB_TOKENS, "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
@@ -41,9 +74,8 @@ _SERVICES = (
     "GH_* TG_* OPENCLAW_* ANTHROPIC_* CLAUDE_* OPENAI_* CODEX_* GEMINI_* GOOGLE_* CLOUD_ML_* CODE_ASSIST_* "
     "AWS_* AZURE_* *_API_KEY MCP_TIMEOUT MCP_TOOL_TIMEOUT"
 )
-FOR_TOOLS = re.compile(
-    "|".join(f"{_SYSTEM} {_SOCKETS} {_NETWORK} {_GIT} {_TOOLCHAINS} {_SERVICES}".split()).replace("*", ".*")
-)
+_PATTERNS = f"{_SYSTEM} {_SOCKETS} {_NETWORK} {_GIT} {_TOOLCHAINS} {_SERVICES}".replace("*", ".*").split()
+FOR_TOOLS = re.compile("|".join([*_PATTERNS, *TOOLCHAIN_VARIABLES, *MOVED_BY.values(), REGISTRY_VARIABLES.pattern]))
 """The variables, in upper case, that belong to the programs that Foundry runs."""
 
 SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSPHRASE|_KEY|_PAT|^NOTIFY_URLS)$", re.IGNORECASE)

@@ -140,7 +140,10 @@ class Settings(Struct, frozen=True, kw_only=True):
         return self.home / "repos" / f"{repo_key}.git"
 
     def cache_dir(self, repo_key: str) -> Path:
-        return self.home / "caches" / repo_key
+        return self.home / "downloads" / repo_key
+
+    def task_home(self, task_id: str) -> Path:
+        return self.home / "homes" / task_id
 
     def worktree_dir(self, task_id: str) -> Path:
         return self.home / "worktrees" / task_id

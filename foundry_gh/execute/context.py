@@ -17,6 +17,7 @@ from foundry_gh.config import secret_values
 from foundry_gh.core.run import Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
+from foundry_gh.execute.home import Downloads, furnish
 from foundry_gh.sandbox.environment import environment
 from foundry_gh.sandbox.wrap import wrap
 from foundry_gh.workspace.clone import Clone
@@ -67,16 +68,22 @@ class RunContext:
         if spec.request.purpose.writes:
             self.cwd = settings.worktree_dir(spec.task_id)
             self.state = settings.agent_state_dir(spec.task_id)
-            self._cache = settings.cache_dir(clone.path.stem)
+            self.home = settings.task_home(spec.task_id)
         else:
-            # Even a shared cache would let a reviewer change what the task's checks run.
             self.cwd = checkout_dir(settings, spec.id)
             self.state = scratch / "state"
-            self._cache = scratch / "cache"
+            self.home = scratch / "home"
+        self.downloads = Downloads(settings.cache_dir(clone.path.stem), self.home)
+        self.is_fresh = not (os.path.lexists(self.home) or os.path.lexists(self.cwd))
+        """Whether no earlier run can have left anything in the home or among the worktree's ignored files."""
 
     def make_folders(self) -> None:
-        for folder in (self.temp, self.state, self._cache):
+        for folder in (self.temp, self.state):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.settings.sandbox:
+            furnish(self.home, self.settings, self.clone.author.identity)
+            if self.spec.request.purpose.writes:
+                self.downloads.copy_in()
 
     def emit(self, progress: Progress) -> None:
         if isinstance(progress, Process):
@@ -119,11 +126,11 @@ class RunContext:
         wrapped = wrap(
             self.settings,
             argv,
-            writable=[self.cwd, self.temp, self._cache, *writable, *([self.state, *agent.shared] if agent else [])],
+            writable=[self.cwd, self.temp, self.home, *writable, *([self.state, *agent.shared] if agent else [])],
             readable=[self.clone.path, self.cwd / ".git", *(agent.readable if agent else [])],
             hidden=[*filter(None, [self.clone.checkout]), *(agent.hidden if agent else [])],
         )
-        env = environment(self.settings, temp=self.temp, cache=self._cache, for_agent=agent is not None)
+        env = environment(self.settings, temp=self.temp, home=self.home, for_agent=agent is not None)
         return wrapped, {**env, **(agent.env if agent else {}), TAG_VARIABLE: run_tag(self.settings, self.spec.id)}
 
     def command(

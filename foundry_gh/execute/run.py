@@ -37,6 +37,7 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
         result = with_edits(result, settings, spec.id, tree)
     with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
         clean_up(settings, spec.id, clone)
+        context.downloads.delete_copy()
     return masked(result, context.secrets)
 
 

@@ -34,6 +34,9 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         # The reason that a person sees is one short line, and the cause is usually at the end of the output.
         advice = f"Mend `setup` in .foundry.yml, which fails on {spec.base} itself."
         raise RunAborted(Outcome.BLOCKED, f"{advice} {setup_failure[-400:]}")
+    # Any other commit, a plan's branch included, may hold what an agent wrote.
+    if context.is_fresh and start == default and not spec.carry and not spec.request.merge_base and not setup_failure:
+        context.downloads.share()
 
     agent = RunAgent(context, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""

@@ -194,7 +194,7 @@ def try_agent(name: str, engine: Engine) -> CheckLines:
             folder.mkdir()
         launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state)
         argv = wrap(settings, launch.argv, writable=[*folders, *launch.shared], readable=launch.readable)
-        env = {**environment(settings, temp=temp, cache=temp, for_agent=True), **launch.env}
+        env = {**environment(settings, temp=temp, home=temp, for_agent=True), **launch.env}
         turn = probe(launch, argv, env | {TAG_VARIABLE: Path(scratch).name}, cwd, Path(scratch, "agent.log"))
     if turn.outcome is Outcome.SIGNED_OUT:
         raise FoundryError(f"It is not signed in. {sign_in_hint(name)}")

@@ -6,19 +6,20 @@ import sys
 from pathlib import Path
 
 from foundry_gh.config.edit import LocalFile, write_whole
-from foundry_gh.config.environment import ENVIRONMENT, NETWORK_VARIABLES
+from foundry_gh.config.environment import ENVIRONMENT, MOVED_BY, NETWORK_VARIABLES, TOOLCHAIN_VARIABLES
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
+from foundry_gh.sandbox.registries import registry_variables
 
 _VERSION = Path(sys.prefix)
 _ROOT = _VERSION.parent.parent
 _INSTALLER = _VERSION / "install.sh"
 """This file exists only if install.sh installed this copy."""
 _CARRIED = (
-    *("LANG", "XDG_CONFIG_HOME", "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "GNUPGHOME"),
+    *("LANG", "GH_CONFIG_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSH_AUTH_SOCK", "GNUPGHOME"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT"),
     *("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"),
-    *NETWORK_VARIABLES,
+    *(*NETWORK_VARIABLES, *TOOLCHAIN_VARIABLES, *MOVED_BY.values(), "npm_config_userconfig"),
 )
 
 
@@ -31,11 +32,16 @@ def only_in_this_shell(settings: Settings) -> dict[str, str]:
 
 
 def carried_variables(settings: Settings) -> dict[str, str]:
-    """Return the variables of this shell that git, gh and the agents need."""
+    """Return the variables of this shell that git, gh, the agents and the toolchains need."""
     file = LocalFile(settings)
     names = [*(name for name in _CARRIED if name.upper() not in file.values), *sorted(file.needs)]
-    folders = dict.fromkeys(name for name in settings.environ.get("PATH", "").split(":") if name.startswith("/"))
+    on_path = [name for name in settings.environ.get("PATH", "").split(":") if name.startswith("/")]
+    # fnm gives each shell a link of its own, which is gone after the next boot.
+    folders = dict.fromkeys(str(Path(name).resolve()) if "fnm_multishells" in name else name for name in on_path)
     carried = {name: settings.environ[name] for name in names if settings.environ.get(name)}
+    # A shell cannot export npm's names for scopes, such as npm_config_@acme:registry.
+    registries = {name: value for name, value in registry_variables(settings.environ).items() if name.isidentifier()}
+    carried |= {name: value for name, value in registries.items() if name not in (*file.values, *carried)}
     return carried | {"PATH": ":".join(folders), "FOUNDRY_HOME": str(settings.home)}
 
 
@@ -46,7 +52,7 @@ def write_launcher(settings: Settings) -> Path:
     lines = ["#!/bin/sh", "# Written by `foundry setup` and `foundry service install`, which replace any edits."]
     for name, value in carried_variables(settings).items():
         # A socket's address changes at each login, so the one that a service is given comes first.
-        unless_set = "" if name in ("PATH", "FOUNDRY_HOME") else f'[ -n "${name}" ] || '
+        unless_set = "" if name in ("PATH", "FOUNDRY_HOME", *TOOLCHAIN_VARIABLES) else f'[ -n "${name}" ] || '
         lines.append(f"{unless_set}export {name}={shlex.quote(value)}")
     launcher = settings.home / "bin/foundry"
     write_whole(launcher, "\n".join([*lines, f'exec {shlex.join(program)} "$@"\n']), 0o700)

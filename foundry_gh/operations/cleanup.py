@@ -51,6 +51,7 @@ class Cleanup:
             self.steps.append(f"Would archive {task_id} and remove its worktree{' and merged branch' if ours else ''}.")
             return
         from foundry_gh.workspace.clone import Moved
+        from foundry_gh.workspace.files import delete
         from foundry_gh.workspace.worktree import Worktree
 
         show_status(engine, task_id)
@@ -66,6 +67,7 @@ class Cleanup:
             except (Moved, Refused):
                 remarks.append(f"{task.branch} stays: it has moved since the merge, or is protected.")
         shutil.rmtree(engine.settings.agent_state_dir(task_id), ignore_errors=True)
+        delete(engine.settings.task_home(task_id))
         text = " ".join([f"Archived {task_id}.", *remarks])
         with engine.registry.transaction():
             engine.registry.update_task(task_id, archived=True)

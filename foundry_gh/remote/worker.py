@@ -183,6 +183,7 @@ class Worker:
                     with idle:
                         Worktree(Clone(Path(path), "", ""), settings.worktree_dir(task), Policy()).remove()
                         delete(settings.agent_state_dir(task))
+                        delete(settings.task_home(task))
                         # On the controller's own machine this is also where the transcript is.
                         if not self._engine.registry.find_task(task):
                             delete(settings.run_dir(int(run_file.stem)))

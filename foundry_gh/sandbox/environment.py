@@ -1,43 +1,30 @@
 """The variables that reach an agent and the repo's commands. An allow-list, also with the sandbox off."""
 
+import os
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
-from foundry_gh.config.environment import ACCOUNT_VARIABLES, FOUNDRYS_SECRETS, NETWORK_VARIABLES
+from foundry_gh.config.environment import (
+    ACCOUNT_VARIABLES,
+    FOUNDRYS_SECRETS,
+    MOVED_BY,
+    NETWORK_VARIABLES,
+    TOOLCHAIN_VARIABLES,
+)
 from foundry_gh.core.settings import Settings
+from foundry_gh.sandbox.registries import registry_variables
+from foundry_gh.sandbox.toolchains import MISE_SHIMS, users_place
 
-_ALLOWED = {
-    *ACCOUNT_VARIABLES,
-    *("RUSTUP_HOME", "PYENV_ROOT", "PYENV_VERSION", "NVM_DIR", "VOLTA_HOME", "ASDF_DATA_DIR", "JAVA_HOME", "GOROOT"),
-    *("UV_PYTHON_INSTALL_DIR", *NETWORK_VARIABLES),
-}
+_ALLOWED = {*ACCOUNT_VARIABLES, *NETWORK_VARIABLES, *TOOLCHAIN_VARIABLES}
+_INSTALLED_PROGRAMS = (".local/bin", ".gem/bin", ".cargo/bin", "go/bin")
 _MODEL_KEYS = {
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
     *("OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
 }
-# The home folder is read-only in the sandbox, so each tool that would write there is sent to the cache.
-_CACHES = {
-    "XDG_CACHE_HOME": "",
-    "XDG_STATE_HOME": "state",
-    "PIP_CACHE_DIR": "pip",
-    "UV_CACHE_DIR": "uv",
-    "npm_config_cache": "npm",
-    "npm_config_devdir": "node-gyp",
-    "pnpm_config_store_dir": "pnpm",
-    "COREPACK_HOME": "corepack",
-    "YARN_CACHE_FOLDER": "yarn",
-    "YARN_GLOBAL_FOLDER": "yarn-global",
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "PLAYWRIGHT_BROWSERS_PATH": "playwright",
-    "CARGO_HOME": "cargo",
-    "GOPATH": "go",
-    "GOCACHE": "go-build",
-    "GRADLE_USER_HOME": "gradle",
-    "BUNDLE_USER_HOME": "bundle",
-    "DOTNET_CLI_HOME": "dotnet",
-}
 
 
-def environment(settings: Settings, *, temp: Path, cache: Path, for_agent: bool) -> dict[str, str]:
+def environment(settings: Settings, *, temp: Path, home: Path, for_agent: bool) -> dict[str, str]:
     """Build a sandboxed program's environment. A model's key in AGENT_ENV goes only to agents, never to commands."""
     withheld = FOUNDRYS_SECRETS if for_agent else FOUNDRYS_SECRETS | _MODEL_KEYS
     secrets = {settings.environ.get(name) for name in withheld} - {""}
@@ -45,9 +32,31 @@ def environment(settings: Settings, *, temp: Path, cache: Path, for_agent: bool)
     chosen = {name: value for name in settings.agent_env if (value := settings.environ.get(name))}
     return {
         **allowed,
-        **{name: str(cache / folder) for name, folder in _CACHES.items()},
+        **registry_variables(settings.environ),
+        **(_own_home(settings.environ, home) if settings.sandbox else _users_home(settings.environ)),
         "TERM": "dumb",
         "GIT_TERMINAL_PROMPT": "0",
         **{name: value for name, value in chosen.items() if value not in secrets},
         "TMPDIR": str(temp),
+    }
+
+
+def _users_home(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if name.upper() in MOVED_BY.values()}
+
+
+def _own_home(environ: Mapping[str, str], home: Path) -> dict[str, str]:
+    users_shims = str(users_place(environ, MISE_SHIMS))
+    folders = [folder for folder in os.get_exec_path(environ) if folder != users_shims]
+    shims = [str(home / MISE_SHIMS)] if shutil.which("mise", path=environ.get("PATH")) else []
+    # An empty entry stands for RubyGems' own folders.
+    gems = [*filter(None, map(environ.get, ("GEM_HOME", "GEM_PATH"))), ""]
+    return {
+        "HOME": str(home),
+        "PATH": os.pathsep.join([*shims, *folders, *(str(home / name) for name in _INSTALLED_PROGRAMS)]),
+        # These do not follow HOME: Java asks the system for the account's home, and gem installs beside Ruby.
+        "JAVA_TOOL_OPTIONS": f'-Duser.home="{home}"',
+        "GEM_HOME": str(home / ".gem"),
+        "GEM_PATH": os.pathsep.join(gems),
+        "MISE_TRUSTED_CONFIG_PATHS": "/",  # Nobody is there to answer, and the repo's code runs here anyway.
     }

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from foundry_gh.config.environment import MOVED_BY, user_home
+
 # A folder with one of these holds an installation and nothing else: a virtualenv, conda, Go, a JDK.
 _INSTALLATION_MARKS = ("pyvenv.cfg", "conda-meta", "go.env", "jmods")
 # Of any other folder above a `bin`, only these are shown: it may be ~/.cargo, ~/.local or a person's own.
@@ -12,12 +14,46 @@ _PARTS = (
     *("bin", "lib", "lib64", "libexec", "include"),
     *("versions", "version", "plugins", "pyenv.d", "rbenv.d", "installs", "tools/image", "tools/user"),
 )
-_OFF_PATH = {"RUSTUP_HOME": ".rustup", "UV_PYTHON_INSTALL_DIR": ".local/share/uv/python"}
+MISE_SHIMS = ".local/share/mise/shims"
+# Tools look for these below HOME. Each match gets a link of its own, so that a task can install more beside it.
+_INSTALLED = {
+    ".rustup": ("toolchains/*", "settings.toml"),
+    ".asdf": ("installs/*/*", "plugins/*"),
+    ".gem": ("ruby/*",),
+    ".tool-versions": (),
+    ".local/lib": ("python*/site-packages",),
+    ".local/share/gem": ("ruby/*",),
+    ".local/share/mise": ("installs/*/*", "installs/.mise*", "plugins/*", "shims/*"),
+    ".local/share/uv/python": ("*-*/*",),  # uv passes over a version whose folder is a link.
+    "Library/Python": ("*",),
+}
+_NAMED_INSTALLATIONS = ("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME", "GEM_HOME")
 _SYSTEM = {Path(name) for name in ("/bin", "/sbin", "/usr/bin", "/usr/sbin")}
 
 
+def users_place(environ: Mapping[str, str], place: str) -> Path:
+    """Return where this user keeps what is usually at `place` in the home folder."""
+    for usual, variable in MOVED_BY.items():
+        moved = environ.get(variable) or environ.get(variable.lower())
+        if moved and Path(place).is_relative_to(usual):
+            return user_home(environ) / moved / Path(place).relative_to(usual)
+    return user_home(environ) / place
+
+
+def installed_versions(environ: Mapping[str, str]) -> dict[str, Path]:
+    """List what the user's version managers have installed, by its usual place in a home folder."""
+    found = {}
+    for place, patterns in _INSTALLED.items():
+        root = users_place(environ, place)
+        if root.is_file():
+            found[place] = root
+        found |= {f"{place}/{path.relative_to(root)}": path for pattern in patterns for path in root.glob(pattern)}
+    return found
+
+
 def toolchains(environ: Mapping[str, str], home: Path) -> set[Path]:
-    found = {home / environ.get(variable, usual) for variable, usual in _OFF_PATH.items()} | {home / ".tool-versions"}
+    found = {*installed_versions(environ).values()}
+    found |= {home / environ[variable] for variable in _NAMED_INSTALLATIONS if environ.get(variable)}
     waiting = {Path(name) for name in environ.get("PATH", "").split(os.pathsep) if name.startswith("/")}
     seen = set(_SYSTEM)
     while waiting := waiting - seen:

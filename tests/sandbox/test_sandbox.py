@@ -8,6 +8,7 @@ import pytest
 
 from foundry_gh.config import load_settings
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.execute.home import furnish
 from foundry_gh.sandbox.environment import environment
 from foundry_gh.sandbox.programs import seatbelt_arguments
 from foundry_gh.sandbox.rules import plan
@@ -40,7 +41,8 @@ def inside(settings, script, *arguments):
     argv = wrap(
         settings, ["/bin/sh", "-c", script, "sh", *map(str, arguments)], writable=[work], readable=[work / ".git"]
     )
-    env = environment(settings, temp=work, cache=work, for_agent=False)
+    furnish(work, settings, {"GIT_AUTHOR_NAME": "Maria", "GIT_AUTHOR_EMAIL": "maria@example.com"})
+    env = environment(settings, temp=work, home=work, for_agent=False)
     return subprocess.run(argv, cwd=work, env=env, capture_output=True, text=True)
 
 
@@ -57,10 +59,10 @@ def test_only_the_worktree_can_be_changed(home):
 
 @needs_bwrap
 def test_toolchains_in_the_home_folder_work_and_the_keys_beside_them_are_hidden(home):
-    put(home / ".cargo/bin/cargo", '#!/bin/sh\ncat "$HOME/.rustup/version"')
-    put(home / ".rustup/version", "rust ")
+    put(home / ".cargo/bin/cargo", '#!/bin/sh\ncat "$HOME/.rustup/toolchains/stable/version"')
+    put(home / ".rustup/toolchains/stable/version", "rust ")
     put(home / ".local/share/uv/tools/lint/pyvenv.cfg", "uv ")
-    put(home / ".local/share/uv/tools/lint/bin/lint", '#!/bin/sh\ncat "$HOME/.local/share/uv/tools/lint/pyvenv.cfg"')
+    put(home / ".local/share/uv/tools/lint/bin/lint", f'#!/bin/sh\ncat "{home}/.local/share/uv/tools/lint/pyvenv.cfg"')
     (home / ".local/bin").mkdir()
     (home / ".local/bin/lint").symlink_to("../share/uv/tools/lint/bin/lint")
     put(home / ".fnm/v22/bin/tool", '#!/bin/sh\ncat "${0%/*}/../lib/words"')
