@@ -31,7 +31,7 @@ def control(monkeypatch):
     ("verb", "words", "passed"),
     [
         ("merge", "abc1234", ["abc1234"]),
-        ("approve", "abc1234", ["abc1234"]),
+        ("approve", "abc1234", ["abc1234", None]),
         ("steer", "Keep it", ["Keep it"]),
         ("ask", "Why?", ["Why?"]),
         ("halt", "Freeze", ["Freeze"]),

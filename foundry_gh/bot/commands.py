@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.bot.parsing import BotRequest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.settings import AgentModel
-from foundry_gh.core.task import State, Task
+from foundry_gh.core.task import State
 from foundry_gh.core.text import one_line
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import find_task
@@ -83,7 +83,7 @@ def _arguments(engine: Engine, command: Command, request: BotRequest) -> Argumen
         case Takes.AGENT:
             return replace(arguments, agent=request.words or None)
         case Takes.COMMIT:
-            return replace(arguments, commit=_commit_shown(engine, request, arguments.required_task))
+            return _with_what_was_shown(engine, request, arguments)
 
 
 def _status_reply(engine: Engine, reply: Reply, *, in_full: bool) -> BotReply:
@@ -91,20 +91,26 @@ def _status_reply(engine: Engine, reply: Reply, *, in_full: bool) -> BotReply:
     shows = [on_offer(engine, task) for task in reply.tasks]
     if not in_full:
         # A reason that is cut short is too little to approve on.
-        shows = [replace(shown, approve="") for shown in shows]
+        shows = [replace(shown, approve="", question="") for shown in shows]
     return BotReply(as_text(engine, reply.text), tuple(shows))
 
 
-def _commit_shown(engine: Engine, request: BotRequest, task: Task) -> str:
+def _with_what_was_shown(engine: Engine, request: BotRequest, arguments: Arguments) -> Arguments:
+    task = arguments.required_task
     if request.words:
         if not _COMMIT.fullmatch(request.words):
             raise FoundryError(f"{one_line(request.words, 60)!r} is not a commit. Give its SHA, or nothing.")
-        return request.words
+        return replace(arguments, commit=request.words, question=None)
     shown = request.about
-    if not request.press and not (shown and (shown.merge or shown.approve)):
+    if not request.press and not (shown and shown.offers):
         shown = Chat(engine).last_offer(task.id, before=request.message)
+    if shown and shown.question and request.verb == "approve":
+        return replace(arguments, commit=shown.approve, question=shown.question)
     if shown and (commit := shown.commit_for(request.verb)):
-        return commit
+        # A message that names no question is good only until the task says something else.
+        since = engine.registry.events(task.id, after=shown.event, most=-1)
+        moved_on = any(event.kind in list(State) for event in since)
+        return replace(arguments, commit=commit, question="" if moved_on else None)
     raise Refused(f"No commit of {task.id} has been offered here to {request.verb}. Ask for its status. {task.reason}")
 
 

@@ -58,11 +58,12 @@ def nudge(
 def approve(
     task: TaskRef,
     sha: Annotated[str | None, typer.Option(help="Approve only if it is still this commit.")] = None,
+    question: Annotated[str | None, typer.Option(help="Approve only if it still asks this question.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Let a held commit be pushed, or accept what is left on one. Example: foundry approve shop-issue-42"""
     engine, found = open_task(task)
-    say_task(engine, found.id, as_json, _run("approve", engine, found, commit=sha))
+    say_task(engine, found.id, as_json, _run("approve", engine, found, commit=sha, question=question))
 
 
 def respawn(
@@ -101,10 +102,19 @@ def resume(task: AnyTask = None, as_json: AsJson = False) -> None:
     _say_halt(engine, found, as_json, _run("resume", engine, found))
 
 
-def _run(verb: str, engine: "Engine", task: "Task | None", *, text: str = "", commit: str | None = None) -> str:
+def _run(
+    verb: str,
+    engine: "Engine",
+    task: "Task | None",
+    *,
+    text: str = "",
+    commit: str | None = None,
+    question: str | None = None,
+) -> str:
     from foundry_gh.operations.commands import COMMANDS, Arguments
 
-    return COMMANDS[verb].operation(engine, Arguments(by=who(), task=task, text=text, commit=commit)).text
+    arguments = Arguments(by=who(), task=task, text=text, commit=commit, question=question)
+    return COMMANDS[verb].operation(engine, arguments).text
 
 
 def _say_halt(engine: "Engine", task: "Task | None", as_json: bool, text: str) -> None:

@@ -43,4 +43,4 @@ class Case(Facts):
     def _satisfied(self, reviewer: Reviewer) -> bool:
         if reviewer.advisory:
             return not reviewer.awaited and all(finding.source != reviewer.name for finding in self.feedback.advice)
-        return reviewer.verdict == APPROVE or (bool(reviewer.verdict) and self.waived)
+        return reviewer.verdict == APPROVE or (bool(reviewer.verdict) and self.waives(reviewer.objections))

@@ -91,4 +91,6 @@ def _with_refusal(case: Case, decision: Decision) -> Decision:
     # Trying again now and then is how the task leaves `attention` by itself once the cause is gone.
     due = case.awake - refusal.awake >= RETRY_REFUSED or refusal.awake < case.task.nudged_awake
     action = decision.action if due else None
-    return replace(decision, state=State.ATTENTION, reason=refusal.text, action=action, command=case.command("nudge"))
+    stuck = replace(decision, state=State.ATTENTION, reason=refusal.text, action=action, command=case.command("nudge"))
+    # A person must hear of it, and younger PRs must not wait behind it.
+    return replace(stuck, quiet=False, in_line=False)

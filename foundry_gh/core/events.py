@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from foundry_gh.core.digest import digest
 from foundry_gh.core.risk import Risk
 from foundry_gh.core.run import Outcome
 
@@ -309,6 +310,32 @@ class Approved(Payload, frozen=True):
 
     KIND, KEY = "approve", "approved:{what}:{commit}"
     what: Literal["push", "reset", "untested", "findings", "base", "without"]
+    commit: str
+    """For "without", which comes before any commit, a digest of the dependencies."""
+    items: tuple[str, ...] = ()
+    """Which ones it covers, where a commit can have several: the ids of findings, for example."""
+
+    @property
+    def key(self) -> str:
+        return super().key + (f":{digest(sorted(self.items))}" if self.items else "")
+
+    @property
+    def sha(self) -> str:
+        return "" if self.what == "without" else self.commit
+
+    @property
+    def question(self) -> str:
+        """The id by which a message, a page or a command names just this approval."""
+        return self.question_of(self.key)
+
+    @staticmethod
+    def question_of(key: str) -> str:
+        return f"{key.split(':')[1]}-{digest(key)[:6]}"
+
+
+class ApprovalAsked(Payload, frozen=True):
+    KEY = "asked:{question}"
+    question: str
     commit: str
 
 

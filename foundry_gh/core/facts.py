@@ -10,7 +10,7 @@ from foundry_gh.core.dependencies import Waits
 from foundry_gh.core.events import Approved, BaseMerged, Event, EventLog, HeadSeen, Payload, Published, Pushed
 from foundry_gh.core.history import History
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Message, MessageKind, Outcome, Run
+from foundry_gh.core.run import Finding, Message, MessageKind, Outcome, Run
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.snapshot import PullRequest, Repo, Snapshot
 from foundry_gh.core.task import State, Task
@@ -105,7 +105,20 @@ class Facts:
     @property
     def waived(self) -> bool:
         """Whether a person has accepted this head with the findings that are left on it."""
-        return any(Approved("findings", head) in self.events for head in self.reviewed_heads)
+        return bool(self._waivers)
+
+    def waives(self, findings: Sequence[Finding]) -> bool:
+        """Whether a person has accepted all of these. An approval that lists none covers its whole commit."""
+        ids = {finding.id for finding in findings}
+        return any(not waiver.items or ids <= set(waiver.items) for waiver in self._waivers)
+
+    @cached_property
+    def _waivers(self) -> list[Approved]:
+        return [
+            event.payload(Approved, what="findings", commit=head)
+            for head in self.reviewed_heads
+            for event in self.events.matching(Approved, what="findings", commit=head)
+        ]
 
     @cached_property
     def reviewed_heads(self) -> tuple[str, ...]:

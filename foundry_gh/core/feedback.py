@@ -81,7 +81,8 @@ def _answered(facts: Facts) -> list[Finding]:
 def _weigh(facts: Facts, reviewer: Reviewer, finding: Finding) -> Weight:
     fixes = facts.history.budgeted_fixes
     declined = any(same_point(finding, earlier) for fix in fixes for earlier in fix.declined)
-    objects = reviewer.verdict == CHANGES and not facts.waived
+    waived = facts.waived if reviewer.advisory else facts.waives(reviewer.objections)
+    objects = reviewer.verdict == CHANGES and not waived
     if objects and reviewer.advisory:
         if not any(same_point(finding, earlier) for earlier in _answered(facts)):
             return Weight.ADVICE

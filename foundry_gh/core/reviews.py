@@ -35,6 +35,13 @@ class Reviewer(Struct, frozen=True):
         return self.name == ADVISORY_REVIEWER
 
     @property
+    def objections(self) -> tuple[Finding, ...]:
+        """The findings that its request for changes rests on."""
+        if self.verdict != CHANGES:
+            return ()
+        return tuple(finding for finding in self.findings if finding.point.blocking) or self.findings
+
+    @property
     def awaited(self) -> bool:
         return not self.verdict and not self.given_up
 

@@ -55,7 +55,7 @@ def daily_budget_spent(settings: Settings, usd_today: float) -> bool:
 
 
 def start(facts: Facts, request: RunRequest, reason: str) -> Decision:
-    """Start the run, or say what it waits for. `{agent}` in the reason becomes the agent that takes it."""
+    """Start the run, or say what it waits for. A leading `{agent}` in the reason becomes the agent that takes it."""
     if obstacle := _spent_budget(facts) or _low_disk(facts) or _backoff(facts, request):
         return obstacle
     candidates = _candidates(facts, request)
@@ -66,7 +66,9 @@ def start(facts: Facts, request: RunRequest, reason: str) -> Decision:
         return obstacle
     state = State.RUNNING if request.purpose.writes else facts.waiting_state
     chosen = available[0]
-    return Decision(state, reason.replace("{agent}", str(chosen)), Start(replace(request, agent_model=chosen)))
+    if reason.startswith("{agent}"):  # Further on, those characters are someone's own text.
+        reason = reason.replace("{agent}", str(chosen), 1)
+    return Decision(state, reason, Start(replace(request, agent_model=chosen)))
 
 
 def _spent_budget(facts: Facts) -> Decision | None:

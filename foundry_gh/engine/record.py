@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from foundry_gh.core.approvals import in_words
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, Note, Start
 from foundry_gh.core.dependencies import priority
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import StateChanged
+from foundry_gh.core.events import ApprovalAsked, StateChanged
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.plan_review import review_when_whole
@@ -19,7 +20,7 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
     """Store the decision. Nothing is written unless something is new."""
     task, registry = case.task, engine.registry
     changes = _changes(engine, case, decision)
-    notes = [note for note in decision.notes if not registry.has_event(_owner(task, note), note.payload)]
+    notes = [note for note in _notes(decision) if not registry.has_event(_owner(task, note), note.payload)]
     if not changes and not notes:
         return
     with registry.transaction():
@@ -34,6 +35,13 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
             _log_state(engine, task, quiet=decision.quiet)
         if "state" in changes and not task.state.open and task.plan and not task.read_only:
             review_when_whole(engine, task)
+
+
+def _notes(decision: Decision) -> tuple[Note, ...]:
+    if not (approval := decision.approval):
+        return decision.notes
+    asked = ApprovalAsked(approval.question, approval.sha)
+    return (*decision.notes, Note(asked, f"Asked a person to approve {in_words(approval)}.", notice=False))
 
 
 def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:

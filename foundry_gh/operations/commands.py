@@ -39,6 +39,8 @@ class Arguments(Struct, frozen=True, kw_only=True):
     text: str = ""
     commit: str | None = ""
     """The commit that the person saw. Empty is refused. None, for the CLI alone, is the one that `status` shows."""
+    question: str | None = ""
+    """The approval that the person was asked for. Empty is refused. None is the only one that its commit has had."""
     agent: str | None = None
 
     @property
@@ -81,7 +83,7 @@ def _merge(engine: Engine, arguments: Arguments) -> Reply:
 
 
 def _approve(engine: Engine, arguments: Arguments) -> Reply:
-    return Reply(control.approve(engine, arguments.required_task, arguments.commit, arguments.by))
+    return Reply(control.approve(engine, arguments.required_task, arguments.commit, arguments.question, arguments.by))
 
 
 def _respawn(engine: Engine, arguments: Arguments) -> Reply:

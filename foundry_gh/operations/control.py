@@ -2,6 +2,7 @@
 
 import time
 
+from foundry_gh.core.approvals import in_words, is_meant
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Merge, Start
 from foundry_gh.core.errors import FoundryError, Refused
@@ -106,22 +107,34 @@ def nudge(engine: Engine, task: Task, by: str) -> str:
     return f"{did} {_reconcile_after_saving(engine, task, 'That is saved')}"
 
 
-def approve(engine: Engine, task: Task, sha: str | None, by: str) -> str:
-    """Approve the commit that the last pass showed, never one that has come since."""
+def approve(engine: Engine, task: Task, sha: str | None, question: str | None, by: str) -> str:
+    """Approve what the person was shown, never a commit or a question that has come since."""
     with engine.lock(task.id):
         case = load_case(engine, task.id)
         approval = decide(case).approval
         if not approval or case.task.state is not State.ATTENTION:
             raise Refused(f"{task.id} is waiting for no approval. {case.task.reason}")
-        commit = approval.commit
-        _require_same(sha, commit, case.task)
-        engine.log(task.id, approval, f"Approved {commit[:7]}.", by=by)
-    return f"Approved {commit[:7]}. {_reconcile_after_saving(engine, task, 'That is saved')}"
+        if approval.sha and sha:
+            _require_same(sha, approval.sha, case.task)
+        names_no_such_commit = not question and sha is not None and not (sha and approval.sha)
+        if not is_meant(case, approval, question) or names_no_such_commit:
+            raise Refused(
+                engine.redact(
+                    f"That may be meant for an earlier question, so nothing is approved. {task.id} now asks you to "
+                    f"approve {in_words(approval)}. Look at its status again and approve from there, or: "
+                    f"{case.command('approve')} --question {approval.question}"
+                )
+            )
+        did = engine.redact(f"Approved {in_words(approval)}.")
+        engine.log(task.id, approval, did, by=by)
+    return f"{did} {_reconcile_after_saving(engine, task, 'That is saved')}"
 
 
 def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
     """With no `sha`, the commit is the one that `status` showed."""
     with locked_task(engine, task, look=False) as shown:
+        wanted = sha if sha is not None else shown.head or None
+        _require_no_other_merge(shown, wanted)
         _require_open(shown)
         _wait_until_github_knows(engine, task.id)
         decision = advance(engine, task.id)
@@ -129,7 +142,7 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
         github_actions.show_status(engine, task.id)
         if case.task.state is not State.MERGED:
             if case.snapshot.pr:
-                _require_same(sha if sha is not None else shown.head or None, case.pr.head, case.task)
+                _require_same(wanted, case.pr.head, case.task)
             if not decision.may_merge:
                 undecided = decision.state is State.READY and not case.pr.in_queue
                 why = "GitHub is still working out whether it can merge." if undecided else decision.reason
@@ -137,7 +150,16 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
             mark_stale(engine, case)
             github_actions.merge(engine, case, Merge(case.pr.head), by)
     runs.wake_those_waiting(engine, task.id)
-    return engine.registry.task(task.id)
+    task = engine.registry.task(task.id)
+    _require_no_other_merge(task, wanted)
+    return task
+
+
+def _require_no_other_merge(task: Task, sha: str | None) -> None:
+    if task.state is State.MERGED and sha and not task.head.startswith(sha.lower()):
+        raise Refused(
+            f"A different commit was merged on GitHub: {task.head[:7]}, not {sha[:7]}. Look at it: {task.pr_url}"
+        )
 
 
 def _wait_until_github_knows(engine: Engine, task_id: str) -> None:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.events import Event, RunEnded
+from foundry_gh.core.events import Approved, Event, RunEnded
 from foundry_gh.core.run import Answer, Finding, Purpose, Run
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.task import BY_URGENCY, State, Task
@@ -40,8 +40,8 @@ class Board(Struct, frozen=True):
 class TaskDetail(Struct, frozen=True):
     case: Case
     diagnosis: Diagnosis
-    approvable: str
-    """The commit that waits for a person's approval, if one does."""
+    approval: Approved | None
+    """What waits for a person's approval, if anything does."""
     rounds: "list[ReviewRound]"
 
 
@@ -100,7 +100,7 @@ def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
 
 def task_detail(engine: Engine, task: Task) -> TaskDetail:
     case = load_case(engine, task.id)
-    approval = decide(case).approvable_commit if case.task.state is State.ATTENTION else ""
+    approval = decide(case).approval if case.task.state is State.ATTENTION else None
     return TaskDetail(case, diagnose(engine, case.task), approval, _rounds(case))
 
 

@@ -20,6 +20,8 @@ class Press(msgspec.Struct, frozen=True):
     text: str = ""
     sha: str = ""
     """The commit that the page showed. Never None, with which the engine would choose the commit itself."""
+    question: str = ""
+    """The approval that the page asked for."""
 
 
 async def act(request: Request) -> PlainTextResponse:
@@ -38,7 +40,8 @@ def _answer(request: Request, command: Command, press: Press) -> PlainTextRespon
     try:
         engine = request.app.state.open_engine()
         task = find_task(engine, request.path_params["task"])
-        reply = command.operation(engine, Arguments(by=BY, task=task, text=press.text, commit=press.sha))
+        arguments = Arguments(by=BY, task=task, text=press.text, commit=press.sha, question=press.question)
+        reply = command.operation(engine, arguments)
         text, status = reply.remark or reply.text, 200
     except FoundryError as error:
         text, status = str(error), 409

@@ -353,7 +353,7 @@ def approval_of(decision):
 
 def offers(decision, approval):
     """Whether `foundry approve` would now leave this event, which comes from `approved`."""
-    return bool(decision.approval) and decision.approval.key == approval.key
+    return bool(decision.approval) and decision.approval.key.startswith(approval.key)
 
 
 def task_gates(text):

@@ -116,3 +116,8 @@ def test_a_run_that_waits_for_a_worker_says_so():
 )
 def test_waiting_for_a_worker_hides_nothing_that_matters_more(case, expected):
     assert answer(case) == expected
+
+
+def test_a_refused_auto_merge_is_told_and_gives_up_its_place_in_line():
+    decision = decide(ready_case(auto_merge=True, task={"refusal": refusal(Merge(HEAD))}))
+    assert (decision.state, decision.quiet, decision.in_line) == ("attention", False, False)

@@ -2,16 +2,21 @@ import pytest
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import CloseIssue, FindPr, PinAgain, Stop
-from foundry_gh.core.events import IssueClosed, NoPrFound
+from foundry_gh.core.events import IssueClosed, NoPrFound, StateChanged
 from foundry_gh.core.snapshot import Edit, PrState
 from foundry_gh.core.task import Origin, State
 from tests.rules.answers import BUILDING, READY, Answer, answer, gates
 from tests.rules.builder import (
+    HEAD,
     MARIA,
+    NEW_HEAD,
+    OLD_HEAD,
     STRANGER,
     TASK,
     live_run,
     merged,
+    pushed,
+    queued,
     queued_case,
     ready_case,
     recorded,
@@ -167,3 +172,29 @@ def test_a_run_is_stopped_ten_minutes_after_its_own_timeout(took, action):
 
 def test_a_hung_run_is_stopped_even_while_the_policy_is_broken():
     assert decide(queued_case(policy_error="Bad.", runs=[live_run(took=9000)])).action == Stop((1,))
+
+
+@pytest.mark.parametrize("task", [{"killed": "Killed."}, {"halted": "Halted."}, {"state": State.MERGED}])
+def test_a_hung_question_is_stopped_on_a_task_that_is_held_or_ended(task):
+    runs = [live_run(1, "ask", took=9000), live_run(2, "ask")]
+    assert decide(ready_case(task=task, runs=runs)).action == Stop((1,))
+
+
+def called_ready(head):
+    return recorded(StateChanged("ready", head=head, cause=head))
+
+
+@pytest.mark.parametrize(
+    ("events", "different"),
+    [
+        ([pushed(OLD_HEAD)], True),
+        ([pushed(NEW_HEAD), called_ready(OLD_HEAD)], True),
+        ([pushed(OLD_HEAD), called_ready(HEAD)], False),
+        ([called_ready(OLD_HEAD), pushed(HEAD)], False),
+        ([pushed(OLD_HEAD), queued(HEAD)], False),
+        ([pushed(OLD_HEAD), merged()], False),
+    ],
+)
+def test_the_last_word_says_if_someone_merged_another_commit(events, different):
+    remark = " A different commit was merged: aaaaaaa, not bbbbbbb." if different else ""
+    assert decide(ready_case(pr=MERGED, events=events)).reason == WAS_MERGED.reason + remark

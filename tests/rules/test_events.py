@@ -44,6 +44,8 @@ from tests.rules.builder import AWAKE, NOW, recorded
         (e.AcceptanceShown("d"), "posted", "acceptance:d"),
         (e.ScreenshotsAsked(), "posted", "screenshots-asked"),
         (e.Approved("push", "c"), "approve", "approved:push:c"),
+        (e.Approved("findings", "c", ("f2", "f1")), "approve", "approved:findings:c:7d34f434fd4e"),
+        (e.ApprovalAsked("push-1a2b3c", "c"), "note", "asked:push-1a2b3c"),
         (e.AwaitsPerson("h", "draft"), "note", "person:h:draft"),
         (e.AwaitsGitHub("h", "blocked"), "note", "github:h:blocked"),
         (e.InMergeQueue("h"), "enqueued", "queued:h"),

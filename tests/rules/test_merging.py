@@ -43,6 +43,7 @@ from tests.rules.builder import (
 )
 
 MERGING = ready(action=Merge(HEAD), quiet=True)
+LEFT = "Auto-merge leaves it to you."
 MOVED = {"base_head": NEW_BASE_HEAD}
 BEHIND = {"merge_state": "BEHIND"}
 UNKNOWN = "GitHub has not yet worked out whether the PR can merge."
@@ -67,7 +68,7 @@ def test_a_ready_pr_waits_for_a_person_unless_auto_merge_is_on():
 
 @pytest.mark.parametrize("risk", ["medium", "high"])
 def test_auto_merge_takes_only_low_risk(risk):
-    assert answer(auto(risk=risk)) == READY._replace(reason=READY.reason.replace("low", risk))
+    assert answer(auto(risk=risk)) == READY._replace(reason=f"{READY.reason.replace('low', risk)} {LEFT}")
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,7 @@ def test_auto_merge_takes_only_low_risk(risk):
             {"events": [approved("findings")], "reviews": verdicts(claude=blocking("Slow."))},
             'A person accepted what was left. Left as it is: claude: "Slow.".',
         ),
-        ({"events": [aimed("release"), approved("base")]}, ""),
+        ({"events": [aimed("release"), approved("base")]}, "It was judged against another base than main."),
         ({"checks": [check(status="skipped")]}, "Every check was skipped, so nothing was tested."),
         ({"checks": [status("cla")]}, "Only cla ran, not CI: it may be untested."),
         ({"checks": [], "events": [approved("untested")]}, "No check ran, so nothing was tested."),
@@ -87,7 +88,7 @@ def test_auto_merge_takes_only_low_risk(risk):
     ],
 )
 def test_auto_merge_leaves_a_waived_or_untested_pr_to_a_person(doubt, remark):
-    assert answer(auto(waited=120, **doubt)) == ready(remark)
+    assert answer(auto(waited=120, **doubt)) == ready(f"{LEFT} {remark}")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_auto_merge_leaves_a_waived_or_untested_pr_to_a_person(doubt, remark):
 )
 def test_auto_merge_leaves_a_pr_with_an_unmet_request_to_a_person(result, met):
     case = auto(runs=[run(1, "fix", findings=[REQUEST], result=result)], events=[posted(1), published(1)])
-    unmet = ready('The agent changed nothing for maria (maintainer): "Keep the old one.".')
+    unmet = ready(f'{LEFT} The agent changed nothing for maria (maintainer): "Keep the old one.".')
     assert answer(case) == (MERGING if met else unmet)
 
 
@@ -118,7 +119,7 @@ def test_auto_merge_assesses_the_risk_again_once_the_base_has_moved():
 
 def test_the_newer_assessment_counts():
     case = auto(pr=MOVED, events=[reassessed(risk="high", why="auth")])
-    assert answer(case) == READY._replace(reason="Every gate passed on aaaaaaa; risk is high: auth.")
+    assert answer(case) == READY._replace(reason=f"Every gate passed on aaaaaaa; risk is high: auth. {LEFT}")
 
 
 def test_a_pr_with_a_shut_gate_is_never_called_ready():

@@ -232,3 +232,8 @@ def test_a_person_hears_of_a_block_at_once_and_of_the_network_the_third_time(out
 )
 def test_how_a_run_ended_is_one_sentence(outcome, result, detail):
     assert how_it_ended(run(outcome=outcome, result=result)) == f"The build run of codex ended as {outcome}{detail}."
+
+
+@pytest.mark.parametrize(("reason", "said"), [("{agent} fixes {agent}", "codex fixes {agent}"), ("A {agent}",) * 2])
+def test_only_the_placeholder_that_leads_a_reason_is_filled_in(reason, said):
+    assert start(queued_case(), run().request, reason).reason == said

@@ -232,7 +232,7 @@ def approve(h, task, n):
     for words, what in (("the PR as it is", "findings"), ("go on untested", "untested")):
         h.truth.accepted |= {(what, task.head)} if words in task.reason else set()
     h.truth.built |= {task.issue} if "go on without it" in task.reason else set()
-    h.command(control.approve, task, None)
+    h.command(control.approve, task, None, None)
 
 
 @step("commands", on="task")

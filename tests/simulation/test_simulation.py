@@ -51,7 +51,7 @@ def test_approving_just_after_the_pr_opened_and_github_went_away_is_refused_in_w
     (task,) = h.registry.tasks()
     assert task.pr and h.problems
     with pytest.raises(Refused, match="waiting for no approval"):
-        control.approve(h.engine, task, None, "maria")
+        control.approve(h.engine, task, None, None, "maria")
 
 
 def test_a_pr_that_is_merged_before_foundry_hears_that_it_opened_counts_as_merged(h):

@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Action, CloseIssue, Decision, FindPr, PinAgain, Stop, suggest
-from foundry_gh.core.events import IssueClosed, Merged, NoPrFound
+from foundry_gh.core.events import InMergeQueue, IssueClosed, Merged, NoPrFound, Pushed, StateChanged
 from foundry_gh.core.history import completed
-from foundry_gh.core.run import Purpose
+from foundry_gh.core.run import Purpose, Run
 from foundry_gh.core.snapshot import LABEL, PrState
 from foundry_gh.core.task import Origin, State
 from foundry_gh.core.trust import why_not_take
@@ -15,8 +15,12 @@ OVERDUE = 600
 """A run ends itself at its timeout. One that is this much later has hung."""
 
 
+def _hung(case: Case, run: Run) -> bool:
+    return run.seconds(case.awake) > case.settings.agent_timeout + OVERDUE
+
+
 def _stopping_runs(case: Case, decision: Decision) -> Decision:
-    live = tuple(run.id for run in case.history.live if run.request.purpose is not Purpose.ASK)
+    live = tuple(run.id for run in case.history.live if run.request.purpose is not Purpose.ASK or _hung(case, run))
     return replace(decision, action=Stop(live) if live else None, gates=case.task.gates)
 
 
@@ -38,7 +42,21 @@ def see_the_merge(case: Case) -> Decision | None:
     closes_itself = issue and pr.base == case.repo.default_branch and f"Fixes #{issue.number}" in pr.body
     if issue and issue.open and not closes_itself and IssueClosed() not in case.events:
         return Decision(case.task.state, "Merged; closing the issue.", CloseIssue(), gates=case.task.gates)
-    return _stopping_runs(case, Decision(State.MERGED, f"PR #{pr.number} was merged into {pr.base}."))
+    reason = f"PR #{pr.number} was merged into {pr.base}."
+    if expected := _commit_passed_over(case):
+        reason += f" A different commit was merged: {pr.head[:7]}, not {expected[:7]}."
+    return _stopping_runs(case, Decision(State.MERGED, reason))
+
+
+def _commit_passed_over(case: Case) -> str:
+    """The commit that Foundry last called ready or pushed, if someone else merged another of their own."""
+    head, events = case.pr.head, case.events
+    if any(known in events for known in (Merged(), InMergeQueue(head), Pushed(head))):
+        return ""
+    offered = [event.payload(StateChanged).head for event in events.matching(StateChanged) if event.kind == State.READY]
+    if head in offered:
+        return ""
+    return next(reversed(offered or [push.commit for push in case.pushes]), "")
 
 
 def stop_when_called_off(case: Case) -> Decision | None:
@@ -89,8 +107,7 @@ def stay_killed(case: Case) -> Decision | None:
 
 
 def stop_a_hung_run(case: Case) -> Decision | None:
-    limit = case.settings.agent_timeout + OVERDUE
-    hung = tuple(run.id for run in case.history.live if run.seconds(case.awake) > limit)
+    hung = tuple(run.id for run in case.history.live if _hung(case, run))
     return _unchanged(case, Stop(hung)) if hung else None
 
 

@@ -60,7 +60,12 @@ def list_what_is_left(case: Case) -> Decision | None:
         f"Only declined or minor points are left: {quoted(case.feedback.disputed)}. "
         "Steer the agent, or accept the PR as it is:"
     )
-    return suggest(State.ATTENTION, reason, case.command("approve"), Approved("findings", case.pr.head))
+    return suggest(State.ATTENTION, reason, case.command("approve"), _waiver(case))
+
+
+def _waiver(case: Case) -> Approved:
+    findings = [finding for reviewer in case.reviewers if not reviewer.advisory for finding in reviewer.objections]
+    return Approved("findings", case.pr.head, tuple(finding.id for finding in findings), text=quoted(findings))
 
 
 def quoted(findings: Sequence[Finding]) -> str:
@@ -104,7 +109,7 @@ def _give_up(case: Case, request: RunRequest, why: str) -> Decision:
     if not reviewers_object or request.failures or case.feedback.people:
         return give_up(case, why)
     decision = give_up(case, f"{why} Accept the PR as it is with `{case.command('approve')}`, or start again.")
-    return replace(decision, approval=Approved("findings", case.pr.head))
+    return replace(decision, approval=_waiver(case))
 
 
 def _fixes_at_this_level(case: Case) -> list[Run]:

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from foundry_gh.core.automerge import doubts
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci import CiState
 from foundry_gh.core.decision import AssessRisk, Decision, Merge, MergeBase, Note, ResolveThreads, suggest
 from foundry_gh.core.events import (
     Approved,
@@ -15,7 +15,7 @@ from foundry_gh.core.events import (
     RiskAssessed,
     Targeted,
 )
-from foundry_gh.core.feedback import objectors, unmet_requests
+from foundry_gh.core.feedback import objectors
 from foundry_gh.core.gates import ALL_GATES
 from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.risk import Risk
@@ -155,8 +155,9 @@ def be_ready(case: Case) -> Decision:
     pr = case.pr
     assessment = case.events.find(Reassessed, head=pr.head, base=pr.base_head) or case.head_seen
     assert assessment
-    reason = _why_ready(case, assessment)
-    if not _may_auto_merge(case, assessment):
+    may_auto_merge = case.settings.auto_merge_low_risk and assessment.risk is Risk.LOW and not doubts(case)
+    reason = _why_ready(case, assessment, may_auto_merge)
+    if not may_auto_merge:
         return Decision(State.READY, reason, in_line=True, may_merge=True)
     # If the base was set back, the PR now also holds the commits that were dropped from it.
     if assessment.base != pr.base_head:
@@ -165,22 +166,12 @@ def be_ready(case: Case) -> Decision:
     return Decision(State.READY, reason, Merge(pr.head), in_line=True, may_merge=True, quiet=True)
 
 
-def _may_auto_merge(case: Case, assessment: RiskAssessed) -> bool:
-    if not case.settings.auto_merge_low_risk or assessment.risk is not Risk.LOW:
-        return False
-    overruled = case.waived or Approved("base", case.pr.head) in case.events
-    return case.ci.state is CiState.GREEN and not overruled and not unmet_requests(case)
-
-
-def _why_ready(case: Case, assessment: RiskAssessed) -> str:
+def _why_ready(case: Case, assessment: RiskAssessed, may_auto_merge: bool) -> str:
     remarks = [f"Every gate passed on {case.pr.head[:7]}; risk is {assessment.risk}: {assessment.why}."]
-    if case.ci.state is not CiState.GREEN:
-        remarks.append(case.ci.text)
+    if case.settings.auto_merge_low_risk and not may_auto_merge:
+        remarks.append("Auto-merge leaves it to you.")
+    remarks += doubts(case)
     remarks += [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up]
-    if case.waived:
-        remarks.append("A person accepted what was left.")
-    if unmet := unmet_requests(case):
-        remarks.append(f"The agent changed nothing for {quoted(unmet)}.")
     if case.feedback.minor:
         remarks.append(f"Left as it is: {quoted(case.feedback.minor)}.")
     if lacks_screenshots(case):

@@ -26,10 +26,9 @@ def wait_for_dependencies(case: Case) -> Decision | None:
     if waits.cycle:
         cycle = " → ".join(waits.cycle)
         return Decision(State.ATTENTION, f"Its dependencies form a cycle: {cycle}. To break it, {mend}.")
-    approval = Approved("without", digest(waits.dropped))
+    approval = Approved("without", digest(waits.dropped), text=listed(waits.dropped))
     if waits.dropped and approval not in case.events:
-        dropped = listed(waits.dropped)
-        reason = f"It depends on {dropped}, which ended unmerged. Revive that, {mend}, or go on without it:"
+        reason = f"It depends on {approval.text}, which ended unmerged. Revive that, {mend}, or go on without it:"
         return suggest(State.ATTENTION, reason, case.command("approve"), approval)
     return Decision(State.QUEUED, f"Waiting for {listed(waits.open)} to be merged.") if waits.open else None
 

@@ -3,6 +3,7 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.task import State, Task
@@ -33,6 +34,12 @@ class Shown(Struct, frozen=True):
     merge: str = ""
     approve: str = ""
     """Each is the commit that the message offered for that, if any."""
+    question: str = ""
+    """The approval that it asked for. The messages of Foundry's first release name none."""
+
+    @property
+    def offers(self) -> bool:
+        return bool(self.merge or self.approve or self.question)
 
     def commit_for(self, verb: str) -> str:
         return {"merge": self.merge, "approve": self.approve}.get(verb, "")
@@ -78,7 +85,7 @@ class Chat:
             self.record_offer(message, shown)
 
     def record_offer(self, message: int, shown: Shown) -> None:
-        if not (shown.merge or shown.approve):
+        if not shown.offers:
             return
         with self._registry.transaction():
             offers = [*self._offers(shown.task), (message, shown)]
@@ -94,10 +101,13 @@ class Chat:
 
 def on_offer(engine: Engine, task: Task) -> Shown:
     """What a message about the task as it is now would show."""
-    approval = ""
-    if task.state is State.ATTENTION and (case := load_case(engine, task.id)).task.reason == task.reason:
-        approval = decide(case).approvable_commit
-    return Shown(task.id, engine.registry.last_id("events"), task.head if task.state is State.READY else "", approval)
+    shown = Shown(task.id, engine.registry.last_id("events"), task.head if task.state is State.READY else "")
+    if task.state is not State.ATTENTION:
+        return shown
+    decision = decide(load_case(engine, task.id))
+    if not decision.approval or engine.redact(decision.reason) != task.reason:
+        return shown
+    return replace(shown, approve=decision.approval.sha, question=decision.approval.question)
 
 
 def card(engine: Engine, task_id: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from foundry_gh.core.events import Event, Once, StateChanged
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
@@ -59,9 +61,9 @@ class _Reporter:
         if event.kind == State.READY:
             buttons = ["merge"]
         elif event.kind == State.ATTENTION:
-            approvable = on_offer(engine, task).approve if still_asks(event, task) else ""
-            shown = Shown(task.id, event.id, approve=approvable)
-            buttons = ["respawn", "approve", "kill"] if approvable else ["respawn", "kill"]
+            if still_asks(event, task):
+                shown = replace(on_offer(engine, task), event=event.id)
+            buttons = ["respawn", "approve", "kill"] if shown.question else ["respawn", "kill"]
         if not (engine.settings.tg_listens and engine.settings.tg_allowed_users):
             buttons = []
         self.chat.record_shown(self._send_in(task, thread, text, buttons, task.pr_url), shown)

@@ -1,0 +1,21 @@
+"""Why a PR that has passed every gate is still left for a person to merge."""
+
+from foundry_gh.core.case import Case
+from foundry_gh.core.ci import CiState
+from foundry_gh.core.events import Approved
+from foundry_gh.core.feedback import unmet_requests
+from foundry_gh.core.rules.fixing import quoted
+
+
+def doubts(case: Case) -> list[str]:
+    """One sentence for each doubt. Any of them stops an auto-merge, and the ready reason shows them all."""
+    sentences = []
+    if case.ci.state is not CiState.GREEN:
+        sentences.append(case.ci.text)
+    if case.waived:
+        sentences.append("A person accepted what was left.")
+    if Approved("base", case.pr.head) in case.events:
+        sentences.append(f"It was judged against another base than {case.pr.base}.")
+    if unmet := unmet_requests(case):
+        sentences.append(f"The agent changed nothing for {quoted(unmet)}.")
+    return sentences
