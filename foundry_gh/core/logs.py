@@ -1,10 +1,10 @@
-"""Finding the part of a CI log that shows why it failed."""
+"""Finding the part of a log that shows why it failed."""
 
 import re
 from collections import deque
 from collections.abc import Iterable
 
-from foundry_gh.core.text import clip, printable
+from foundry_gh.core.text import clip, one_line, printable
 
 BEFORE, AFTER, ENDING = 12, 20, 60
 FIRST_AND_LAST = 2
@@ -17,6 +17,40 @@ _FAILURE = re.compile(
     r"Traceback \(|\bFAIL(?:ED|URES?)?\b|\wError:|\berror(?:\[| TS\d|:)|panic(?:ked|:)|\bnot ok |[✕✖✗●]"
 )
 _HINTS = re.compile(r"rror|FAIL|Traceback|panic|not ok|[✕✖✗●]")
+
+# From the most telling kind of line to the least. A package manager wraps the real error in several of its own.
+_CAUSES = tuple(
+    map(
+        re.compile,
+        (
+            r": (?:command )?not found$|^\S*(?:sh|env|make): .*(?:No such file or directory|Permission denied)$",
+            r"^(?:FAILED |--- FAIL|FAIL |not ok |\[ERROR\] (?!COMPILATION|Failures|Errors|Tests run)\S)",
+            r"^(?:E +|npm (?:error|ERR!) )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: |fatal error: |ERR_PNPM_",
+            r"^npm (?:error|ERR!) (?!code |path |errno |syscall |command |A complete log)\S",
+            r"^\* What went wrong|^× |(?i:\b(?:error|fatal)(?:\[\w+\]| TS\d+)?:)|^error |^\S+:\d+:\d+: ",
+        ),
+    )
+)
+_FRAME = re.compile(r'at \S.*(?:\)|:\d+)(?: \{)?$|File ".*", line \d|from \S+:\d+:in |[\^~]+$|\.\.\. \d+ more')
+_GOES_ON = ("cause:", "Caused by", "╰─▶", "├─▶", "> ")
+
+
+def cause(output: str) -> str:
+    """The line of a failed command's output that best says why, or else its last lines. Never a stack frame."""
+    stripped = (line[:1000].strip() for line in printable(output).splitlines())
+    lines = [line for line in stripped if line and not _FRAME.match(line)]
+    for pattern in _CAUSES:
+        for number, line in enumerate(lines):
+            if pattern.search(line):
+                following = lines[number + 1 : number + 3]
+                explained = following if line.endswith(":") else [f for f in following if f.startswith(_GOES_ON)]
+                return one_line(" ".join([line, *explained]), 240)
+    return one_line(" ".join(lines[-3:])[-240:], 240)
+
+
+def without_numbers(log: str) -> str:
+    """Timings, line numbers and hashes change from one run of the same failure to the next."""
+    return re.sub(r"\w+", lambda word: "" if re.search(r"\d", word[0]) else word[0], log)
 
 
 def failing_part(lines: Iterable[str]) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.logs import failing_part
+from foundry_gh.core.logs import cause, failing_part, without_numbers
 
 GAP = "\n[…]\n"
 FAILURES = ["Traceback (", "FAIL a", "FAILED a", "FAILURES", "KeyError: a", "error[E1]", "error TS1", "error: a"]
@@ -45,3 +45,26 @@ def test_long_lines_and_long_parts_are_cut():
     failure, ending = failing_part(["FAIL", *["a" * 201] * 90]).split(GAP)
     lines = "\n".join(["a" * 199 + "…"] * 60)
     assert (failure, ending) == (f"FAIL\n{lines}"[:2999] + "…", lines[-6000:])
+
+
+@pytest.mark.parametrize(
+    ("before", "why", "after"),
+    [
+        ("> lint", "sh: 1: eslint: not found", "npm error Lifecycle script failed"),
+        ("throw err;\n^", "Error: Cannot find module './x'", "  at run (node:vm:209:10)\nnpm error code 1"),
+        ("npm error code ETARGET", "npm error notarget No matching version", "npm error A complete log is in x"),
+        ("error: subprocess-exited-with-error", "ModuleNotFoundError: No module named 'x'", "note: not pip"),
+        ("Looking in indexes", "ERROR: Could not find a version", "ERROR: No matching distribution"),
+        ("Using Python", "error: No solution found\n  cause: there is no six==99", "hint: try again"),
+        ("[INFO] BUILD FAILURE", "[ERROR] Plugin x could not be resolved", "a.BException: x\n at a.B.c (B.java:1)"),
+        ("FAILURE: Build failed", "* What went wrong:\nTask x failed.\n> No JDK", "* Try:"),
+        ("E   KeyError: 1", "FAILED test_a.py::test_b", "1 failed"),
+        ("one", "two\nthree\nfour", "  at a.B.c (B.java:1)"),
+    ],
+)
+def test_the_cause_is_the_most_telling_line(before, why, after):
+    assert cause(f"{before}\n{why}\n{after}") == " ".join(why.split())
+
+
+def test_two_runs_of_one_failure_differ_only_in_words_with_digits():
+    assert without_numbers("failed at a1b2 in 30s") == "failed at  in "
