@@ -14,6 +14,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from foundry_gh.core.errors import FoundryError, Refused, disk_errors
 from foundry_gh.core.settings import Settings
+from foundry_gh.core.text import one_line
 from foundry_gh.daemon import upkeep
 from foundry_gh.daemon.poller import Poller
 from foundry_gh.engine.context import Engine
@@ -23,6 +24,7 @@ from foundry_gh.registry.locks import try_lock
 
 TICKS_AT_ONCE = 8
 BOT_STOP_SECONDS = 10
+EVENTS_AT_ONCE = 500
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ class Daemon:
         # It warns of each tick that it skips, which a slow pass makes normal.
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
         self._poller = Poller()
+        self._last_logged = self._poller.engine.registry.last_id("events")
         self._settings: Settings | None = None
         self._job_errors: dict[object, str] = {}
         self._bot: tuple[threading.Thread, threading.Event] | None = None
@@ -73,6 +76,7 @@ class Daemon:
         scheduler, poller = self._scheduler, self._poller
         scheduler.add_job(self._apply_settings, "interval", seconds=1, next_run_time=datetime.now())
         scheduler.add_job(self._run_job, "interval", [lambda: deliver(poller.engine)], seconds=1)
+        scheduler.add_job(self._run_job, "interval", [self._log_events], seconds=1)
         cleanup = scheduler.add_job(
             self._run_job, "cron", [lambda: upkeep.clean_up(poller.engine)], hour=upkeep.CLEANUP_HOUR
         )
@@ -90,6 +94,12 @@ class Daemon:
             if str(error) not in list(self._job_errors.values()):
                 log.warning("%s", self._poller.engine.redact(str(error)))
             self._job_errors[job] = str(error)
+
+    def _log_events(self) -> None:
+        """Logs what tasks do. It is read from the registry, since runs and commands are processes of their own."""
+        for event in self._poller.engine.registry.events(None, after=self._last_logged, most=EVENTS_AT_ONCE):
+            log.info("%s: %s", event.task or "foundry", one_line(event.text, 1000))
+            self._last_logged = event.id
 
     def _open_engine(self) -> Engine:
         """Opens an engine with the settings in force, so that a mistake in the file does not break `/halt`."""
