@@ -47,12 +47,15 @@ def install(
     gate: Annotated[
         bool | None, typer.Option(help="Wake Foundry from a self-hosted runner. Private repos only.")
     ] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace another workflow of the same file name, such as Anthropic's.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Open a PR that adds or updates the review workflows. Example: foundry ci install acme/shop"""
     from foundry_gh.install.propose import install_ci
 
-    installed = install_ci(open_engine(), repo, gate)
+    installed = install_ci(open_engine(), repo, gate, overwrite=overwrite)
     if as_json:
         say_json(installed)
         return

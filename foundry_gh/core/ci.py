@@ -9,7 +9,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, BaseWasRed, CiRestarted, Once, RerunRequested
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.gates import Gate
-from foundry_gh.core.snapshot import Check, CheckStatus
+from foundry_gh.core.snapshot import Check, CheckStatus, Repo, Workflow
 from foundry_gh.core.text import listed, one_line
 
 REVIEW_WORKFLOWS = {"claude": "claude-code-review.yml", "codex": "codex-review.yml", "gemini": "gemini-check.yml"}
@@ -177,6 +177,18 @@ def _untested(facts: Facts, checks: list[Check]) -> Ci:
     if facts.waited > facts.settings.ci_start_timeout:
         return Ci(CiState.ABSENT, f"{names} never began on {facts.pr.head[:7]}.")
     return Ci(CiState.PENDING, f"{names} to begin")
+
+
+def review_workflow(repo: Repo, reviewer: str) -> Workflow | None:
+    """Foundry's workflow for that reviewer. Anthropic's installer gives its own the same file name."""
+    found = (each for each in repo.workflows if each.file == REVIEW_WORKFLOWS[reviewer])
+    return next((each for each in found if each.name.startswith("Foundry")), None)
+
+
+def namesakes(repo: Repo, reviewers: tuple[str, ...]) -> list[str]:
+    """The reviewers whose workflow's file name is taken by somebody else's workflow."""
+    files = {workflow.file for workflow in repo.workflows}
+    return [name for name in reviewers if REVIEW_WORKFLOWS[name] in files and not review_workflow(repo, name)]
 
 
 def _repos_own(facts: Facts, checks: tuple[Check, ...]) -> list[Check]:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from foundry_gh.core.ci import OWN_WORKFLOWS
+from foundry_gh.core.ci import OWN_WORKFLOWS, REVIEW_WORKFLOWS, namesakes
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.text import listed
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import writable
@@ -55,8 +56,11 @@ def missing_secrets(engine: Engine, repo_name: str, reviewers: tuple[str, ...]) 
     return [" or ".join(REVIEWER_SECRETS[name]) for name in reviewers if not present & set(REVIEWER_SECRETS[name])]
 
 
-def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> CiInstallation:
-    """Propose Foundry's workflows. If `gate` is None, a private repo gets the gate and a public one does not."""
+def install_ci(engine: Engine, repo_name: str, gate: bool | None, *, overwrite: bool = False) -> CiInstallation:
+    """Propose Foundry's workflows. If `gate` is None, a private repo gets the gate and a public one does not.
+
+    Somebody else's workflow that has the file name of one of them stays, unless `overwrite` is set.
+    """
     resolved = resolve_repo(engine, find_project(engine, repo_name))
     repo = resolved.repo
     if gate and not repo.private:
@@ -65,12 +69,18 @@ def install_ci(engine: Engine, repo_name: str, gate: bool | None) -> CiInstallat
     if policy_error:
         raise FoundryError(policy_error)
     names = [w.name for w in repo.workflows if w.file not in OWN_WORKFLOWS]
-    files = render_workflows(
-        ci_workflow_names=names, reviewers=policy.reviewers, gate=repo.private and gate is not False
-    )
-    missing = missing_secrets(engine, repo.name, policy.reviewers)
-    remark = None if repo.private or gate is False else NO_PUBLIC_GATE
+    left_out = [] if overwrite else namesakes(repo, policy.reviewers)
+    reviewers = tuple(name for name in policy.reviewers if name not in left_out)
+    files = render_workflows(ci_workflow_names=names, reviewers=reviewers, gate=repo.private and gate is not False)
+    missing = missing_secrets(engine, repo.name, reviewers)
+    remarks = [] if repo.private or gate is False else [NO_PUBLIC_GATE]
+    if left_out:
+        remarks.append(
+            f"{listed(REVIEW_WORKFLOWS[name] for name in left_out)} is not Foundry's and was left as it is, so "
+            f"{listed(left_out)} does not review for Foundry in Actions. Rename that file and run this again, "
+            f"or replace it: foundry ci install {repo.name} --overwrite"
+        )
     body = ["Adds or updates Foundry's workflows. Each reviewer posts its verdict on every commit of a PR."]
     body += [f"Before merging, add these Actions secrets: {'; '.join(missing)}."] if missing else []
     url = propose(engine, resolved, files, "ci: add or update Foundry's workflows", "\n\n".join(body))
-    return CiInstallation(url, sorted(files), missing, remark)
+    return CiInstallation(url, sorted(files), missing, " ".join(remarks) or None)
