@@ -48,10 +48,11 @@ class FileDiff(NamedTuple):
 def parse_diff(patch: str) -> Iterator[FileDiff]:
     """Yield each file's section in git's order. A file that changed its type has two, with the same title."""
     for section in f"\n{patch}".removesuffix("\n").split("\ndiff --git ")[1:]:
-        preamble, *chunks = section.split("\n@@ ")
-        title, *headers = preamble.split("\n")
-        hunks = []
-        for chunk in chunks:
-            header, *body = chunk.split("\n")
-            hunks.append(Hunk(f"@@ {header}", body))
-        yield FileDiff(title, headers, hunks)
+        title, *headers = section.partition("\n@@ ")[0].split("\n")
+        yield FileDiff(title, headers, parse_hunks(section))
+
+
+def parse_hunks(text: str) -> list[Hunk]:
+    """Parse the hunks of one file, passing over whatever comes before the first."""
+    chunks = (chunk.split("\n") for chunk in f"\n{text}".split("\n@@ ")[1:])
+    return [Hunk(f"@@ {header}", body) for header, *body in chunks]

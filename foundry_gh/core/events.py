@@ -192,6 +192,8 @@ class Held(Payload, frozen=True):
 
     KIND, KEY = "held", "held:{run}"
     run: int
+    paths: tuple[str, ...] = ()
+    """The files that caused the hold."""
 
 
 class BranchRewritten(Payload, frozen=True):

@@ -1,6 +1,7 @@
 """How much harm a change could do, judged from its files."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
@@ -75,13 +76,34 @@ def changes_interface(changes: Sequence[FileChange]) -> bool:
 
 def reasons_to_hold(changes: Sequence[FileChange], protected: Sequence[str]) -> list[str]:
     """What a person must see before it is pushed."""
-    paths = _touched(changes)
-    guarded = [*filter(_STEERING.search, paths), *matching(paths, protected)]
-    huge = [one_line(change.path) for change in changes if change.size > limits.FILE_BYTES]
+    guarded = _guarded(changes, protected)
+    huge = [one_line(path) for path in _huge(changes)]
     return [
         *([f"it changes {listed(map(one_line, guarded))}"] if guarded else []),
         *([f"{listed(huge)} is larger than {limits.FILE_BYTES // 2**20} MB"] if huge else []),
     ]
+
+
+def paths_to_hold(changes: Sequence[FileChange], protected: Sequence[str]) -> list[str]:
+    return [*_guarded(changes, protected), *_huge(changes)]
+
+
+def too_many_files(paths: Sequence[str]) -> str:
+    """Say how many files there are and where, if that is more than one commit may change."""
+    if len(paths) <= limits.CHANGED_FILES:
+        return ""
+    folders = Counter(path.partition("/")[0] + "/" if "/" in path else "the top folder" for path in paths)
+    [(folder, count)] = folders.most_common(1)
+    return f"{len(paths):,} files ({count:,} in {one_line(folder)}), over the limit of {limits.CHANGED_FILES:,}"
+
+
+def _guarded(changes: Sequence[FileChange], protected: Sequence[str]) -> list[str]:
+    paths = _touched(changes)
+    return [*filter(_STEERING.search, paths), *matching(paths, protected)]
+
+
+def _huge(changes: Sequence[FileChange]) -> list[str]:
+    return [change.path for change in changes if change.size > limits.FILE_BYTES]
 
 
 def _touched(changes: Sequence[FileChange]) -> list[str]:

@@ -7,15 +7,15 @@ from pathlib import Path
 from foundry_gh.core import limits
 from foundry_gh.core.risk import matching
 from foundry_gh.core.run import LockedTests
-from foundry_gh.core.text import clip, listed
+from foundry_gh.core.shown_diff import as_text, show
+from foundry_gh.core.text import listed, redact
 from foundry_gh.execute.context import RunContext
 from foundry_gh.workspace.clone import Clone
-from foundry_gh.workspace.diffs import NO_DIFF_DRIVERS
+from foundry_gh.workspace.diffs import files_to_show
 from foundry_gh.workspace.files import is_direct, put, read_plain
 from foundry_gh.workspace.worktree import Worktree
 
 _NOT_RUN = (126, 127)
-_TEST_EDITS_CHARACTERS = 50_000
 
 
 def unmet(context: RunContext, tree: Worktree, work: str) -> Iterator[str]:
@@ -62,6 +62,5 @@ def restore_deleted_tests(context: RunContext, tree: Worktree) -> None:
 def edits_to_tests(clone: Clone, tests: LockedTests | None, commit: str) -> str:
     if not tests or not commit:
         return ""
-    git = clone.git.using(GIT_LITERAL_PATHSPECS="1")
-    patch = git("diff-tree", "-p", *NO_DIFF_DRIVERS, tests.commit, commit, "--", *tests.paths)
-    return clip(patch, _TEST_EDITS_CHARACTERS)
+    files = files_to_show(clone.git, tests.commit, commit, paths=tests.paths)
+    return as_text(show(files, redact))

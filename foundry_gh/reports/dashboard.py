@@ -1,13 +1,11 @@
 """What the dashboard shows of the tasks. All of it comes from this machine, and none needs a token."""
 
 from collections import defaultdict
-from urllib.parse import quote
 
 from msgspec import Struct
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
-from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import Approved, Event, RunEnded
 from foundry_gh.core.run import Answer, Finding, Purpose, Run
 from foundry_gh.core.scheduling import DAY
@@ -16,7 +14,7 @@ from foundry_gh.engine import transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports import views
-from foundry_gh.reports.diagnose import DIFF_CHARACTERS, Diagnosis, diagnose
+from foundry_gh.reports.diagnose import Diagnosis, diagnose
 from foundry_gh.reports.views import TaskView
 
 NEWEST_SHOWN = 5
@@ -57,13 +55,6 @@ class Tail(Struct, frozen=True):
     cut: bool
 
 
-class Diff(Struct, frozen=True):
-    commit: str = ""
-    text: str = ""
-    cut: bool = False
-    problem: str = ""
-
-
 def change_token(engine: Engine, task_id: str) -> object:
     """A value that changes with each write, and as the task's transcripts grow. Ask for it from one thread."""
     runs = engine.registry.live_runs() if task_id else []
@@ -101,7 +92,7 @@ def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
 def task_detail(engine: Engine, task: Task) -> TaskDetail:
     case = load_case(engine, task.id)
     approval = decide(case).approval if case.task.state is State.ATTENTION else None
-    return TaskDetail(case, diagnose(engine, case.task), approval, _rounds(case))
+    return TaskDetail(case, diagnose(engine, case.task, with_diff=False), approval, _rounds(case))
 
 
 def _rounds(case: Case) -> list[ReviewRound]:
@@ -134,24 +125,6 @@ def tail(engine: Engine, run_id: int) -> Tail:
 def _transcript_size(engine: Engine, run_id: int) -> int:
     path = transcript.path_of(engine.settings, run_id)
     return path.stat().st_size if path.exists() else 0
-
-
-def diff(engine: Engine, case: Case) -> Diff:
-    """The task's whole change, with any work that is not yet pushed, from Foundry's own clone as it stands."""
-    unpushed = case.unpublished if case.task.state is not State.MERGED else None
-    commit = unpushed.result.commit if unpushed and unpushed.result else case.task.head
-    if not commit:
-        return Diff()
-    clone = engine.offline_clone(case.repo)
-    base = f"refs/remotes/origin/{quote(case.task.base, safe='')}"
-    try:
-        # After a merge commit the base holds the change, and would show no difference.
-        if clone.is_ancestor(commit, base):
-            base = next((run.result.start for run in case.history.writers if run.result and run.result.start), base)
-        text = clone.diff(base, commit)
-    except FoundryError as error:
-        return Diff(commit, problem=engine.redact(str(error)))
-    return Diff(commit, engine.redact(text[:DIFF_CHARACTERS]), cut=len(text) > DIFF_CHARACTERS)
 
 
 def plans(engine: Engine) -> dict[str, list[Task]]:

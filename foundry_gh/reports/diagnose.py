@@ -5,19 +5,16 @@ from msgspec import Struct
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import CiState
 from foundry_gh.core.decide import decide
-from foundry_gh.core.decision import Decision
-from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.history import completed, total_usd
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.task import Task
-from foundry_gh.core.text import clip, counted
+from foundry_gh.core.text import counted
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
+from foundry_gh.reports.changes import held_diff
 from foundry_gh.reports.views import TaskView, view
-
-DIFF_CHARACTERS = 100_000
 
 
 class GateDetail(Struct, frozen=True):
@@ -35,7 +32,7 @@ class Diagnosis(Struct, frozen=True):
     next_command: str
 
 
-def diagnose(engine: Engine, task: Task) -> Diagnosis:
+def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis:
     case = load_case(engine, task.id)
     failed_runs = [run for run in case.runs if run.result and not completed(run)]
     decision, details = decide(case), zip(Gate, _gate_details(case), strict=True)
@@ -44,7 +41,7 @@ def diagnose(engine: Engine, task: Task) -> Diagnosis:
         gates={gate.value: GateDetail(gate.label, gate in task.gates, detail) for gate, detail in details},
         budgets=_budgets(case),
         last_error=how_it_ended(failed_runs[-1]) if failed_runs else None,
-        held_diff=_held_diff(engine, case, decision),
+        held_diff=held_diff(engine, case) if with_diff and decision.approvable_commit else None,
         next_command=decision.command,
     )
 
@@ -75,14 +72,3 @@ def _budgets(case: Case) -> dict[str, str]:
         "hours": f"{history.hours(case.awake):.2f} of {settings.max_task_hours:g}",
         "cost": f"{cost}, of {cap}",
     }
-
-
-def _held_diff(engine: Engine, case: Case, decision: Decision) -> str | None:
-    run = case.unpublished
-    if not run or not run.result or decision.approvable_commit != run.result.commit:
-        return None
-    try:
-        clone = engine.offline_clone(case.repo)
-        return engine.redact(clip(clone.diff(run.result.start, run.result.commit), DIFF_CHARACTERS))
-    except FoundryError as error:
-        return f"{error} The files are in {engine.settings.worktree_dir(case.task.id)}."

@@ -15,6 +15,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import current_health
 from foundry_gh.engine.names import find_task
 from foundry_gh.reports import dashboard, trends
+from foundry_gh.reports.changes import whole_diff
 from foundry_gh.reports.stats import stats
 from foundry_gh.web import drawing, wording
 
@@ -28,7 +29,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_FILTERS = (wording.span, wording.moment, wording.usd, wording.entries, wording.diff_files, wording.lamps)
+_FILTERS = (wording.span, wording.moment, wording.usd, wording.entries, wording.diff_rows, wording.lamps)
 _templates.filters |= {each.__name__: each for each in (*_FILTERS, clip, counted, quote)}
 _templates.globals |= {"STATE_NAMES": wording.STATE_NAMES, "views": dashboard, "drawing": drawing}
 
@@ -92,7 +93,7 @@ def findings(request: Request) -> HTMLResponse:
 
 def diff(request: Request) -> HTMLResponse:
     detail = _task_detail(request)
-    return _page(request, "diff", detail=detail, diff=dashboard.diff(_engine(request), detail.case))
+    return _page(request, "diff", detail=detail, diff=whole_diff(_engine(request), detail.case))
 
 
 def spec(request: Request) -> HTMLResponse:

@@ -7,7 +7,7 @@ from functools import cache
 
 from markupsafe import Markup
 
-from foundry_gh.core.diff import parse_diff
+from foundry_gh.core.diff import parse_hunks
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.task import State
 
@@ -48,15 +48,8 @@ def entries(transcript: str) -> list[tuple[str, str, str]]:
     return [(at, kind, re.sub(r"(?m)^ {17}", "", text).rstrip()) for at, kind, text in found]
 
 
-def diff_files(patch: str) -> Iterator[tuple[str, list[tuple[str, int | None, str]]]]:
-    """Each file's name, and its lines as kind, number and text."""
-    for title, headers, hunks in parse_diff(patch):
-        rows: list[tuple[str, int | None, str]] = [
-            ("note", None, header) for header in headers if not header.startswith(("index ", "--- ", "+++ "))
-        ]
-        for hunk in hunks:
-            rows.append(("hunk", None, hunk.header))
-            rows += [(kind, None if kind == "note" else number, text) for kind, number, text in hunk.lines()]
-        # Cut at " b/" only where both sides agree, since a file's name may hold those characters.
-        name = title[2 : len(title) // 2]
-        yield name if title == f"a/{name} b/{name}" else title, rows
+def diff_rows(hunks: str) -> Iterator[tuple[str, int | None, str]]:
+    """One file's lines, as kind, number and text."""
+    for hunk in parse_hunks(hunks):
+        yield "hunk", None, hunk.header
+        yield from ((kind, None if kind == "note" else number, text) for kind, number, text in hunk.lines())

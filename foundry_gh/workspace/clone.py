@@ -115,14 +115,17 @@ class Clone:
 
     def changes(self, base: str, head: str) -> list[FileChange]:
         """List the files changed since the merge base, with renames."""
-        return diffs.file_changes(self.git, self._merge_base(base, head), head)
+        return diffs.file_changes(self.git, self.merge_base(base, head), head)
 
     def own_changes(self, commit: str) -> list[FileChange]:
         """List what this one commit changes. For a merge, that is the paths that differ from every parent."""
         return diffs.own_changes(self.git, commit, self.parents(commit))
 
+    def own_names(self, commit: str) -> list[str]:
+        return diffs.own_names(self.git, commit)
+
     def diff(self, base: str, head: str, paths: Sequence[str] = ()) -> str:
-        return diffs.patch(self.git, self._merge_base(base, head), head, paths=paths)
+        return diffs.patch(self.git, self.merge_base(base, head), head, paths=paths)
 
     def merge(self, ours: str, theirs: str, message: str, style: CommitStyle) -> str | None:
         """Make a merge commit, or return None if the two conflict."""
@@ -149,6 +152,10 @@ class Clone:
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             git("update-ref", ref, commit)
 
+    def keep_found(self, worktree: str, tree: str, commit: str) -> None:
+        """Keep files that were found in a worktree, under a name that cleanup reports."""
+        self.keep(f"kept/{re.sub(r'[^A-Za-z0-9_-]', '-', worktree)}-{tree[:12]}", commit)
+
     def push(self, commit: str, branch: str, lease: str | None) -> None:
         """Fast-forward the branch, provided that it is at `lease`, or for None that it does not exist."""
         if lease and not self.is_ancestor(lease, commit):
@@ -174,7 +181,7 @@ class Clone:
         self._reread_user_config()
         self.author.check_signing(required)
 
-    def _merge_base(self, base: str, head: str) -> str:
+    def merge_base(self, base: str, head: str) -> str:
         found = self.git.attempt("merge-base", base, head)
         if found.status > 1:
             raise FoundryError(f"Cannot compare {head[:7]} with {base[:7]}: {found.error_line}")

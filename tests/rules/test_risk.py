@@ -1,7 +1,15 @@
 import pytest
 
 from foundry_gh.core.change import FileChange
-from foundry_gh.core.risk import Risk, assess, changes_interface, matching, reasons_to_hold
+from foundry_gh.core.risk import (
+    Risk,
+    assess,
+    changes_interface,
+    matching,
+    paths_to_hold,
+    reasons_to_hold,
+    too_many_files,
+)
 
 LOW = (Risk.LOW, "it has only docs, added tests, styles and images")
 CODE = (Risk.MEDIUM, "it changes code")
@@ -116,3 +124,20 @@ def test_components_and_styles_change_the_interface(path):
 
 def test_risks_are_spelled_as_they_are_stored():
     assert list(Risk) == ["low", "medium", "high"]
+
+
+def test_the_files_that_cause_a_hold_are_known_by_name():
+    changes = [added("a.py"), added("big", size=TEN_MB + 1), added("legal/a"), added(".mcp.json")]
+    assert paths_to_hold(changes, ["legal/"]) == [".mcp.json", "legal/a", "big"]
+
+
+@pytest.mark.parametrize(
+    ("paths", "said"),
+    [
+        (["a/b"] * 3000, ""),
+        (["a.py", *["node_modules/a/b"] * 3000], "3,001 files (3,000 in node_modules/), over the limit of 3,000"),
+        (["a"] * 3001, "3,001 files (3,001 in the top folder), over the limit of 3,000"),
+    ],
+)
+def test_too_many_files_are_counted_with_where_most_are(paths, said):
+    assert too_many_files(paths) == said

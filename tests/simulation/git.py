@@ -80,6 +80,9 @@ class Git(Clone):
     def changes(self, base, head):
         return _changes(self.edits(head) - self.edits(base))
 
+    def own_names(self, commit):
+        return [change.path for change in self.own_changes(commit)]
+
     def own_changes(self, commit):
         return _changes(self.edits(commit).difference(*map(self.edits, self.graph[commit].parents)))
 

@@ -1,10 +1,9 @@
 """Actions that move commits: pushing a run's work, merging the base in, and reading a new head."""
 
-from foundry_gh.config import secret_values
 from foundry_gh.core import risk
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, MergeBase, Publish, TellOfPush
-from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.errors import Refused, Unreachable
 from foundry_gh.core.events import (
     Approved,
     BaseMerged,
@@ -18,8 +17,9 @@ from foundry_gh.core.events import (
     ToldOfPush,
 )
 from foundry_gh.core.run import MessageKind, Outcome, RunResult
-from foundry_gh.core.text import listed, one_line
+from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.holds import read_hold
 from foundry_gh.workspace.clone import Clone, Moved
 
 COMMITS_READ_FOR_RISK = 50
@@ -38,12 +38,12 @@ def publish(engine: Engine, case: Case, action: Publish) -> None:
             engine.log(task.id, "note", error)
         return
     approved = Approved("push", result.commit) in case.events
-    if not approved and (reasons := _reasons_to_hold(engine, case, clone, result)):
+    if not approved and (hold := read_hold(engine, clone, result.commit, case.policy)).reasons:
         text = (
-            f"{result.commit[:7]} is held, not pushed: {listed(reasons)}. "
+            f"{result.commit[:7]} is held, not pushed: {listed(hold.reasons)}. "
             f"See the diff with `foundry diagnose {task.id}`, then steer the agent or: foundry approve {task.id}"
         )
-        engine.log(task.id, Held(action.run_id), text)
+        engine.log(task.id, Held(action.run_id, tuple(dict.fromkeys(hold.paths))), text)
         return
     try:
         clone.push(result.commit, task.branch, result.start if result.on_remote else None)
@@ -87,19 +87,6 @@ def _push_over(clone: Clone, commit: str, branch: str, tip: str) -> None:
 def _log_push(engine: Engine, case: Case, commit: str, over: list[str]) -> None:
     replaced = tuple(head for head in over if head != commit)
     engine.log(case.task.id, Pushed(commit, replaced), f"Pushed {commit[:7]} to {case.task.branch}.")
-
-
-def _reasons_to_hold(engine: Engine, case: Case, clone: Clone, result: RunResult) -> list[str]:
-    from foundry_gh.workspace.secrets import find_secrets
-
-    reasons = risk.reasons_to_hold(clone.own_changes(result.commit), case.policy.protected)
-    try:
-        secrets = find_secrets(clone, result.commit, (engine.token, *secret_values(engine.settings)))
-    except Unreachable:
-        raise
-    except FoundryError as error:
-        return [*reasons, f"it could not be scanned for secrets ({str(error).rstrip('.')})"]
-    return [*reasons, *([f"it seems to hold a secret at {one_line(listed(secrets, 3))}"] if secrets else [])]
 
 
 def merge_base(engine: Engine, case: Case, action: MergeBase) -> None:
