@@ -17,10 +17,18 @@ _TIMEOUT_SECONDS = 10
 def identify(pid: int) -> Process:
     """Identify a process by its id and start time. One that has gone gets a start time that matches nothing."""
     try:
-        # Linux derives the date from its boot time, which moves whenever the clock is set.
-        return Process(pid, round(psutil.Process(pid).create_time() - (psutil.boot_time() if psutil.LINUX else 0), 2))
+        return Process(pid, round(_start_time(psutil.Process(pid)), 2))
     except psutil.Error:
         return Process(pid, -1)
+
+
+def _start_time(process: psutil.Process) -> float:
+    """Give a start time that stays the same when the clock is set."""
+    if psutil.MACOS:
+        # The public method shifts the kernel's record by however far the clock has moved since psutil was imported.
+        return float(process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
+    # Linux derives the date from its boot time, which moves with the clock.
+    return process.create_time() - psutil.boot_time()
 
 
 def is_alive(process: Process) -> bool:

@@ -4,27 +4,14 @@ from pathlib import Path
 
 from foundry_gh.sandbox.rules import Access, SandboxRules
 
-# No Keychain, Launch Services or Apple events: each would act for the program outside the sandbox.
-_SEATBELT_BASE = """(version 1)
-(deny default)
-(allow process-exec process-fork sysctl-read file-read* ipc-posix-sem ipc-posix-shm pseudo-tty system-socket)
-(allow signal process-info* (target same-sandbox))
-(allow file-write* file-ioctl (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$"))
-(allow network-bind network-inbound (local ip "*:*"))
-(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
-(allow mach-lookup
-  (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
-  (global-name "com.apple.system.logger") (global-name "com.apple.logd") (global-name "com.apple.FSEvents")
-  (global-name "com.apple.system.notification_center") (global-name "com.apple.bsd.dirhelper")
-  (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent") (global-name "com.apple.networkd")
-  (global-name "com.apple.SystemConfiguration.configd")
-  (global-name "com.apple.SystemConfiguration.DNSConfiguration"))"""
+_SEATBELT_BASE = Path(__file__).with_name("seatbelt.sb")
 _SEATBELT_RULES = {
     # Hidden paths can still be looked up by name, or nothing inside them could be reached.
     Access.HIDDEN: "(deny file-read-data file-read-xattr file-write* {0})",
     Access.READ: "(allow file-read-data file-read-xattr {0}) (deny file-write* {0})",
-    Access.WRITE: "(allow file-read-data file-read-xattr file-write* network-bind network-outbound {0})",
+    Access.WRITE: "(allow file-read-data file-read-xattr file-write* {0})",
 }
+_SEATBELT_SOCKETS = "({0} network-bind (local unix-socket {1})) ({0} network-outbound (remote unix-socket {1}))"
 
 
 def bubblewrap_arguments(rules: SandboxRules) -> list[str]:
@@ -47,9 +34,23 @@ def bubblewrap_arguments(rules: SandboxRules) -> list[str]:
 
 def seatbelt_arguments(rules: SandboxRules) -> list[str]:
     """Build the profile. Paths are parameters, so no name can be read as part of it. The last matching rule holds."""
-    profile = [_SEATBELT_BASE]
-    arguments = []
-    for number, (path, access) in enumerate(rules.paths.items()):
-        profile.append(_SEATBELT_RULES[access].format(f'(subpath (param "P{number}"))'))
-        arguments += ["-D", f"P{number}={path}"]
-    return ["-p", "\n".join(profile), *arguments, "--"]
+    names: dict[Path, str] = {}
+
+    def parameter(path: Path) -> str:
+        name = names.setdefault(path, f"P{len(names)}")
+        return f'(param "{name}")'
+
+    profile = [_SEATBELT_BASE.read_text("utf-8")]
+    writable = [path for path, access in rules.paths.items() if access is Access.WRITE]
+    pinned = set()
+    for path, access in rules.paths.items():
+        subpath = f"(subpath {parameter(path)})"
+        profile.append(_SEATBELT_RULES[access].format(subpath))
+        if way := [step for step in (path, *path.parents) if any(map(step.is_relative_to, writable))]:
+            profile.append(_SEATBELT_SOCKETS.format("allow" if access is Access.WRITE else "deny", subpath))
+            pinned.update(way)
+    # A rule goes by name. Moving a folder would take what is in it from under its rule, and a link in place of a
+    # writable folder would make its target writable in the next run.
+    profile += [f"(deny file-write-unlink (literal {parameter(path)}))" for path in sorted(pinned)]
+    definitions = [word for path, name in names.items() for word in ("-D", f"{name}={path}")]
+    return ["-p", "\n".join(profile), *definitions, "--"]

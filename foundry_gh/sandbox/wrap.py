@@ -12,6 +12,7 @@ from foundry_gh import __version__
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import one_line
+from foundry_gh.sandbox import refusal
 from foundry_gh.sandbox.programs import bubblewrap_arguments, seatbelt_arguments
 from foundry_gh.sandbox.rules import plan
 
@@ -52,7 +53,7 @@ def check_sandbox(settings: Settings, *, again: bool = False) -> None:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     if fault := _probe(settings):
         passed.unlink(missing_ok=True)
-        advice = "Run Foundry outside any other sandbox" if _MACOS else "Allow bwrap to create user namespaces"
+        advice = "Run Foundry outside any other sandbox" if _MACOS else refusal.advice(fault, program)
         raise FoundryError(f"The sandbox failed its self-test: {fault}. {advice}, or {_how_to_turn_off(settings)}")
     passed.write_text(tested)
 
