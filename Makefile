@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 
-.PHONY: demo test lint mutate tools test-agents test-temporal test-install soak soak-simulation soak-processes bench ci-templates constraints
+.PHONY: demo test lint mutate tools test-sandbox test-agents test-temporal test-install test-unprivileged soak soak-simulation soak-processes bench ci-templates constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
@@ -22,11 +22,13 @@ mutate: .venv/with-mutate
 
 tools: .tools/with-npm
 
-# The real agents run here, so they get a network with nothing on it but loopback. Linux only.
+# The part of `make test` that differs most between systems.
+test-sandbox: .venv/with-test tools
+	$(WITH_TOOLS) $(BIN)/pytest tests/sandbox
+
+# The real agents run here, so they can reach nothing but loopback. On macOS and Ubuntu 24.04 that takes sudo.
 test-agents: .venv/with-test tools
-	$(WITH_TOOLS):"$$PWD/.tools/node_modules/.bin":/usr/sbin:/sbin \
-	unshare --net $$([ "$$(id -u)" = 0 ] || echo --map-root-user) \
-	sh -c 'ip link set lo up && exec pytest tests/contract tests/agents'
+	$(WITH_TOOLS):"$$PWD/.tools/node_modules/.bin" .ci/offline pytest tests/contract tests/agents
 
 # Each story starts a real Temporal server on loopback.
 test-temporal: .venv/with-test .tools/with-conda
@@ -35,6 +37,10 @@ test-temporal: .venv/with-test .tools/with-conda
 # Installs Foundry in every way that it can be installed, so it needs a package index.
 test-install: .venv/with-test tools
 	$(WITH_TOOLS) $(BIN)/pytest tests/install
+
+# Root may do what users may not, so as root this repeats the sandbox's tests and an install as `nobody`. Linux only.
+test-unprivileged: .venv/with-test tools
+	$(WITH_TOOLS) .ci/unprivileged pytest -n 2 tests/sandbox tests/install -k "not demo and not what_pip_installs or wheel"
 
 soak: soak-simulation soak-processes
 

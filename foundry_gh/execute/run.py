@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from wakepy import keep
 
 from foundry_gh.core.errors import FoundryError, Unreachable, disk_errors
 from foundry_gh.core.run import Emit, Inbox, Outcome, Purpose, RunResult, RunSpec
@@ -30,7 +31,9 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
     # The user's untracked files are for running the project, which only a writing run sets up.
     tree = Worktree(clone, context.cwd, spec.policy if spec.request.purpose.writes else replace(spec.policy, copy=()))
     try:
-        result = _attempt(context, tree)
+        # A server has no desktop to ask, and does not sleep.
+        with keep.running(on_fail="pass"):
+            result = _attempt(context, tree)
     finally:
         context.end_processes()
     if result.outcome not in (Outcome.DONE, Outcome.NO_CHANGE):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from foundry_gh.config.environment import (
     TOOLCHAIN_VARIABLES,
 )
 from foundry_gh.core.settings import Settings
+from foundry_gh.sandbox.macos import seatbelt_variables
 from foundry_gh.sandbox.registries import registry_variables
 from foundry_gh.sandbox.toolchains import MISE_SHIMS, users_place
 
@@ -31,6 +33,7 @@ def environment(settings: Settings, *, temp: Path, home: Path, for_agent: bool) 
     allowed = {name: value for name, value in settings.environ.items() if name in _ALLOWED or name.startswith("LC_")}
     chosen = {name: value for name in settings.agent_env if (value := settings.environ.get(name))}
     return {
+        **(seatbelt_variables(temp) if settings.sandbox and sys.platform == "darwin" else {}),
         **allowed,
         **registry_variables(settings.environ),
         **(_own_home(settings.environ, home) if settings.sandbox else _users_home(settings.environ)),

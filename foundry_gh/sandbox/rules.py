@@ -12,6 +12,7 @@ from msgspec import Struct
 from foundry_gh.config.environment import CERTIFICATES, key_files, user_home
 from foundry_gh.core.settings import Settings
 from foundry_gh.sandbox.toolchains import toolchains
+from foundry_gh.sandbox.wsl import windows_places
 
 _SHARED_PLACES = ("/tmp", "/var/tmp", "/var/folders", "/run", "/var/run", "/var/snap/lxd/common", "/var/lib/incus")
 # These stay hidden when a folder above them is on PATH or in SANDBOX_READ.
@@ -79,7 +80,7 @@ def _private_paths(settings: Settings, home: Path) -> list[Path]:
     addresses = [settings.environ.get(name, "") for name in _PRIVATE_BY_VARIABLE]
     named = [address.removeprefix("unix://").removeprefix("unix:path=").split(",guid=")[0] for address in addresses]
     places = [Path(name) for name in (*_SHARED_PLACES, *named, *settings.known_projects) if name.startswith("/")]
-    places += key_files(settings)
+    places += [*key_files(settings), *windows_places()]
     return [settings.home, *places, *(folder / name for folder in homes for name in _PRIVATE_IN_HOME)]
 
 

@@ -10,7 +10,7 @@ _SHARED_WITH_WINDOWS = ("/mnt/wsl", "/mnt/wslg")
 
 def windows_places() -> list[Path]:
     """List the users' folder of each Windows drive, wherever it is mounted, and the folders of Windows' sockets."""
-    # WSL 2 mounts a drive as 9p or virtiofs, and names drvfs in the options or the device.
     mounts = psutil.disk_partitions(all=True)
+    # WSL 2 mounts a drive as 9p, and names drvfs only in the options.
     drives = [each.mountpoint for each in mounts if "drvfs" in each.fstype + each.opts + each.device]
     return [Path(drive, "Users") for drive in (*drives, "/mnt/c")] + [Path(name) for name in _SHARED_WITH_WINDOWS]

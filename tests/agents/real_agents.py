@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import shutil
 import socket
 import ssl
@@ -19,7 +20,8 @@ def only(*agents):
 
 
 def require_isolation(*agents):
-    if [name for _, name in socket.if_nameindex()] != ["lo"]:
+    behind_the_macos_firewall = os.environ.get("OFFLINE_GROUP") == str(os.getgid())
+    if [name for _, name in socket.if_nameindex()] != ["lo"] and not behind_the_macos_firewall:
         pytest.fail("Real agents start only where loopback is the only network. Run `make test-agents`.", pytrace=False)
     for agent in agents:
         if not shutil.which(PROGRAMS[agent]):

@@ -20,7 +20,7 @@ import traceback
 import types
 from pathlib import Path
 
-WARM = """acp github git jinja2 yaml markdown_it pathspec rich.table foundry_gh.cli.app foundry_gh.cli.tables
+WARM = """acp github git jinja2 yaml markdown_it pathspec wakepy rich.table foundry_gh.cli.app foundry_gh.cli.tables
 foundry_gh.engine.loop foundry_gh.engine.work foundry_gh.operations.control foundry_gh.operations.spawn
 foundry_gh.engine.actions.git foundry_gh.agents.wire foundry_gh.workspace.secrets foundry_gh.notify.telegram.delivery
 foundry_gh.bot.polling foundry_gh.daemon.process foundry_gh.operations.plans foundry_gh.config.plan"""

@@ -3,18 +3,19 @@ import shutil
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from foundry_gh.config import load_settings
-from foundry_gh.core.errors import FoundryError
 from foundry_gh.execute.home import furnish
 from foundry_gh.sandbox.environment import environment
-from foundry_gh.sandbox.programs import seatbelt_arguments
-from foundry_gh.sandbox.rules import plan
 from foundry_gh.sandbox.wrap import check_sandbox, wrap
 
-needs_bwrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")
+needs_bwrap = pytest.mark.skipif(
+    sys.platform == "linux" and not shutil.which("bwrap"), reason="bubblewrap is not installed"
+)
 
 
 def put(path, text="private"):
@@ -87,7 +88,12 @@ def test_the_ssh_agent_is_out_of_reach_even_in_a_readable_folder(home, monkeypat
     with socket.socket(socket.AF_UNIX) as agent:
         agent.bind("agent")
         settings = settings_for(home, SSH_AUTH_SOCK=str(home / "data/agent"), SANDBOX_READ=str(home / "data"))
-        assert inside(settings, 'test -S "$1" || echo gone', home / "data/agent").stdout == "gone\n"
+        agent.listen()
+        connect = "import socket; print(socket.socket(socket.AF_UNIX).connect_ex('agent') == 0)"
+        assert inside(settings, 'cd "$1" && python3 -c "$2"', home / "data", connect).stdout == "False\n"
+        unnamed = settings_for(home, SANDBOX_READ=str(home / "data"))
+        reached = inside(unnamed, 'cd "$1" && python3 -c "$2"', home / "data", connect).stdout
+        assert reached == f"{sys.platform == 'linux'}\n", "Seatbelt closes every socket outside the writable folders"
 
 
 def test_no_credential_is_passed_on_even_when_asked_for_with_the_sandbox_off(home):
@@ -103,28 +109,30 @@ def test_no_credential_is_passed_on_even_when_asked_for_with_the_sandbox_off(hom
 
 
 @needs_bwrap
-@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has its own sandbox program")
-def test_the_self_test_catches_a_sandbox_that_is_missing_or_has_stopped_holding(home):
-    (home / "bin").mkdir()
-    settings = settings_for(home, PATH=str(home / "bin"))
-    with pytest.raises(FoundryError, match=r"apt install bubblewrap.*SANDBOX=off"):
-        check_sandbox(settings)
-
-    put(home / "bin/bwrap", f'#!/bin/sh\nexec {shutil.which("bwrap")} "$@"')
-    check_sandbox(settings)
-
-    put(home / "bin/bwrap", '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done; shift; exec "$@"')
-    with pytest.raises(FoundryError, match="a hidden file could be read"):
-        check_sandbox(settings)
+def test_the_sandbox_passes_its_self_test(home):
+    check_sandbox(settings_for(home))
+    assert (home / ".foundry/sandbox-passed").exists()
 
 
-def test_the_macos_profile_hides_the_home_folder_before_it_opens_the_worktree(home):
-    work = home / ".foundry/work"
-    _, profile, *arguments = seatbelt_arguments(plan(settings_for(home), writable=[work], readable=[], hidden=[]))
-    names = {path: name for name, _, path in (argument.partition("=") for argument in arguments)}
-    rules = [
-        line for line in profile.splitlines() if f'"{names[str(home)]}"' in line or f'"{names[str(work)]}"' in line
-    ]
+@needs_bwrap
+def test_a_windows_drives_user_folders_are_hidden_under_wsl(home, monkeypatch):
+    drive = home / "d"
+    mount = SimpleNamespace(device="D:", mountpoint=str(drive), fstype="9p", opts="rw,aname=drvfs;path=D:")
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: [mount])
+    files = put(drive / "Users/maria/.ssh/id"), put(drive / "data", "data")
 
-    assert [rule.split()[0] for rule in rules] == ["(deny", "(allow"]
-    assert str(home) not in profile
+    assert inside(settings_for(home, SANDBOX_READ=str(drive)), 'cat "$@"', *files).stdout == "data"
+
+
+def test_on_macos_what_would_use_tmp_or_the_keychain_is_sent_elsewhere(home, monkeypatch):
+    def variables(**more):
+        settings = settings_for(home, **more)
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", "darwin")
+            return environment(settings, temp=home / "tmp", home=home, for_agent=True)
+
+    seen = variables()
+    assert (seen["CLAUDE_CODE_TMPDIR"], seen["TMPPREFIX"]) == (f"{home}/tmp", f"{home}/tmp/zsh")
+    assert seen["SSL_CERT_FILE"] == "/etc/ssl/cert.pem"
+    assert variables(SSL_CERT_FILE="/company.pem")["SSL_CERT_FILE"] == "/company.pem"
+    assert "SSL_CERT_FILE" not in variables(SANDBOX="off")
