@@ -5,6 +5,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 LABEL = "foundry"
+LABEL_EVENT_DELAY = 60
+"""For how many seconds a label may show before the event that says who put it on."""
 
 
 class Actor(Struct, frozen=True):
@@ -154,6 +156,10 @@ class BranchRules(Struct, frozen=True):
     up_to_date: bool = False
     resolve_threads: bool = False
     signed_commits: bool = False
+    approvals: tuple[str, ...] = ()
+    """The particular people's approvals that they ask for, in words. GitHub does not say which are missing."""
+    others: tuple[str, ...] = ()
+    """What else they ask for, in words."""
     merge_methods: tuple[str, ...] = ("squash", "merge", "rebase")
 
 
@@ -195,6 +201,9 @@ class Snapshot(Struct, frozen=True):
     blockers: tuple[Blocker, ...] = ()
     blockers_fingerprint: str = ""
     read_at: float = 0
+    reread_issue_until: float = 0
+    """The issue has changed, and a label's event may still be on its way."""
+    mergeability_asked_at: float = 0
     gone: str = ""
     """What GitHub says no longer exists, if anything."""
     stale: bool = False

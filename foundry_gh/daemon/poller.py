@@ -39,7 +39,8 @@ class Poller:
     def _reset(self, engine: Engine) -> None:
         self.engine = engine
         self._renew_at = engine.clock.awake() + RENEW_EVERY
-        self._repo_ids: list[str] | None = None
+        self._unread_repos: list[str] | None = None
+        self._repo_ids: list[str] = []
         self._label_fingerprints: dict[str, str] | None = None
         self._intake_problems: list[FoundryError] = []
 
@@ -70,25 +71,27 @@ class Poller:
             self._reset(Engine(settings))
 
     def _repos_to_poll(self, engine: Engine) -> list[str]:
-        if self._repo_ids is None:
-            names = [project.name for project in known_projects(engine)[0]]
+        """A repo that cannot be read is asked for again at each tick, and the others are polled meanwhile."""
+        if self._unread_repos is None:
+            self._unread_repos = [project.name for project in known_projects(engine)[0]]
+        if self._unread_repos:
             try:
-                repos = reads.repos(engine.github, names) if names else {}
+                repos = reads.repos(engine.github, self._unread_repos)
             except FoundryError as error:
                 self._intake_problems = [error]
-                return []
-            if len(repos) == len(names):
-                self._repo_ids = [repo.id for repo in repos.values() if isinstance(repo, Repo)]
-        return self._repo_ids or []
+            else:
+                self._unread_repos = [name for name in self._unread_repos if name not in repos]
+                self._repo_ids = [*self._repo_ids, *(repo.id for repo in repos.values() if isinstance(repo, Repo))]
+        return self._repo_ids
 
     def _run_intake(self, engine: Engine, label_fingerprints: dict[str, str]) -> bool:
         """Lists the labelled issues only if some have moved. True if that gave a new task."""
-        unseen = self._repo_ids is None or len(label_fingerprints) < len(self._repo_ids)
+        unseen = len(label_fingerprints) < len(self._repo_ids) or (self._unread_repos and not self._repo_ids)
         if unseen or label_fingerprints == self._label_fingerprints or not engine.settings.known_projects:
             return False
         intake = Intake(engine, None, take=True).run()
         self._intake_problems = intake.problems
-        if not any(isinstance(problem, Unreachable) for problem in intake.problems):
+        if not intake.unsettled and not any(isinstance(problem, Unreachable) for problem in intake.problems):
             self._label_fingerprints = label_fingerprints
         return any(found.status == "queued" for found in intake.found)
 

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec import Struct
 
 from foundry_gh.core.dependencies import Waits, named_dependencies
+from foundry_gh.core.errors import Unreachable
 from foundry_gh.core.plan import find_cycle
 from foundry_gh.core.snapshot import Blocker, Snapshot
 from foundry_gh.core.task import State, Task
@@ -38,7 +39,10 @@ def read_blockers(engine: Engine, wanted: Sequence[tuple[str, str, str]]) -> lis
         if issue_id and issue_id not in linked:
             return None
         named = (blockers.numbered(engine.github, *reference) for reference in named_dependencies(spec, repo))
-        return tuple(dict.fromkeys([*linked.get(issue_id, ()), *named]))
+        try:
+            return tuple(dict.fromkeys([*linked.get(issue_id, ()), *named]))
+        except Unreachable:
+            return None
 
     return [of(*each) for each in wanted]
 

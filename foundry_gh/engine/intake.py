@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.routing import require_an_agent
-from foundry_gh.core.snapshot import Issue, Repo, Snapshot
+from foundry_gh.core.snapshot import LABEL, LABEL_EVENT_DELAY, Issue, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.core.trust import is_own, spec_of, why_not_take
@@ -46,6 +46,8 @@ class Intake:
     def __init__(self, engine: Engine, repo: str | None, *, take: bool) -> None:
         self.engine, self.take = engine, take
         self.found: list[Found] = []
+        self.unsettled = False
+        """A skipped issue has only just changed, so a label's event may yet come, which moves no fingerprint."""
         self.projects, self.problems = ([find_project(engine, repo)], []) if repo else known_projects(engine)
         if not self.projects and not self.problems:
             raise FoundryError(f"No repo is given. Name one, or set KNOWN_PROJECTS in {engine.settings.local_file}.")
@@ -119,7 +121,7 @@ class Intake:
         task = engine.registry.task_for_issue(issue.id)
         if reason := _lasting_reason_to_skip(issue, task):
             found = Found(repo.name, issue.number, title, "skipped", reason, task.id if task else None)
-            if self.take:
+            if self.take and self._has_settled(entry) and issue.labelled:
                 engine.registry.kv.set(_skipped_key(issue.id), (entry.updated_at, found))
             return found
         # Not stored: closing that PR does not touch the issue.
@@ -153,6 +155,16 @@ class Intake:
             )
         return _taken(task, "queued")
 
+    def _has_settled(self, entry: reads.ListedIssue) -> bool:
+        kv, key, now = self.engine.registry.kv, Key(f"changed:{entry.id}", tuple[str, float]), self.engine.clock.now()
+        first_seen = kv.get(key)
+        if not first_seen or first_seen[0] != entry.updated_at:
+            kv.set(key, (entry.updated_at, now))
+        elif abs(now - first_seen[1]) > LABEL_EVENT_DELAY:
+            return True
+        self.unsettled = True
+        return False
+
     def _revive(self, task: Task) -> Found:
         with self.engine.lock(task.id):
             task = self.engine.registry.task(task.id)
@@ -172,6 +184,8 @@ def writable(repo: Repo) -> Repo:
 def _lasting_reason_to_skip(issue: Issue, task: Task | None) -> str | None:
     if not issue.open:
         return "It is closed."
+    if LABEL in issue.labels and not issue.labelled:
+        return "GitHub does not yet show who labelled it. If that lasts, label it again."
     if reason := why_not_take(issue):
         return reason
     if task and not task.state.open and issue.labelled and issue.labelled.at <= task.labelled_at:

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
-from foundry_gh.core.snapshot import Blocker, BranchRules, Issue, PullRequest, Snapshot
+from foundry_gh.core.snapshot import LABEL_EVENT_DELAY, Blocker, BranchRules, Issue, PrState, PullRequest, Snapshot
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import dependencies
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import reads
 from foundry_gh.github.client import Client
+from foundry_gh.github.querying import barred_from
 from foundry_gh.registry.kv import Key
 
 T = TypeVar("T")
@@ -24,6 +25,10 @@ RULES_LIFE = 300
 # So each pass also reads the few PRs that have gone longest unread, which costs one request.
 DETAIL_LIFE = 600
 OLD_DETAILS_A_PASS = 10
+GONE_AFTER = 120
+"""GitHub can fail to find what exists, above all a new PR. So it must go on saying so for this many seconds awake."""
+ASK_MERGEABILITY_EVERY = 300
+MERGEABILITY_ASKS_A_PASS = 10
 
 
 class Observation(Struct, frozen=True):
@@ -82,6 +87,8 @@ class Observer:
         self._known = {task.id: engine.snapshot(task.id) for task in tasks}
         self._repos = {repo_id: engine.known_repo(repo_id) for repo_id in _distinct(task.repo_id for task in tasks)}
         self._fingerprints: dict[str, str] = {}
+        self._link_fingerprints: dict[str, str] = {}
+        self._asked_for_mergeability: set[str] = set()
 
     def observe(self, watched: Sequence[str] = ()) -> Observations:
         """Read the tasks, and the labels of the watched repos. Raises only if GitHub gives nothing at all."""
@@ -91,8 +98,9 @@ class Observer:
         batch = reads.fetch_fingerprints(
             self._engine.github, self._all_nodes(), labelled=watched, read_in_full=self._nodes_to_read_anyway()
         )
-        self._fingerprints = batch.fingerprints
+        self._fingerprints, self._link_fingerprints = batch.fingerprints, batch.link_fingerprints
         repo_errors = self._refresh_repos(batch)
+        self._ask_for_mergeability()
         details = self._read_details(batch)
         blockers = self._read_blockers()
 
@@ -114,10 +122,12 @@ class Observer:
     def _all_nodes(self) -> reads.NodeIds:
         prs = [task.pr_id for task in self._tasks]
         issues = [task.issue_id for task in self._tasks]
+        links = []
         for task in filter(dependencies.may_be_blocked, self._tasks):
+            links.append(task.issue_id)
             for blocker in self._known[task.id].blockers:
                 (prs if blocker.is_pr else issues).append(blocker.id)
-        return reads.NodeIds(_distinct(prs), _distinct(issues), list(self._repos))
+        return reads.NodeIds(_distinct(prs), _distinct(issues), list(self._repos), _distinct(links))
 
     def _nodes_to_read_anyway(self) -> reads.NodeIds:
         """What Foundry has itself changed, or never read, must be read whatever its fingerprint says."""
@@ -128,11 +138,12 @@ class Observer:
                 prs.append(task.pr_id)
             if self._thorough or not known.issue_fingerprint:
                 issues.append(task.issue_id)
+        issues += [task.issue_id for task in self._tasks if self._known[task.id].reread_issue_until]
         repos = [repo_id for repo_id, known in self._repos.items() if self._thorough or not known.fingerprint]
         return reads.NodeIds(_distinct(prs), _distinct(issues), repos)
 
     def _exists(self, node: str) -> bool:
-        return self._fingerprints.get(node, reads.GONE) != reads.GONE
+        return self._fingerprints.get(node, reads.GONE) not in (reads.GONE, reads.BARRED)
 
     def _changed(self, node: str, known_fingerprint: str) -> bool:
         return self._exists(node) and (self._thorough or self._fingerprints[node] != known_fingerprint)
@@ -156,6 +167,8 @@ class Observer:
             # A token that has lost access sees the same as after a deletion, so this closes no task.
             if self._fingerprints.get(repo_id) == reads.GONE:
                 errors[repo_id] = FoundryError(f"{known.repo.name} is gone, or the token may no longer read it.")
+            elif self._fingerprints.get(repo_id) == reads.BARRED:
+                errors[repo_id] = barred_from(known.repo.name)
             elif repo is None or repo_id not in self._fingerprints:
                 errors[repo_id] = Unreachable(f"GitHub's answer about {known.repo.name} was incomplete.")
             elif isinstance(repo, FoundryError):
@@ -163,6 +176,21 @@ class Observer:
             elif repo_id in changed:
                 self._engine.save_repo(repo, self._fingerprints[repo_id])
         return errors
+
+    def _ask_for_mergeability(self) -> None:
+        """It is usually known by the second look. Where it is not, GitHub may be waiting to be asked."""
+        for task in [task for task in self._tasks if self._stays_unknown(task)][:MERGEABILITY_ASKS_A_PASS]:
+            assert task.pr
+            self._asked_for_mergeability.add(task.id)
+            with suppress(FoundryError):
+                reads.ask_for_mergeability(self._engine.github, task.repo, task.pr)
+
+    def _stays_unknown(self, task: Task) -> bool:
+        known = self._known[task.id]
+        if not known.pr or known.pr.state is not PrState.OPEN or known.pr.conflicting is not None:
+            return False
+        due = self._thorough or abs(self._now - known.mergeability_asked_at) > ASK_MERGEABILITY_EVERY
+        return due and self._fingerprints.get(task.pr_id) == known.pr_fingerprint
 
     def _read_details(self, batch: reads.FingerprintBatch) -> _Details:
         changed_issues = [task.issue_id for task in self._tasks if self._issue_changed(task)]
@@ -178,7 +206,7 @@ class Observer:
         known = self._known[task.id]
         # A merge closes the issue too. Seen alone, that would pass for the work being called off.
         issue_closed = task.issue_id in issues and not issues[task.issue_id].open
-        if known.stale or known.between_jobs or issue_closed:
+        if known.stale or known.between_jobs or issue_closed or task.id in self._asked_for_mergeability:
             return self._exists(task.pr_id)
         return self._changed(task.pr_id, known.pr_fingerprint)
 
@@ -207,11 +235,14 @@ class Observer:
         return blockers
 
     def _blockers_fingerprint(self, task: Task) -> str:
-        """A hash that changes with the issue, where links are added and removed, and with each blocker."""
+        """A hash that changes with the issue, with its links and with each blocker."""
         if not dependencies.may_be_blocked(task):
             return ""
-        nodes = (task.issue_id, *(blocker.id for blocker in self._known[task.id].blockers))
-        return digest(task.spec, task.nudges, [self._fingerprints.get(node) for node in nodes])
+        blockers = [blocker.id for blocker in self._known[task.id].blockers]
+        fingerprints = [self._fingerprints.get(node) for node in (task.issue_id, *blockers)]
+        # One that was not found has no id to watch, so it is looked for again now and then.
+        period = 0 if all(blockers) else self._now // DETAIL_LIFE
+        return digest(task.spec, task.nudges, fingerprints, self._link_fingerprints.get(task.issue_id), period)
 
     def _observation(self, task: Task, details: _Details, blockers: tuple[Blocker, ...] | None) -> Observation:
         if blockers is None or not all(self._is_known(node, details) for node in (task.issue_id, task.pr_id) if node):
@@ -228,6 +259,8 @@ class Observer:
             blockers=blockers,
             blockers_fingerprint=self._blockers_fingerprint(task),
             read_at=self._now if pr else known.read_at,
+            reread_issue_until=self._reread_issue_until(task, details),
+            mergeability_asked_at=self._mergeability_asked_at(task),
             gone=self._what_is_gone(task),
         )
         return Observation(snapshot, task.version)
@@ -235,12 +268,39 @@ class Observer:
     def _is_known(self, node: str, details: _Details) -> bool:
         if node in details.changed:
             return node in details.issues or node in details.prs
-        return node in self._fingerprints
+        return self._fingerprints.get(node, reads.BARRED) != reads.BARRED
+
+    def _reread_issue_until(self, task: Task, details: _Details) -> float:
+        known = self._known[task.id]
+        # With no fingerprint, the change is Foundry's own comment. One that asks for a person may have its answer.
+        by_a_person = known.issue_fingerprint or task.state is State.ATTENTION
+        if by_a_person and self._fingerprints.get(task.issue_id, "") != known.issue_fingerprint:
+            return self._now + LABEL_EVENT_DELAY
+        settled = task.issue_id in details.issues and self._now > known.reread_issue_until
+        return 0 if settled else known.reread_issue_until
+
+    def _mergeability_asked_at(self, task: Task) -> float:
+        known = self._known[task.id]
+        if task.id in self._asked_for_mergeability:
+            return self._now
+        return known.mergeability_asked_at if self._fingerprints.get(task.pr_id) == known.pr_fingerprint else 0
 
     def _what_is_gone(self, task: Task) -> str:
-        if self._fingerprints.get(task.pr_id) == reads.GONE:
-            return f"PR #{task.pr}"
-        return "The issue" if self._fingerprints.get(task.issue_id) == reads.GONE else ""
+        """Name what GitHub has lastingly failed to find. Raises while it is too early to tell."""
+        kv, key = self._engine.registry.kv, Key(f"missing:{task.id}", tuple[str, float])
+        names = {task.pr_id: f"PR #{task.pr}", task.issue_id: "The issue"}
+        missing = next((node for node in names if self._fingerprints.get(node) == reads.GONE), "")
+        first_missed = kv.get(key)
+        if not missing:
+            if first_missed:
+                kv.delete(key)
+            return ""
+        awake = self._engine.clock.awake()
+        if not first_missed or first_missed[0] != missing:
+            kv.set(key, (missing, awake))
+        elif awake - first_missed[1] >= GONE_AFTER:
+            return names[missing]
+        raise Unreachable(f"{names[missing]} of {task.id} is not found on GitHub just now. The next pass looks again.")
 
     def _rules(self, task: Task, pr: PullRequest) -> BranchRules:
         known = self._known[task.id].pr

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.snapshot import Blocker
 
-from .client import Client, Json
+from .client import Client, Json, UnknownField
 from .querying import AnswerItem, by_id, in_repo
 
 
@@ -15,12 +15,12 @@ def blocked_by(client: Client, issue_ids: Sequence[str]) -> dict[str, list[Block
     def read(item: AnswerItem) -> list[Blocker]:
         return [_blocker(node) for node in item.whole()["blockedBy"]["nodes"] if node]
 
-    try:
-        return by_id(client, "BlockedBy", issue_ids, 100, read)
-    except Unreachable as error:
-        if "Field 'blockedBy' doesn't exist" not in str(error):
-            raise
-        return {issue_id: [] for issue_id in issue_ids}
+    if client.has_issue_links:
+        try:
+            return by_id(client, "BlockedBy", issue_ids, 100, read)
+        except UnknownField:
+            client.has_issue_links = False
+    return {issue_id: [] for issue_id in issue_ids}
 
 
 def numbered(client: Client, repo_name: str, number: int) -> Blocker:

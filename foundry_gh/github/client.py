@@ -34,6 +34,14 @@ class TooSlow(Outage):
     """A query took longer than GitHub's ten seconds. A smaller one may pass."""
 
 
+class TooLarge(Unreachable):
+    """A query exceeded GitHub's resource limits, as it will each time. A smaller one may pass."""
+
+
+class UnknownField(Unreachable):
+    """A query names a field that this server, an older Enterprise Server, does not have."""
+
+
 class Rejected(Refused):
     """GitHub answered with a 4xx status that is neither a bad token nor a rate limit."""
 
@@ -58,6 +66,8 @@ class Client:
         self.labellings: dict[str, Edit] = {}
         """The labelling of each issue that has been acted on. Its author's access need not be asked again."""
         self.quota: Quota | None = None
+        self.has_issue_links = True
+        """Whether the server has "blocked by" links. It is taken to, until it says otherwise."""
         self._token = token
         self._write_gap = write_gap
         self._pace_file = pace_file
@@ -89,6 +99,10 @@ class Client:
             self.quota = Quota(*(int(headers[f"x-ratelimit-{name}"]) for name in Quota._fields))
         if any(error.get("type") in ("RATE_LIMITED", "RATE_LIMIT") for error in errors):
             raise self._start_rate_limit("GraphQL", headers)
+        if any(error.get("type") == "RESOURCE_LIMITS_EXCEEDED" for error in errors):
+            raise TooLarge(f"GitHub's answer was incomplete ({explain(answer)}). Try again later.")
+        if any("doesn't exist on type" in error.get("message", "") for error in errors):
+            raise UnknownField(f"This GitHub is older than Foundry needs ({explain(answer)}). Have it upgraded.")
         if not answer.get("data"):
             raise TooSlow(f"GitHub gave no data ({explain(answer)}). Try again later.")
         return answer["data"], errors
@@ -124,6 +138,8 @@ class Client:
         return failure(f"GitHub gave no usable answer (HTTP {status} from {self.api_url}). Try again later.")
 
     def _request(self, method: str, path: str, parameters: Json, body: Json | None) -> tuple[int, Json, str]:
+        from requests import ReadTimeout
+
         # A requester keeps its pending request on a shared object, so no two threads may hold the same one.
         try:
             requester = self._idle_requesters.get_nowait()
@@ -133,7 +149,7 @@ class Client:
             return requester.requestJson(method, path or requester.graphql_url, parameters, input=body)
         except (OSError, RuntimeError) as error:
             # Only the kind of error is shown: its text can quote the request's headers.
-            raise Outage(
+            raise (TooSlow if isinstance(error, ReadTimeout) else Outage)(
                 f"Cannot reach GitHub at {self.api_url} ({type(error).__name__}). Check the network and GITHUB_API_URL."
             ) from None
         finally:

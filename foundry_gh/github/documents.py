@@ -24,6 +24,11 @@ def document(operation: str) -> str:
     return "\n".join(definitions()[name] for name in names)
 
 
+def without(operation: str, variable: str) -> str:
+    """Return an operation without the lines that declare or use a variable."""
+    return "\n".join(line for line in document(operation).splitlines() if f"${variable}" not in line)
+
+
 def for_repos(operation: str, count: int) -> str:
     """Return an operation that asks about `count` repos.
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 
-from .client import Client, Json, Outage, Rejected, TooSlow, explain
+from .client import Client, Json, Outage, Rejected, TooLarge, TooSlow, explain
 from .documents import document, for_repos
 
-MOST_FAILURES_IN_A_ROW = 5
+MOST_FAILURES_IN_A_ROW = 3
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -27,6 +27,7 @@ class AnswerItem:
         self._node: Json | None = node
         self._errors = [error for error in errors if _concerns(error, path)]
         self.gone = node is None and {error.get("type") for error in self._errors} == {"NOT_FOUND"}
+        self.barred = node is None and {error.get("type") for error in self._errors} == {"FORBIDDEN"}
         self.absent = node is None and not self._errors
 
     def forbids(self, field: str) -> bool:
@@ -80,30 +81,37 @@ class _Failures:
         return self.in_a_row >= MOST_FAILURES_IN_A_ROW
 
 
+def batched(items: Iterable[Item], size: int) -> list[list[Item]]:
+    distinct = list(dict.fromkeys(items))
+    return [distinct[start : start + size] for start in range(0, len(distinct), size)]
+
+
 def in_batches(
-    items: Iterable[Item], size: int, ask: Callable[[Sequence[Item]], dict[str, Callable[[], Value]]]
+    batches: Iterable[Sequence[Item]], ask: Callable[[Sequence[Item]], dict[str, Callable[[], Value]]]
 ) -> dict[str, Value]:
-    """Read the items in batches, leaving out those that fail. Raise only if nothing could be read.
+    """Read the batches, leaving out the items that fail. Raise only if nothing could be read.
 
     `ask` sends one request and returns, by key, a function that finishes reading each item.
+    A batch that is too much for GitHub is halved, down to one item.
     """
     found: dict[str, Value] = {}
     failures = _Failures()
-    wanted = list(dict.fromkeys(items))
-    for start in range(0, len(wanted), size):
-        batches = deque([wanted[start : start + size]])
-        while batches and not failures.too_many:
-            batch = batches.popleft()
-            try:
-                readers = ask(batch)
-            except Unreachable as error:
-                failures.last = error
+    pending = deque(batches)
+    while pending and not failures.too_many:
+        batch = pending.popleft()
+        try:
+            readers = ask(batch)
+        except Unreachable as error:
+            failures.last = error
+            if isinstance(error, TooSlow | TooLarge) and (half := len(batch) // 2):
+                pending.extendleft([batch[half:], batch[:half]])
+            elif not isinstance(error, TooLarge):
                 failures.in_a_row += 1
-                if isinstance(error, TooSlow) and (half := len(batch) // 2):
-                    batches.extend([batch[:half], batch[half:]])
-            else:
-                failures.in_a_row = 0
-                found |= _read_each(readers, failures)
+                # Neighbours tend to share a repo, and so a fault. The far end tells that from an outage.
+                pending.reverse()
+        else:
+            failures.in_a_row = 0
+            found |= _read_each(readers, failures)
     if failures.last and not found:
         raise failures.last
     return found
@@ -131,7 +139,7 @@ def by_id(
         answer = client.graphql(document(operation), {"ids": batch})
         return {node_id: partial(read, AnswerItem(*answer, "nodes", n)) for n, node_id in enumerate(batch)}
 
-    return in_batches(ids, size, ask)
+    return in_batches(batched(ids, size), ask)
 
 
 def by_name(
@@ -140,6 +148,8 @@ def by_name(
     def finish(name: str, item: AnswerItem) -> Value | FoundryError:
         if item.gone:
             return _no_repo(name)
+        if item.barred:
+            return barred_from(name)
         return read(with_all_pages(client, item.whole(), **variables))
 
     def ask(batch: Sequence[str]) -> dict[str, Callable[[], Value | FoundryError]]:
@@ -147,14 +157,17 @@ def by_name(
         answer = client.graphql(for_repos(operation, len(batch)), named | variables)
         return {name: partial(finish, name, AnswerItem(*answer, f"repo{n}")) for n, name in enumerate(batch)}
 
-    return in_batches(names, size, ask)
+    return in_batches(batched(names, size), ask)
 
 
 def in_repo(client: Client, operation: str, repo_name: str, field: str, **variables: str | int) -> AnswerItem:
     """Query one field of one repo."""
     data, errors = client.graphql(document(operation), _split(repo_name) | variables)
-    if AnswerItem(data, errors, "repository").gone:
+    repo = AnswerItem(data, errors, "repository")
+    if repo.gone:
         raise _no_repo(repo_name)
+    if repo.barred:
+        raise Unreachable(str(barred_from(repo_name)))
     return AnswerItem(data, errors, "repository", field)
 
 
@@ -172,3 +185,10 @@ def _split(repo_name: str) -> Json:
 
 def _no_repo(name: str) -> FoundryError:
     return FoundryError(f"GitHub has no repo {name} that this token can see. Check the name and the token's access.")
+
+
+def barred_from(name: str) -> FoundryError:
+    return FoundryError(
+        f"GitHub bars the token from {name}. Authorise it for the organisation's SAML single sign-on, "
+        "or check the organisation's IP allow list."
+    )

@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 from urllib.parse import quote
 
@@ -17,15 +17,26 @@ from foundry_gh.core.limits import CI_LOG_BYTES
 from foundry_gh.core.snapshot import LABEL, BranchRules, Issue, PullRequest, Repo
 
 from . import checks, convert
-from .client import TIMEOUT, Client, Json, Rejected
-from .documents import document
+from .client import TIMEOUT, Client, Json, Rejected, UnknownField
+from .documents import document, without
 from .people import parse_timestamp
-from .querying import AnswerItem, by_id, by_name, in_batches, in_repo
+from .querying import AnswerItem, batched, by_id, by_name, in_batches, in_repo
 
-GONE = "gone"
+GONE, BARRED = "gone", "barred"
 LONGEST_LOG_LINE = 64 * 1024
 MOST_READ_IN_FULL = 10
 SETTLE_SECONDS = 3
+_READ_IN_FULL_AS = {"prs": "wholePrs", "issues": "wholeIssues", "repos": "wholeRepos"}
+# What a ruleset's rule of each type asks for, where Foundry can only name it.
+_OTHER_RULES = {
+    "required_deployments": "a successful deployment",
+    "code_scanning": "code scanning results",
+    "workflows": "the organisation's required workflows",
+    "update": "a merge by someone who may bypass them",
+    "commit_message_pattern": "commit messages of a set pattern",
+    "commit_author_email_pattern": "authors' addresses of a set pattern",
+    "committer_email_pattern": "committers' addresses of a set pattern",
+}
 
 
 class ListedIssue(Struct, frozen=True):
@@ -42,6 +53,8 @@ class NodeIds(Struct, frozen=True):
     prs: Sequence[str] = ()
     issues: Sequence[str] = ()
     repos: Sequence[str] = ()
+    links: Sequence[str] = ()
+    """The issues whose "blocked by" links are watched."""
 
 
 class FingerprintBatch(Struct, frozen=True):
@@ -52,6 +65,8 @@ class FingerprintBatch(Struct, frozen=True):
     prs: dict[str, PullRequest]
     issues: dict[str, Issue]
     repos: dict[str, Repo | FoundryError]
+    link_fingerprints: dict[str, str] = {}
+    """A hash of each issue's "blocked by" links."""
 
 
 def fetch_fingerprints(
@@ -65,28 +80,32 @@ def fetch_fingerprints(
     whole_prs, whole_issues, whole_repos = (
         ids[:MOST_READ_IN_FULL] for ids in (read_in_full.prs, read_in_full.issues, read_in_full.repos)
     )
-    # One that is read whole comes first, so that it shares a row, and so a request, with its fingerprint.
     kinds: dict[str, tuple[Sequence[str], Callable[[AnswerItem], Any]]] = {
         "prs": ([*whole_prs, *nodes.prs], _hash),
         "issues": ([*whole_issues, *nodes.issues], _hash),
         "repos": ([*whole_repos, *nodes.repos], _hash),
         "labelled": (labelled, _hash),
+        "links": (nodes.links, _hash),
         "wholePrs": (whole_prs, _pull_request_reader(client)),
         "wholeIssues": (whole_issues, partial(convert.issue, client)),
         "wholeRepos": (whole_repos, _repo),
     }
     columns = {kind: list(dict.fromkeys(ids)) for kind, (ids, _) in kinds.items()}
 
-    def ask(rows: Sequence[tuple[str | None, ...]]) -> dict[str, Callable[[], Any]]:
-        ids = {kind: [id_ for row in rows if (id_ := row[n])] for n, kind in enumerate(kinds)}
-        answer = client.graphql(document("Fingerprints"), ids | {"label": LABEL})
+    def ask(batch: Sequence[tuple[str, str]]) -> dict[str, Callable[[], Any]]:
+        ids = {kind: [id_ for its_kind, id_ in batch if its_kind == kind] for kind in kinds}
+        # However a batch is split, a node is read in full in the same request as its fingerprint.
+        ids |= {whole: [id_ for id_ in ids[kind] if id_ in columns[whole]] for kind, whole in _READ_IN_FULL_AS.items()}
+        answer = _ask_for_fingerprints(client, ids)
         return {
             f"{kind} {id_}": partial(read, AnswerItem(*answer, kind, n))
             for kind, (_, read) in kinds.items()
             for n, id_ in enumerate(ids[kind])
         }
 
-    found = in_batches(zip_longest(*columns.values()), 100, ask)
+    polled = [kind for kind in kinds if kind not in _READ_IN_FULL_AS.values()]
+    hundreds = zip_longest(*(batched([(kind, id_) for id_ in columns[kind]], 100) for kind in polled), fillvalue=())
+    found = in_batches(([*chain(*of_each_kind)] for of_each_kind in hundreds), ask)
 
     def results_of(kind: str) -> dict[str, Any]:
         return {id_: found[key] for id_ in columns[kind] if (key := f"{kind} {id_}") in found}
@@ -98,12 +117,26 @@ def fetch_fingerprints(
         results_of("wholePrs"),
         results_of("wholeIssues"),
         results_of("wholeRepos"),
+        results_of("links"),
     )
+
+
+def _ask_for_fingerprints(client: Client, ids: dict[str, list[str]]) -> tuple[Json, list[Json]]:
+    if ids["links"] and client.has_issue_links:
+        try:
+            return client.graphql(document("Fingerprints"), ids | {"label": LABEL})
+        except UnknownField:
+            client.has_issue_links = False
+    others = {kind: wanted for kind, wanted in ids.items() if kind != "links"}
+    data, errors = client.graphql(without("Fingerprints", "links"), others | {"label": LABEL})
+    return data | {"links": [{} for _ in ids["links"]]}, errors
 
 
 def _hash(item: AnswerItem) -> str:
     if item.gone:
         return GONE
+    if item.barred:
+        return BARRED
     node = item.whole(unless_forbidden="counts")
     # GitHub promises no order for the counts.
     for counts in ((node.get("counts") or {}).get("contexts") or {}).values():
@@ -121,6 +154,11 @@ def pull_requests(client: Client, ids: Iterable[str]) -> dict[str, PullRequest]:
 def _pull_request_reader(client: Client) -> Callable[[AnswerItem], PullRequest]:
     # PRs share a base, whose checks are then fetched once.
     return partial(convert.pull_request, client, from_actions=cache(partial(checks.from_actions, client)))
+
+
+def ask_for_mergeability(client: Client, repo_name: str, number: int) -> None:
+    """Have GitHub work out whether a PR can merge, which it may put off until the PR is read through REST."""
+    client.rest("GET", f"/repos/{repo_name}/pulls/{number}")
 
 
 def issues(client: Client, ids: Iterable[str]) -> dict[str, Issue]:
@@ -188,6 +226,15 @@ def branch_rules(client: Client, repo_name: str, branch: str) -> BranchRules:
     classic_strict = classic.get("requiresStatusChecks") and classic["requiresStrictStatusChecks"]
     resolve_threads = any(rule.get("required_review_thread_resolution") for rule in reviews)
 
+    approvals = {
+        "a code owner's approval": ("require_code_owner_review", "requiresCodeOwnerReviews"),
+        "an approval of the last push by someone else": ("require_last_push_approval", "requireLastPushApproval"),
+        "the approval of a required team": ("required_reviewers", ""),
+    }
+    types = {rule["type"] for rule in listing}
+    types |= {"required_deployments"} if classic.get("requiresDeployments") else set()
+    types |= {"update"} if classic.get("lockBranch") else set()
+
     def allows(method: str) -> bool:
         if linear and method == "merge":
             return False
@@ -198,6 +245,12 @@ def branch_rules(client: Client, repo_name: str, branch: str) -> BranchRules:
         up_to_date=bool(strict or classic_strict),
         resolve_threads=bool(resolve_threads or classic.get("requiresConversationResolution")),
         signed_commits=bool(rules("required_signatures") or classic.get("requiresSignatures")),
+        approvals=tuple(
+            name
+            for name, (parameter, field) in approvals.items()
+            if classic.get(field) or any(rule.get(parameter) for rule in reviews)
+        ),
+        others=tuple(name for kind, name in _OTHER_RULES.items() if kind in types),
         merge_methods=tuple(filter(allows, BranchRules().merge_methods)),
     )
 

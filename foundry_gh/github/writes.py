@@ -95,15 +95,26 @@ def post_review(
         ):
             return
     request = {"commit_id": commit, "event": "COMMENT", "body": _clip_body(f"{marker}\n{body}")}
-    client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
+    try:
+        client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
+    except Rejected as error:
+        # An account can post no review while it has a pending one, and the token's owner may be drafting theirs.
+        if error.status != 422 or "pending review" not in str(error).lower():
+            raise
+        put_comment(client, repo_name, number, marker, body, check_first=check_first)
 
 
-def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> None:
+def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> bool:
+    """Reply, and say whether the reply is there. None is sent if it would join the token's owner's pending review."""
     item = AnswerItem(*client.graphql(document("MoreComments"), {"id": thread_id}), "node")
     if item.gone:
         raise Refused("The review thread has been deleted, so it cannot be answered.")
-    if not _own_with_marker(client, item, "comments", marker):
-        mutate(client, "Reply", thread=thread_id, body=_clip_body(f"{marker}\n{body}"))
+    if _own_with_marker(client, item, "comments", marker):
+        return True
+    if any(draft["viewerDidAuthor"] for draft in item.whole()["pullRequest"]["drafts"]["nodes"]):
+        return False
+    mutate(client, "Reply", thread=thread_id, body=_clip_body(f"{marker}\n{body}"))
+    return True
 
 
 def resolve_thread(client: Client, thread_id: str) -> None:

@@ -50,11 +50,12 @@ def tour(github):
     reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)
     for shop.checks_readable in (False, True):
-        nodes = reads.NodeIds(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)])
+        nodes = reads.NodeIds(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)], links=[node(issue)])
         reads.fetch_fingerprints(client, nodes, labelled=[node(shop)], read_in_full=nodes)
         reads.pull_requests(client, [node(pr)])
     shop.rules = Ruleset(required_checks=["lint"], approvals=1, signed_commits=True)
     reads.branch_rules(client, name, "main")
+    reads.ask_for_mergeability(client, name, pr.number)
     reads.secret_names(client, name)
     list(reads.job_log(client, name, job.id))
 

@@ -56,7 +56,7 @@ def test_a_hundred_issues_a_pr_and_a_repo_take_one_request_and_a_deleted_one_is_
 def test_a_pr_whose_checks_did_not_come_is_left_out_and_the_others_are_kept(github, client, shop, pr):
     def withhold_first_checks(request):
         field = next(iter(request.answer["data"]))
-        request.answer["errors"] = [{"type": "RESOURCE_LIMITS_EXCEEDED", "path": [field, 0, "statusCheckRollup"]}]
+        request.answer["errors"] = [{"type": "SERVICE_UNAVAILABLE", "path": [field, 0, "statusCheckRollup"]}]
 
     other = shop.open_pull(pr.branch, "Another", by=OWNER)
     github.oddity = withhold_first_checks
@@ -192,11 +192,14 @@ def test_rulesets_and_classic_protection_read_alike_and_a_free_plan_has_none(git
     def protect_the_classic_way(request):
         if request.name == "query Protection":
             flags = ("StatusChecks", "StrictStatusChecks", "ConversationResolution", "Signatures", "LinearHistory")
+            flags += ("CodeOwnerReviews", "Deployments")
             rule = {"requiredStatusCheckContexts": ["test"]} | {f"requires{flag}": True for flag in flags}
             request.answer["data"]["repository"]["ref"]["branchProtectionRule"] = rule
 
-    rules = BranchRules(("test",), True, True, True, ("squash", "rebase"))
-    shop.rules = Ruleset(**{field: getattr(rules, field) for field in rules.__struct_fields__})
+    shared = {"required_checks": ("test",), "merge_methods": ("squash", "rebase")}
+    shared |= dict.fromkeys(("up_to_date", "resolve_threads", "signed_commits"), True)
+    rules = BranchRules(**shared, approvals=("a code owner's approval",), others=("a successful deployment",))
+    shop.rules = Ruleset(**shared, code_owner="maria", others=["required_deployments"])
     assert reads.branch_rules(client, shop.name, "trunk") == rules
     shop.free_plan = True
     assert reads.branch_rules(client, shop.name, "trunk") == BranchRules()

@@ -145,10 +145,14 @@ class GitHub:
         parts |= {("fingerprints", node): self.git.tips[BASE] for node in nodes.repos}
         parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(read_in_full, kind)}
         parts |= {("repos", node): self.repo for node in read_in_full.repos}
-        batch = FingerprintBatch({}, {}, {}, {}, {})
+        parts |= {("link_fingerprints", node): str(self.links[int(node)]) for node in nodes.links}
+        batch = FingerprintBatch({}, {}, {}, {}, {}, {})
         for (kind, node), part in self.luck.read(parts).items():
             getattr(batch, kind)[node] = part
         return batch
+
+    def ask_for_mergeability(self, repo_name, number):
+        self.luck.request()
 
     def details(self, ids):
         return self.luck.read({node: self._view(node) for node in ids})

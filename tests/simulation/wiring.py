@@ -68,6 +68,7 @@ class Wiring:
         for name in ("fetch_fingerprints", "repos", "labelled_issues", "branch_rules", "job_log"):
             yield reads, name, github(name)
         yield from [
+            (reads, "ask_for_mergeability", github("ask_for_mergeability")),
             (reads, "repos_by_id", github("repos")),
             (reads, "issues", github("details")),
             (reads, "pull_requests", github("details")),

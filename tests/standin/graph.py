@@ -3,14 +3,21 @@
 from foundry_gh.demo.standin.graph import DemoGraph
 from foundry_gh.demo.standin.projection import FieldError, connection
 from foundry_gh.demo.standin.store import OWNER
-from tests.standin.records import FakeThread
+from tests.standin.records import FakeRepo, FakeThread
 
 
 def forbidden():
     raise FieldError("FORBIDDEN", "Resource not accessible by personal access token")
 
 
+def require_saml(repo):
+    if repo and repo.needs_saml:
+        raise FieldError("FORBIDDEN", "Resource protected by organization SAML enforcement.")
+
+
 class FakeGraph(DemoGraph):
+    nodes_read = 0
+
     def root(self):
         return super().root() | {
             "addPullRequestReviewThreadReply": self.reply,
@@ -19,7 +26,11 @@ class FakeGraph(DemoGraph):
         }
 
     def reply(self, input):
-        self.find(input["pullRequestReviewThreadId"]).reply(input["body"], OWNER)
+        thread = self.find(input["pullRequestReviewThreadId"])
+        if draft := thread.pull.pending_review(OWNER):
+            draft.body += input["body"]
+        else:
+            thread.reply(input["body"], OWNER)
         return {"clientMutationId": None}
 
     def resolve(self, input):
@@ -35,9 +46,17 @@ class FakeGraph(DemoGraph):
 
     def find(self, node_id):
         record = super().find(node_id)
-        if record in self.store.unreadable:
+        require_saml(record if isinstance(record, FakeRepo) else record.repo)
+        if record in self.store.not_found:
+            raise FieldError("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
+        self.nodes_read += 1
+        if record in self.store.unreadable or self.nodes_read > self.store.most_nodes:
             raise FieldError("RESOURCE_LIMITS_EXCEEDED", "Resource limits for this query exceeded.")
         return record
+
+    def repo_by_name(self, owner, name):
+        require_saml(self.find_repo(f"{owner}/{name}"))
+        return super().repo_by_name(owner, name)
 
     def record(self, record):
         return self.thread(record) if isinstance(record, FakeThread) else super().record(record)
@@ -70,7 +89,12 @@ class FakeGraph(DemoGraph):
                 "beforeCommit": self.commit(pull.repo, commit),
             }
 
+        def reviews(states=None, **page):
+            shown = [review for review in pull.reviews if review.state != "PENDING" or review.author == OWNER]
+            return connection([review for review in shown if states in (None, review.state)], self.review)(**page)
+
         return super().pull(pull) | {
+            "reviews": reviews,
             "isDraft": pull.draft,
             "isCrossRepository": pull.from_fork,
             "reviewDecision": lambda: pull.review_decision,
@@ -91,6 +115,7 @@ class FakeGraph(DemoGraph):
         return {
             "__typename": "PullRequestReviewThread",
             "id": f"node:{thread.id}",
+            "pullRequest": lambda: self.pull(thread.pull),
             "isResolved": thread.resolved,
             "path": thread.path,
             "line": thread.line,

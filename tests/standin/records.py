@@ -28,6 +28,10 @@ class Ruleset:
     approvals: int = 0
     resolve_threads: bool = False
     signed_commits: bool = False
+    code_owner: str = ""
+    """Whose approval every file needs, however few approvals the ruleset counts."""
+    others: Sequence[str] = ()
+    """The types of further rules, which no PR meets."""
     merge_queue: bool = False
     merge_methods: Sequence[str] = ("squash", "merge", "rebase")
 
@@ -56,6 +60,16 @@ class Reopenable:
 class FakeIssue(DemoIssue, Reopenable):
     blocked_by: "list[FakeIssue]" = field(default_factory=list)
     state_reason: str = "COMPLETED"
+    late_events: list = field(default_factory=list)
+
+    def label_with_late_event(self, by: str = MAINTAINER) -> None:
+        self.label(by=by)
+        self.late_events.append(self.history.pop())
+
+    def show_late_events(self) -> None:
+        """As on GitHub, this leaves `updatedAt` alone."""
+        self.history += self.late_events
+        self.late_events = []
 
     def unlabel(self, name: str = "foundry") -> None:
         self.labels.remove(name)
@@ -76,6 +90,9 @@ class FakePull(DemoPull, Reopenable):
     from_fork: bool = False
     computing: bool = False
     """GitHub has not yet worked out whether it can merge."""
+    computes_when_asked: bool = False
+    """A REST read of the PR ends `computing`."""
+    dirty_lingers: bool = False
     in_queue: bool = False
     ejections: list[tuple[str, str]] = field(default_factory=list)
     threads: list[FakeThread] = field(default_factory=list)
@@ -107,6 +124,9 @@ class FakePull(DemoPull, Reopenable):
         inline = [(point.path, point.line, write_point(point)) for point in verdict.points if point.line]
         return self.review(body, by=ACTIONS, inline=inline, commit=commit)
 
+    def pending_review(self, by: str) -> DemoReview | None:
+        return next((review for review in self.reviews if (review.author, review.state) == (by, "PENDING")), None)
+
     def eject(self, failed_check: str) -> None:
         tried = self.repo.commit({}, branch=f"gh-readonly-queue/pr-{self.number}", onto=self.head)
         self.repo.check(tried, failed_check, "failure")
@@ -125,6 +145,8 @@ class FakePull(DemoPull, Reopenable):
 
     @property
     def merge_state(self):
+        if self.dirty_lingers:
+            return "DIRTY"
         state = "UNKNOWN" if self.computing else super().merge_state
         if state in ("UNKNOWN", "DIRTY"):
             return state
@@ -135,6 +157,8 @@ class FakePull(DemoPull, Reopenable):
         if (
             any(self.check_results.get(name) not in PASSING for name in rules.required_checks)
             or self.review_decision not in (None, "APPROVED")
+            or (rules.code_owner and (rules.code_owner, "APPROVED") not in [(r.author, r.state) for r in self.reviews])
+            or rules.others
             or (rules.resolve_threads and not all(thread.resolved for thread in self.threads))
         ):
             return "BLOCKED"
@@ -161,6 +185,7 @@ class FakeRepo(DemoRepo):
         super().__init__(github, name, default_branch)
         self.former_names = []
         self.free_plan = False
+        self.needs_saml = False
         self.checks_readable = True
         """False for a fine-grained token."""
         self.rules = Ruleset()

@@ -24,14 +24,23 @@ def branch_rules(call: RestCall, branch: str) -> list[Json]:
     reviews = {
         "required_approving_review_count": rules.approvals,
         "required_review_thread_resolution": rules.resolve_threads,
+        "require_code_owner_review": bool(rules.code_owner),
         "allowed_merge_methods": list(rules.merge_methods),
     }
     listed: list[Json] = [{"type": "required_signatures"}] if rules.signed_commits else []
     return [
         *listed,
+        *({"type": kind} for kind in rules.others),
         {"type": "required_status_checks", "parameters": checks},
         {"type": "pull_request", "parameters": reviews},
     ]
+
+
+@route("GET", "pulls/*")
+def read_pull(call: RestCall, number: str) -> Json:
+    pull = numbered(call.repo.pulls, number)
+    pull.computing = pull.computing and not pull.computes_when_asked
+    return {"number": pull.number}
 
 
 @route("GET", "pulls/*/files")
@@ -51,6 +60,8 @@ def reviews(call: RestCall, number: str) -> list[Json]:
 @route("POST", "pulls/*/reviews")
 def post_review(call: RestCall, number: str) -> Json:
     pull, body = numbered(call.repo.pulls, number), call.body
+    if pull.pending_review(call.user):
+        raise HttpError(422, "User can only have one pending review per pull request")
     inline = [(comment["path"], comment["line"], comment["body"]) for comment in body.get("comments", ())]
     patches = {file["filename"]: file["patch"] for file in files(call, number)} if inline else {}
     for path, line, _ in inline:

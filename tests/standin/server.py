@@ -52,6 +52,13 @@ class FakeGitHub(DemoGitHub):
         self.faults = []
         self.unreadable = []
         """Records that come back as a null beside an error."""
+        self.not_found = []
+        """Records that exist, and that GraphQL cannot find by their id."""
+        self.most_nodes = float("inf")
+        """How many nodes one query may look up before it exceeds the resource limits."""
+        self.times_out = lambda ids: False
+        """Whether a query for these node ids takes too long."""
+        self.has_issue_links = True
         self.latency = 0.0
         self.points_left = 5000
         self.before = lambda request: None
@@ -85,6 +92,12 @@ class FakeGitHub(DemoGitHub):
         raise HttpError(fault.status, "The stand-in was told to fail.")
 
     def serve_graphql(self, request):
+        lists = [value for value in request.body["variables"].values() if isinstance(value, list)]
+        if self.times_out([node for ids in lists for node in ids]):
+            raise HttpError(502, "We couldn't respond to your request in time.")
+        if not self.has_issue_links and "blockedBy" in request.body["query"]:
+            request.answer = {"errors": [{"message": "Field 'blockedBy' doesn't exist on type 'Issue'"}]}
+            return {}
         quota = {"remaining": self.points_left, "limit": 5000, "reset": int(self.now()) + 3600}
         return super().serve_graphql(request) | {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}
 

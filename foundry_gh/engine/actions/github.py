@@ -119,15 +119,17 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     ours = {thread.id for thread in own_threads(case)}
     if run.result.screenshots or any(finding.thread_id in threads for finding in run.request.findings):
         mark_stale(engine, case)
+    answered = set()
     for finding in run.request.findings:
         if finding.thread_id in threads:
             reply = replies.get(finding.id)
             own = own_marker(f"answers {task.id} run={run.id} to={finding.id}")
-            writes.reply_in_thread(engine.github, finding.thread_id, own, wording.answer(reply, run.result))
+            if writes.reply_in_thread(engine.github, finding.thread_id, own, wording.answer(reply, run.result)):
+                answered.add(finding.id)
             if finding.thread_id in ours and run.result.commit and not (reply and reply.declined):
                 writes.resolve_thread(engine.github, finding.thread_id)
     # Reviewers in CI read this comment, so it also repeats what their threads were told.
-    if findings := [f for f in run.request.findings if not (f.by_person and f.thread_id in threads)]:
+    if findings := [f for f in run.request.findings if not (f.by_person and f.id in answered)]:
         body = wording.answers(run.request, run.result, findings)
         check_first = _may_be_there(engine, task.id, marker, case.snapshot)
         writes.put_comment(engine.github, task.repo, pr.number, marker, body, check_first=check_first)
