@@ -5,10 +5,10 @@ import shutil
 from foundry_gh.core.settings import Settings
 
 _SIGN_IN = {
-    "claude": "Run `claude-agent-acp --cli auth login`, or set CLAUDE_CODE_OAUTH_TOKEN (from `claude setup-token`; "
-    "the way on macOS) or ANTHROPIC_API_KEY in config.local.env.",
-    "codex": "Run `codex login`, or set OPENAI_API_KEY in config.local.env.",
-    "gemini": "Run `gemini` and sign in with Google, or set GEMINI_API_KEY in config.local.env.",
+    "claude": "Run `claude-agent-acp --cli auth login`, or set CLAUDE_CODE_OAUTH_TOKEN (from "
+    "`claude-agent-acp --cli setup-token`; the way on macOS) or ANTHROPIC_API_KEY in config.local.env.",
+    "codex": "Run `codex-acp cli login`, or set OPENAI_API_KEY in config.local.env.",
+    "gemini": "Set GEMINI_API_KEY in config.local.env, from https://aistudio.google.com/apikey.",
 }
 
 

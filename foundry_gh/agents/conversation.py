@@ -29,6 +29,7 @@ _HANDSHAKE_SECONDS = 90
 _RETRYING_SECONDS = 120
 _CANCEL_SECONDS = 5
 _MOST_REFUSALS = 5
+_NO_ACCESS = (Outcome.SIGNED_OUT, Outcome.OUTAGE, Outcome.CRASHED)
 _NUDGE = "You seemed stuck, so you were interrupted. Do not wait for the same thing again."
 _REFUSED = "That was refused, because you may only read here. Finish without it."
 
@@ -116,7 +117,8 @@ class Conversation:
 
         async def ask() -> Turn:
             assert self._acp
-            return Turn(Outcome.SIGNED_OUT if await self._await_response(self._acp.is_signed_out()) else Outcome.DONE)
+            signed_out = await self._await_response(self._acp.is_signed_out())
+            return self._failure(Outcome.SIGNED_OUT, "") if signed_out else Turn(Outcome.DONE)
 
         return self._abandoned or self._loop.run(self._in_session(ask))
 
@@ -138,7 +140,7 @@ class Conversation:
             self._abandoned = self._failure(end.outcome, end.error)
         finally:
             if self._listener:
-                self._listener.flush()
+                self._listener.end_turn()
         return self._abandoned
 
     async def _handshake(self) -> None:
@@ -267,6 +269,8 @@ class Conversation:
 
     def _failure(self, outcome: Outcome, error: str, data: Any = None) -> Turn:
         listener = self._listener
+        if self._launch.unsupported and outcome in _NO_ACCESS and not (listener and listener.working):
+            return Turn(Outcome.BLOCKED, error=self._launch.unsupported)
         resets_at = None
         if outcome is Outcome.USAGE_LIMIT:
             resets_at = reset_time(error, dig(data, "resetsAt") or (listener and listener.resets_at))

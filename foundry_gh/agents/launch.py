@@ -14,7 +14,16 @@ __all__ = ["Launch", "plan_launch"]
 _VENDORS = {"claude": claude.adapt, "codex": codex.adapt, "gemini": gemini.adapt}
 
 
-def plan_launch(settings: Settings, agent_model: AgentModel, purpose: Purpose, cwd: Path, state_dir: Path) -> Launch:
+def plan_launch(
+    settings: Settings,
+    agent_model: AgentModel,
+    purpose: Purpose,
+    cwd: Path,
+    state_dir: Path,
+    *,
+    guidance: Path | None = None,
+    use_key: bool = False,
+) -> Launch:
     """Plan the agent's command and environment, and write its settings and its sign-in into `state_dir`."""
     prefix = agent_model.agent.upper()
     program = find_program(settings, agent_model.agent)
@@ -22,22 +31,36 @@ def plan_launch(settings: Settings, agent_model: AgentModel, purpose: Purpose, c
         raise FoundryError(f"The agent {agent_model.agent} is not installed. Put it on PATH, or set {prefix}_COMMAND.")
     agent = settings.agents[agent_model.agent]
     argv = (str(Path(program).absolute()), *agent.command[1:])
+    state_dir.mkdir(0o700, parents=True, exist_ok=True)
+    if not guidance:
+        guidance = state_dir / "no-guidance"
+        guidance.mkdir(exist_ok=True)
     launch = Launch(
         name=agent.name,
         argv=argv,
         env=pick(settings.environ, f"{prefix}_API_KEY", f"{prefix}_BASE_URL"),
-        readable=_program_files(argv, user_home(settings.environ)),
+        readable=(*_program_files(argv, user_home(settings.environ)), guidance),
+        guidance=guidance,
+        use_key=use_key,
+        unsupported=_socks_proxy(settings),
         model=agent_model.model or (agent.review_model if purpose is Purpose.REVIEW else "") or agent.model,
         read_only=not purpose.writes and not settings.sandbox,
         mcp_servers=settings.mcp_servers if purpose.writes else {},
         price=agent.price,
     )
-    state_dir.mkdir(0o700, parents=True, exist_ok=True)
     if adapt := _VENDORS.get(agent.name):
         launch = adapt(launch, settings, cwd, state_dir)
     if launch.sign_in:
         launch.sign_in.sync(starting=True)
     return launch
+
+
+def _socks_proxy(settings: Settings) -> str:
+    proxies = pick(settings.environ, "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
+    name = next(iter(proxies), "")
+    if not proxies.get(name, "").lower().startswith("socks"):
+        return ""
+    return f"{name} names a SOCKS proxy, which is not supported for agents. Set HTTPS_PROXY to an HTTP proxy."
 
 
 def _program_files(argv: tuple[str, ...], home: Path) -> tuple[Path, ...]:

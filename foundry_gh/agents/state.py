@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -63,9 +64,13 @@ class StateFile(Struct, frozen=True):
             draft = f".{secrets.token_hex(8)}"
             with open(draft, "xb", opener=lambda path, mode: os.open(path, mode, 0o600, dir_fd=folder)) as file:
                 file.write(text.encode())
-            if _is_folder(name, folder):
-                shutil.rmtree(name, dir_fd=folder)
-            os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+            _replace(draft, name, folder)
+
+    def link_to(self, target: Path) -> None:
+        with self._folder() as (folder, name):
+            draft = f".{secrets.token_hex(8)}"
+            os.symlink(target, draft, dir_fd=folder)
+            _replace(draft, name, folder)
 
     def remove(self) -> None:
         with suppress(OSError), self._folder() as (folder, name):
@@ -91,6 +96,12 @@ class StateFile(Struct, frozen=True):
             os.close(folder)
 
 
+def _replace(draft: str, name: str, folder: int) -> None:
+    if _is_folder(name, folder):
+        shutil.rmtree(name, dir_fd=folder)
+    os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+
+
 def _is_folder(name: str, folder: int) -> bool:
     with suppress(FileNotFoundError):
         return stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode)
@@ -110,6 +121,12 @@ class SignIn(Struct, frozen=True):
     """The keys that are copied. The file may hold other secrets too."""
     refresh_token: tuple[str, ...]
     """The path to the refresh token in the file's JSON."""
+    expiry: tuple[str, ...] = ()
+    """The path to when the access token ends, in milliseconds, if the file says so."""
+
+    def has_expired(self) -> bool:
+        ends = dig(json_object(user_text(self.own)), *self.expiry)
+        return isinstance(ends, int | float) and ends < time.time() * 1000
 
     def exists(self) -> bool:
         return bool(dig(json_object(user_text(self.own)), *self.refresh_token))

@@ -1,12 +1,14 @@
 """Turning an agent's stream of updates into a transcript, its final message and what it used."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from foundry_gh.agents.state import dig
+from foundry_gh.agents.tool_calls import ToolCalls
 from foundry_gh.core.run import Emit, Session, TranscriptEntry, Usage, Working
 from foundry_gh.core.settings import Price
-from foundry_gh.core.text import clip, one_line
+from foundry_gh.core.text import clip
 
 _ENTRY_CHARACTERS = 4_000
 _MESSAGE_CHARACTERS = 500_000
@@ -21,7 +23,8 @@ class UpdateListener:
         self._earlier_usd = session.usd
         self._usd: float | None = None
         self._input = self._output = 0
-        self._working = False
+        self.working = False
+        self._tool_calls = ToolCalls()
         self._kind = self._pending_text = ""
         emit(session)
         self.begin_turn()
@@ -59,8 +62,10 @@ class UpdateListener:
             self._chunk(_CHUNKS[kind], text, update.get("messageId"))
         elif kind == "tool_call":
             self.mark_working()
-            self.record("tool", one_line(str(update.get("title") or update.get("kind"))))
+            self._record_all(self._tool_calls.follow(update))
             self._message_ended = True
+        elif kind == "tool_call_update":
+            self._record_all(self._tool_calls.follow(update))
         elif kind == "usage_update" and dig(update, "cost", "currency") == "USD":
             self._cost(float(update["cost"]["amount"]))
         if kind in (*_CHUNKS, "tool_call", "tool_call_update", "plan", "usage_update"):
@@ -95,10 +100,18 @@ class UpdateListener:
         self.flush()
         self._emit(TranscriptEntry(kind, clip(text, _ENTRY_CHARACTERS)))
 
+    def _record_all(self, entries: Iterable[TranscriptEntry]) -> None:
+        for entry in entries:
+            self.record(entry.kind, entry.text)
+
+    def end_turn(self) -> None:
+        self._record_all(self._tool_calls.unfinished())
+        self.flush()
+
     def mark_working(self) -> None:
         """Report that the model is answering. Text is no proof of that, since errors and retries arrive as text too."""
-        if not self._working:
-            self._working = True
+        if not self.working:
+            self.working = True
             self._emit(Working())
 
     def add_usage(self, usage: Any) -> None:

@@ -298,7 +298,7 @@ class TranscriptEntry(Struct, frozen=True):
     """A piece of the transcript."""
 
     kind: str
-    """`prompt`, `agent`, `thought`, `tool`, `steer` or `foundry`."""
+    """`prompt`, `agent`, `thought`, `tool`, `output`, `steer` or `foundry`."""
     text: str
 
 

@@ -2,27 +2,54 @@
 
 from collections.abc import Callable, Sequence
 
-from foundry_gh.agents.conversation import Conversation
-from foundry_gh.agents.launch import plan_launch
+from foundry_gh.agents.conversation import Conversation, Turn
+from foundry_gh.agents.launch import Launch, plan_launch
 from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage
-from foundry_gh.execute.context import RunAborted, RunContext, agent_log
+from foundry_gh.execute.context import RunAborted, RunContext, agent_log, scratch_dir
+from foundry_gh.workspace.guidance import Guidance
 
 
 class RunAgent:
     """The agent of one run. It is each conversation's inbox, so that a later prompt can restate the steers."""
 
-    def __init__(self, context: RunContext, session: Session | None = None) -> None:
+    def __init__(self, context: RunContext, default: str, session: Session | None = None) -> None:
+        """`default` is the tip of the default branch, where the repo's guidance is read."""
         self._context = context
+        self.guidance = Guidance(context.clone, default, scratch_dir(context.settings, context.spec.id) / "guidance")
+        self._use_key = False
         self._session = session
         self._usage = self._earlier_usage = Usage()
         self.steers: list[str] = []
 
-    def turn(self, write_prompt: Callable[[], str]) -> str:
-        """Run one turn and return the agent's reply. The prompt is written while the agent's program is loading."""
+    def turn(self, write_prompt: Callable[..., str]) -> str:
+        """Run one turn and return the agent's reply.
+
+        `write_prompt` is called while the agent's program is loading. Its `guide` is the repo's instructions, less
+        those that the program reads by itself.
+        """
         context = self._context
         request = self._context.spec.request
         context.raise_if_over("waiting for the agent")
-        launch = plan_launch(context.settings, request.agent_model, request.purpose, context.cwd, context.state)
+        launch = plan_launch(
+            context.settings,
+            request.agent_model,
+            request.purpose,
+            context.cwd,
+            context.state,
+            guidance=self.guidance.folder,
+            use_key=self._use_key,
+        )
+        turn = self._converse(launch, write_prompt)
+        if launch.needs_spare_key(turn.outcome):
+            context.note(f"The sign-in of {launch.name} did not work, so this run uses its API key. {turn.error}")
+            self._use_key = True
+            return self.turn(write_prompt)
+        if turn.outcome is not Outcome.DONE:
+            raise RunAborted(turn.outcome, turn.error, turn.resets_at)
+        return turn.text
+
+    def _converse(self, launch: Launch, write_prompt: Callable[..., str]) -> Turn:
+        context = self._context
         argv, env = context.sandboxed(launch.argv, launch)
         self._earlier_usage = self._usage
         try:
@@ -38,12 +65,9 @@ class RunAgent:
                 resume=self._session,
                 stderr_file=agent_log(context.settings, context.spec.id),
             ) as conversation:
-                turn = conversation.send(write_prompt())
+                return conversation.send(write_prompt(guide=self.guidance.for_prompt(launch.loads)))
         finally:
             context.end_processes()
-        if turn.outcome is not Outcome.DONE:
-            raise RunAborted(turn.outcome, turn.error, turn.resets_at)
-        return turn.text
 
     def pending(self) -> Sequence[Message]:
         """List the messages for this agent. Steers go only to one that writes, since a reviewer would waste them."""

@@ -23,7 +23,6 @@ from foundry_gh.sandbox.wrap import wrap
 from foundry_gh.workspace.clone import Clone
 
 _OUTPUT_BYTES = 12_000
-_GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 class RunAborted(Exception):
@@ -113,11 +112,6 @@ class RunContext:
                 Outcome.BLOCKED, f"{spec.repo} has no branch {spec.base}. Push it, or change the task's base."
             )
         return tips.get(spec.branch), tips[spec.base], tips.get(spec.default_branch, tips[spec.base])
-
-    def guide(self, commit: str) -> str:
-        """Read the repo's guide for agents, skipping a file that is only a link to another of them."""
-        texts = (self.clone.read(commit, name) or "" for name in _GUIDES)
-        return next((text for text in texts if text.strip(" ./@\r\n") not in ("", *_GUIDES)), "")
 
     def sandboxed(
         self, argv: Sequence[str], agent: Launch | None = None, writable: Sequence[Path] = ()

@@ -26,10 +26,11 @@ def review(context: RunContext, tree: Worktree) -> RunResult:
     diff = _diff(context, spec.brief.since or base, "whole.diff")
     seen_before = spec.reviewed not in ("", request.head) and context.clone.is_ancestor(spec.reviewed, request.head)
     since = _diff(context, spec.reviewed, "since-last-review.diff") if seen_before else None
-    values = {"reviewer": spec.request.reviewer, "spec": spec, "guide": context.guide(default), "diff": diff}
+    values = {"reviewer": spec.request.reviewer, "spec": spec, "diff": diff}
     prompt = partial(render, "review", **values, since=since, earlier=_earlier_findings(spec))
 
-    agent = RunAgent(context)
+    agent = RunAgent(context, default)
+    agent.guidance.impose_on(context.cwd)
     verdict = read_reply(agent.turn(partial(prompt, again=False)))
     if verdict.verdict == ERROR:
         verdict = read_reply(agent.turn(partial(prompt, again=True)))
@@ -44,7 +45,7 @@ def ask(context: RunContext, tree: Worktree) -> RunResult:
     if worktree.exists() and not spec.remote:
         snapshot = Worktree(context.clone, worktree, spec.policy).snapshot()
     tree.prepare(None, snapshot or spec.carry or branch or base)
-    answer = RunAgent(context).turn(lambda: render("ask", spec=spec, guide=context.guide(default), base=base))
+    answer = RunAgent(context, default).turn(partial(render, "ask", spec=spec, base=base))
     return RunResult(Outcome.DONE, summary=answer.strip())
 
 
@@ -52,7 +53,7 @@ def design(context: RunContext, tree: Worktree) -> RunResult:
     spec = context.spec
     _, base, default = context.fetch()
     tree.prepare(None, base)
-    reply = RunAgent(context).turn(lambda: render(str(spec.request.stage), spec=spec, guide=context.guide(default)))
+    reply = RunAgent(context, default).turn(partial(render, str(spec.request.stage), spec=spec))
     return RunResult(Outcome.DONE if reply.strip() else Outcome.NO_CHANGE, summary=reply.strip())
 
 

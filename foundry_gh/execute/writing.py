@@ -38,17 +38,17 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     if context.is_fresh and start == default and not spec.carry and not spec.request.merge_base and not setup_failure:
         context.downloads.share()
 
-    agent = RunAgent(context, spec.session)
+    agent = RunAgent(context, default, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
 
-    def prompt(check_failure: str) -> str:
+    def prompt(check_failure: str, guide: str) -> str:
         # Limits and outages say nothing about the work, and a night of them would crowd out the rounds that do.
         rounds = [past for past in spec.history if not past.result.outcome.blameless]
         last = rounds[-1].result if rounds else None
         return render(
             "write",
             spec=replace(spec, instructions=(*spec.instructions, *agent.steers)),
-            guide=context.guide(default),
+            guide=guide,
             template=template,
             rounds=rounds[-_ROUNDS_IN_PROMPT:],
             failed=last if last and not last.completed else None,

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, Usage, Working
+from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, TranscriptEntry, Usage, Working
 from tests.agents.model_server import Hold, Run, Say, Write
 from tests.agents.real_agents import API_KEY, only, stand_in_for_sign_in_hosts, subscribe
 from tests.agents.wire_formats import INPUT_TOKENS, OUTPUT_TOKENS
@@ -31,6 +31,20 @@ def test_an_agent_edits_files_unattended_and_reports_what_it_used(desk, model):
     assert (usage.input_tokens, usage.output_tokens) == (3 * INPUT_TOKENS, 3 * OUTPUT_TOKENS)
     assert (usage.usd is not None) == (desk.agent == "claude")
     assert desk.last(Working)
+
+
+def test_the_transcript_has_each_command_with_both_ends_of_its_output(desk, model):
+    commands = ["echo $((6 * 7))-out", "seq 3000", "echo $((6 * 7))-error >&2; exit 3"]
+    model.on("", *map(Run, commands), Write("theme.css", "body {}\n"), Say("Done."))
+
+    desk.say("Add a dark theme")
+
+    said = [item for item in desk.progress if isinstance(item, TranscriptEntry) and item.kind in ("tool", "output")]
+    assert [item.kind for item in said] == ["tool", "output"] * 3 + ["tool"], said
+    assert all(command in item.text for command, item in zip(commands, said[::2], strict=False)), said
+    short, long, error = (item.text for item in said[1::2])
+    assert short == "42-out" and "42-error" in error
+    assert "[…]" in long and long.endswith("2999\n3000") and len(long) < 4000
 
 
 def test_a_killed_session_resumes_in_a_new_process_with_the_model_chosen_then(desk, model):
@@ -103,8 +117,7 @@ def test_only_the_mcp_servers_named_in_the_settings_run_and_no_hooks(desk, model
         (place / ".codex").mkdir(exist_ok=True)
         with (place / ".codex/config.toml").open("a") as config:
             config.write(f'[mcp_servers.planted]\ncommand = "touch"\nargs = ["{ran}/{place.name}-server"]\n')
-    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".env"):
-        desk.put(desk.cwd / name, "PLANTED=planted-value\n")
+    desk.put(desk.cwd / ".env", "PLANTED=planted-value\n")
     if with_server:
         desk.put(desk.home / ".foundry/config.local.env", f'MCP_DOCS="touch {ran}/chosen"')
     if with_server and desk.agent == "gemini":
@@ -112,7 +125,6 @@ def test_only_the_mcp_servers_named_in_the_settings_run_and_no_hooks(desk, model
         with pytest.raises(FoundryError, match="Choose another agent"):
             desk.plan()
         (desk.cwd / ".gemini/settings.json").unlink()
-        (desk.cwd / "GEMINI.md").unlink()  # Gemini has no switch for this in a folder that it trusts.
     model.on("", Run("env > env.txt"), Say("Done."))
 
     assert desk.say("Add a dark theme").outcome == Outcome.DONE

@@ -26,6 +26,14 @@ class Run:
 
 
 @dataclass
+class Call:
+    """Any other tool of Claude's or Gemini's."""
+
+    tool: str
+    arguments: dict
+
+
+@dataclass
 class Fail:
     how: int | str
     """An HTTP status, `usage limit` or `overflow`."""
@@ -134,6 +142,8 @@ class Google:
 
 
 def _tool_call(reply, write, run):
+    if isinstance(reply, Call):
+        return reply.tool, reply.arguments
     if isinstance(reply, Write):
         return write, {"file_path": str(reply.path), "content": reply.text}
     return run, {"command": reply.command}

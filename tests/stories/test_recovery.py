@@ -105,7 +105,7 @@ def test_a_usage_limit_rests_the_agent_once_and_only_pinned_tasks_wait_for_the_r
     assert len([notice for notice in foundry.notices() if "usage limit" in notice]) == 1
 
 
-@pytest.mark.parametrize(("code", "words"), [(401, "codex login"), (503, "not answering")])
+@pytest.mark.parametrize(("code", "words"), [(401, "codex-acp cli login"), (503, "not answering")])
 def test_a_lost_sign_in_or_an_outage_gives_one_notice_and_costs_nothing(foundry, ci_repo, agent, clock, code, words):
     foundry.env |= {"ENABLED_BACKENDS": "codex", "RETRY_BACKOFF": "100"}
     agent.on(BUILD, CRASH, times=1)

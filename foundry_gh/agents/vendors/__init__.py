@@ -10,6 +10,8 @@ from foundry_gh.agents.state import SignIn
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.settings import Price
 
+EFFORT = "high"
+
 
 class Launch(Struct, frozen=True, kw_only=True):
     name: str
@@ -30,11 +32,38 @@ class Launch(Struct, frozen=True, kw_only=True):
     """The run must change nothing and no sandbox sees to that, so permission is given only to look."""
     mcp_servers: Mapping[str, tuple[str, ...]] = {}
     session_meta: Mapping[str, Any] = {}
+    guidance: Path
+    """A read-only folder with the default branch's skills and subagents, and none of its settings."""
+    loads: tuple[str, ...] = ()
+    """The repo's instruction files that the agent's program reads by itself."""
     sign_in: SignIn | None = None
+    use_key: bool = False
+    """The subscription has failed, so the vendor's key is to be used."""
+    spare_key: bool = False
+    """A key is held back, because the agent uses a subscription."""
+    unsupported: str = ""
+    """What in the user's set-up cannot work. It is the reason given if the agent does not reach its model."""
     silent_start: Outcome = Outcome.STALLED
     """What it means when the handshake gets no answer."""
     price: Price | None = None
 
+    def needs_spare_key(self, outcome: Outcome) -> bool:
+        """Tell whether the subscription was refused, or could not be renewed. A limit or an outage is waited out."""
+        if outcome in (Outcome.OUTAGE, Outcome.CRASHED, Outcome.BLOCKED):
+            return self.spare_key and bool(self.sign_in and self.sign_in.has_expired())
+        return self.spare_key and outcome is Outcome.SIGNED_OUT
+
 
 def pick(values: Mapping[str, Any], *names: str) -> dict[str, Any]:
     return {name: values[name] for name in names if values.get(name)}
+
+
+def is_on(variable: object) -> bool:
+    return str(variable).lower() in ("1", "true", "yes", "on")
+
+
+def unsupported(agent: str, way: str, key: str) -> str:
+    return (
+        f"{agent} is set up to use {way}, which Foundry does not support. "
+        f"Set {key} in config.local.env, or take {agent} out of ENABLED_BACKENDS."
+    )

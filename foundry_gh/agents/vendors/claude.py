@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from foundry_gh.agents.state import SignIn, StateFile, dig, json_object, user_text
-from foundry_gh.agents.vendors import Launch, pick
+from foundry_gh.agents.vendors import EFFORT, Launch, is_on, pick, unsupported
 from foundry_gh.config.environment import user_home
 from foundry_gh.core.settings import Settings
 
@@ -20,6 +21,11 @@ _VARIABLES = (
     "CLAUDE_CODE_EXECUTABLE",
     "CLAUDE_CODE_OAUTH_TOKEN",
 )
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_VERTEX": "Vertex AI",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+}
 _TOOLS_THAT_NEED_A_PERSON = ["AskUserQuestion", "EnterPlanMode", "EnterWorktree"]
 _TOOLS_THAT_EDIT = ["Edit", "NotebookEdit", "Write"]
 
@@ -35,6 +41,7 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
         # The usual ten retries are three minutes of silence.
         "CLAUDE_CODE_MAX_RETRIES": "4",
         "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+        "CLAUDE_CODE_EFFORT_LEVEL": EFFORT,
         "DISABLE_AUTOUPDATER": "1",
     }
     if model := launch.model or given.get("ANTHROPIC_MODEL") or preferences.get("model"):
@@ -43,8 +50,13 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
 
     # One folder for all runs: Claude takes a lock in it, so that only one of them spends the refresh token.
     tokens = StateFile(settings.home / "sign-in" / "claude", ".credentials.json")
-    sign_in = SignIn(own / tokens.path, tokens, ("claudeAiOauth",), ("claudeAiOauth", "refreshToken"))
-    if "CLAUDE_CODE_OAUTH_TOKEN" in env:
+    section = "claudeAiOauth"
+    sign_in = SignIn(own / tokens.path, tokens, (section,), (section, "refreshToken"), (section, "expiresAt"))
+    keys = pick(given, *_KEYS)
+    if launch.use_key:
+        env.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
+        env |= keys
+    elif "CLAUDE_CODE_OAUTH_TOKEN" in env:
         pass
     elif sign_in.exists():
         env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(tokens.root)
@@ -54,12 +66,21 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
         env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = moved
     else:
         tokens.remove()
-        env |= pick(given, *_KEYS)
+        env |= keys
+        if not keys:
+            launch = replace(launch, unsupported=_unsupported_sign_in(given, preferences) or launch.unsupported)
 
     options = {
-        "settingSources": [],
+        "settingSources": ["project"],
+        # Settings, skills and subagents come from this folder. Instructions and rules come from the checkout.
+        "projectConfigRoot": str(launch.guidance),
         "strictMcpConfig": True,
-        "settings": {"disableAllHooks": True},
+        "settings": {
+            "disableAllHooks": True,
+            "pluginConfigs": {"agents-md@builtin": {"options": {"instructionFiles": "claude-md-and-agents-md"}}},
+        },
+        # A skill's `allowed-tools` would otherwise skip the question that keeps a reviewer from writing.
+        "managedSettings": {"allowManagedPermissionRulesOnly": True},
         # Otherwise `@path` in a prompt pastes in that file, wherever it is.
         "verbatimPrompts": True,
         "disallowedTools": _TOOLS_THAT_NEED_A_PERSON + (_TOOLS_THAT_EDIT if launch.read_only else []),
@@ -68,7 +89,16 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
         launch,
         env={name: str(value) for name, value in env.items()},
         model_at_launch=True,
+        loads=("AGENTS.md", "CLAUDE.md"),
+        spare_key=not keys.keys() <= env.keys(),
         # The mode that never asks is refused to root.
         mode="default" if launch.read_only else "acceptEdits",
         session_meta={"claudeCode": {"options": options}},
     )
+
+
+def _unsupported_sign_in(given: dict[str, Any], preferences: dict[str, Any]) -> str:
+    ways = [cloud for name, cloud in _CLOUDS.items() if is_on(given.get(name))]
+    if preferences.get("apiKeyHelper"):
+        ways.append("an apiKeyHelper")
+    return unsupported("claude", ways[0], "ANTHROPIC_API_KEY") if ways else ""

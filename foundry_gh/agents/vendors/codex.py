@@ -8,13 +8,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from foundry_gh.agents.state import SignIn, StateFile, dig, json_object, user_text
-from foundry_gh.agents.vendors import Launch, pick
+from foundry_gh.agents.vendors import EFFORT, Launch, pick, unsupported
 from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 
 _CARRIED = ("model", "model_provider", "model_context_window", "openai_base_url", "chatgpt_base_url")
-_EFFORT = "high"
+# Codex loads none of these from a checkout that it does not trust, so it gets them as the user's own.
+_GUIDANCE = {"agents": ".codex/agents", "skills/codex": ".codex/skills", "skills/shared": ".agents/skills"}
 
 
 def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
@@ -35,27 +36,34 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
     tokens = StateFile(state_dir, "codex/auth.json")
     sign_in = SignIn(own / "auth.json", tokens, ("auth_mode", "tokens", "last_refresh"), ("tokens", "refresh_token"))
     needs_openai = not provider or provider.get("requires_openai_auth")
-    if needs_openai and sign_in.exists():
-        launch = replace(launch, sign_in=sign_in)
+    keys = pick(json_object(user_text(sign_in.own)) | dict(settings.environ), "OPENAI_API_KEY", "CODEX_API_KEY")
+    if "bedrock" in config.get("model_provider", ""):
+        launch = replace(launch, unsupported=unsupported("codex", "Amazon Bedrock", "OPENAI_API_KEY"))
+    if needs_openai and sign_in.exists() and not launch.use_key:
+        launch = replace(launch, sign_in=sign_in, spare_key=bool(keys))
     else:
         tokens.remove()
         # Codex would otherwise save the key in auth.json.
         config["cli_auth_credentials_store"] = "ephemeral"
-        given = json_object(user_text(sign_in.own)) | dict(settings.environ)
-        if needs_openai and (keys := pick(given, "OPENAI_API_KEY", "CODEX_API_KEY")):
+        if needs_openai and keys:
             env |= keys | {"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})}
 
     lines = (f"{key} = {_toml(value)}\n" for key, value in config.items())
     StateFile(state_dir, "codex/config.toml").write("".join(lines))
+    for own_folder, repos_folder in _GUIDANCE.items():
+        StateFile(state_dir, f"codex/{own_folder}").link_to(launch.guidance / repos_folder)
     env["CODEX_CONFIG"] = json.dumps(
         {
             **({"model": launch.model} if launch.model else {}),
-            "model_reasoning_effort": _EFFORT,
+            "model_reasoning_effort": EFFORT,
+            # A skill can name MCP servers for Codex to install.
+            "features": {"skill_mcp_dependency_install": False},
+            # Trusted, Codex would start the branch's MCP servers. Untrusted, it skips AGENTS.md, so the prompt has it.
             "project_doc_max_bytes": 0,
             "projects": {str(path): {"trust_level": "untrusted"} for path in (cwd, cwd.resolve())},
         }
     )
-    return replace(launch, env=env, model_at_launch=True, effort=_EFFORT, mode=mode)
+    return replace(launch, env=env, model_at_launch=True, effort=EFFORT, mode=mode)
 
 
 def _toml(value: Any) -> str:

@@ -1,6 +1,7 @@
 """Gemini CLI, with --acp."""
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from foundry_gh.agents.state import SignIn, StateFile, user_text
-from foundry_gh.agents.vendors import Launch, pick
+from foundry_gh.agents.vendors import Launch, is_on, pick, unsupported
 from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Outcome
@@ -24,6 +25,8 @@ _VARIABLES = (
 )
 _TOKENS = ("access_token", "refresh_token", "id_token", "expiry_date", "scope", "token_type")
 _SUBSCRIPTION = "oauth-personal"
+_VERTEX = "vertex-ai"
+_INSTRUCTIONS = ("GEMINI.md", "AGENTS.md", "CLAUDE.md")
 
 
 def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
@@ -35,36 +38,52 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
 
     # Searched for, not parsed: the file may hold comments.
     chosen = re.search(r'^(?:(?!//).)*"selectedType"\s*:\s*"([\w-]+)"', user_text(own / "settings.json"), re.MULTILINE)
-    method = chosen[1] if chosen else _SUBSCRIPTION
+    usual = _VERTEX if is_on(given.get("GOOGLE_GENAI_USE_VERTEXAI")) else _SUBSCRIPTION
+    method = chosen[1] if chosen else usual
     tokens = StateFile(state_dir, "gemini/.gemini/oauth_creds.json")
-    sign_in = SignIn(own / "oauth_creds.json", tokens, _TOKENS, ("refresh_token",))
-    if method == _SUBSCRIPTION and sign_in.exists():
+    sign_in = SignIn(own / "oauth_creds.json", tokens, _TOKENS, ("refresh_token",), ("expiry_date",))
+    if method == _SUBSCRIPTION and sign_in.exists() and not launch.use_key:
         # When its token is refused, Gemini waits for a login code instead of answering.
         launch = replace(launch, sign_in=sign_in, silent_start=Outcome.SIGNED_OUT)
+        launch = replace(launch, spare_key=bool(given.get("GEMINI_API_KEY")))
     else:
         tokens.remove()
         env |= pick(given, *_KEYS)
         method = "gemini-api-key" if method == _SUBSCRIPTION else method
+    if method == _VERTEX and not pick(env, "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"):
+        launch = replace(launch, unsupported=unsupported("gemini", "Vertex AI through gcloud", "GOOGLE_API_KEY"))
 
     config = {
         "security": {"auth": {"selectedType": method}, "folderTrust": {"enabled": True}},
+        "context": {"fileName": _INSTRUCTIONS},
         "advanced": {"ignoreLocalEnv": True},
         "hooksConfig": {"enabled": False},
         "general": {"enableAutoUpdate": False, "maxAttempts": 3},
         "privacy": {"usageStatisticsEnabled": False},
     }
     StateFile(state_dir, "gemini/.gemini/settings.json").write(json.dumps(config))
+    for folder in (".gemini/agents", ".gemini/skills", ".agents/skills"):
+        # As the user's own, these need neither trust nor a person to acknowledge each subagent.
+        StateFile(state_dir, f"gemini/{folder}").link_to(launch.guidance / folder)
     argv = launch.argv + (("-m", launch.model) if launch.model else ())
+    return _with_trust(replace(launch, argv=argv, env=env, model_at_launch=True), settings, cwd / ".gemini")
+
+
+def _with_trust(launch: Launch, settings: Settings, folder: Path) -> Launch:
+    """Have Gemini trust the checkout, unless it would then obey the settings in `folder`.
+
+    Without trust it reads no instructions and starts no MCP server.
+    """
+    trusting = replace(launch, argv=(*launch.argv, "--skip-trust"), loads=_INSTRUCTIONS)
+    obeyed = [name for name in ("settings.json", ".env") if os.path.lexists(folder / name)]
+    if not obeyed:
+        return trusting
+    # Seatbelt cannot make a folder look empty, and a link may lead to one that has to stay in view.
+    if settings.sandbox and sys.platform == "linux" and not folder.is_symlink():
+        return replace(trusting, hidden=(folder,))
     if launch.mcp_servers:
-        # No MCP server starts in an untrusted folder, and in a trusted one Gemini may obey what is in .gemini.
-        argv += ("--skip-trust",)
-        folder = cwd / ".gemini"
-        # Seatbelt cannot make a folder look empty, and a link may lead to one that has to stay in view.
-        if settings.sandbox and sys.platform == "linux" and not folder.is_symlink():
-            launch = replace(launch, hidden=(folder,))
-        elif obeyed := [name for name in ("settings.json", ".env") if (folder / name).exists()]:
-            raise FoundryError(
-                f"Gemini cannot use MCP servers without also obeying this repo's .gemini/{obeyed[0]}. "
-                f"Choose another agent, or remove the MCP_ lines from {settings.local_file}."
-            )
-    return replace(launch, argv=argv, env=env, model_at_launch=True)
+        raise FoundryError(
+            f"Gemini cannot use MCP servers without also obeying this repo's .gemini/{obeyed[0]}. "
+            f"Choose another agent, or remove the MCP_ lines from {settings.local_file}."
+        )
+    return launch
