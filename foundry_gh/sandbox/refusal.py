@@ -34,10 +34,9 @@ def advice(fault: str, bwrap: Path, root: Path = Path("/")) -> str:
 def apparmor_command(bwrap: Path) -> str:
     """Build the command that lets this one program make user namespaces, now and after a restart."""
     real = bwrap.resolve()  # AppArmor knows a program by the path that its links lead to.
-    name = re.sub(r"[^A-Za-z0-9]+", ".", str(real)).strip(".")
     pattern = re.sub(r'([][*?{}^"\\])', r"\\\1", str(real))
-    profile = f'abi <abi/4.0>, profile {name} "{pattern}" flags=(unconfined) {{ userns, }}'
-    file = f"/etc/apparmor.d/{name}"
+    profile = f'abi <abi/4.0>, profile foundry-bwrap "{pattern}" flags=(unconfined) {{ userns, }}'
+    file = "/etc/apparmor.d/foundry-bwrap"
     return f"echo {shlex.quote(profile)} | sudo tee {file} && sudo apparmor_parser -r {file}"
 
 

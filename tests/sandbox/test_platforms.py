@@ -91,7 +91,7 @@ def test_on_macos_a_process_is_still_itself_after_the_clock_is_set(monkeypatch):
 @pytest.mark.parametrize(
     ("fault", "files", "said", "unsaid"),
     [
-        (DENIED, RESTRICTED, "sudo apparmor_parser -r /etc/apparmor.d/opt.tools.bwrap", "docker"),
+        (DENIED, RESTRICTED, "sudo apparmor_parser -r /etc/apparmor.d/foundry-bwrap", "docker"),
         ("bwrap: No permissions to create new namespace", {".dockerenv": ""}, "seccomp=unconfined", "sudo"),
         ("bwrap: Can't mount proc on /proc: Operation not permitted", {"run/.containerenv": ""}, "systempaths", "sudo"),
         (DENIED, RESTRICTED | {".dockerenv": ""}, "Its host restricts them too", "AppArmor denies"),

@@ -7,11 +7,16 @@ from foundry_gh.agents.catalog import find_program
 from foundry_gh.cli.common import say
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.install.doctor import DoctorResult
 
 _TOKEN = re.compile(r"sk-ant-oat[\w-]{80,}", re.ASCII)
 
 
-def offer_token(dialogue: Dialogue) -> bool:
+def is_needed(result: DoctorResult) -> bool:
+    return (result.subject, result.result) == ("claude", "failed") and "not signed in" in result.detail
+
+
+def offer(dialogue: Dialogue) -> bool:
     """Offer to run `claude setup-token`, and return whether a token was saved. It needs a person at a browser."""
     adapter = find_program(dialogue.settings, "claude")
     if dialogue.yes or not adapter:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from foundry_gh import install
 from foundry_gh.cli.common import say, say_doctor_results
+from foundry_gh.cli.setup import claude_token
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.cli.setup.run_mode import RunMode
 from foundry_gh.cli.setup.stack import starter_files
@@ -180,7 +181,10 @@ class Wizard:
         if packages:
             _npm_install(packages)
             dialogue.reload()
-        self.unfinished += doctor.failed(say_doctor_results(doctor.check_agents(dialogue.engine)))
+        results = say_doctor_results(doctor.check_agents(dialogue.engine))
+        if any(map(claude_token.is_needed, results)) and claude_token.offer(dialogue):
+            results = say_doctor_results(doctor.check_agents(dialogue.engine))
+        self.unfinished += doctor.failed(results)
 
     def _telegram(self) -> None:
         dialogue, answers = self.dialogue, self.answers
