@@ -1,6 +1,7 @@
-"""The repo's commit hooks, and the throw-away git dir that they, setup commands and the agent see."""
+"""The repo's commit hooks, and the throw-away git dir that they, the repo's commands and reviewers see."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -43,14 +44,21 @@ class ScratchGitDir:
     def show(self, branch: str | None, parents: Sequence[str], index: Path) -> None:
         """Make git in the worktree see `index` as staged on top of the parents, whatever was done to it before."""
         refs = self._clone.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/remotes", "refs/tags")
+        refs = unquote(refs)
+        remote = re.findall(r"^(\w+) refs/remotes/origin/(.+)", refs, re.MULTILINE)
+        heads = {name: commit for commit, name in remote} | ({branch: parents[0]} if branch else {})
         delete(self.path / "refs")
         (self.path / "refs").mkdir()
-        put(self.path / "packed-refs", unquote(refs) + (f"{parents[0]} refs/heads/{branch}\n" if branch else ""))
+        put(self.path / "packed-refs", refs + "".join(f"{tip} refs/heads/{name}\n" for name, tip in heads.items()))
         put(self.path / "HEAD", f"ref: refs/heads/{branch}\n" if branch else f"{parents[0]}\n")
         put(self.path / "index", index)
         delete(self.path / "MERGE_HEAD")
         if parents[1:]:
             put(self.path / "MERGE_HEAD", "".join(f"{parent}\n" for parent in parents[1:]))
+        self.attach()
+
+    def attach(self) -> None:
+        """Make this the git dir that git finds in the worktree."""
         link = f"gitdir: {self.path}\n"
         if read_plain(self._worktree, ".git", 4096) != os.fsencode(link):
             put(self._worktree / ".git", link)

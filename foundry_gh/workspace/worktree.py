@@ -4,7 +4,7 @@ Foundry's index and its record of the run lie in the clone, out of the agent's r
 throw-away git dir, so nothing that the agent does with git counts: only the files do.
 
 A sandbox must expose the worktree (writable) and `clone.path` (read-only). Setup commands and hooks also need the
-folder from `scratch_git()` writable; it lies inside the clone.
+folder from `scratch_git()` writable, and the agent the one from `agents_git()`. Both lie inside the clone.
 """
 
 import hashlib
@@ -14,6 +14,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,7 @@ from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.policy import Policy
 from foundry_gh.workspace import contents
+from foundry_gh.workspace.agent_git import AgentGitDir
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.files import delete, files_to_copy, is_direct, put, read_plain
@@ -58,6 +60,7 @@ class Worktree:
         self._git_dir = clone.path / "trees" / digest[:16]
         self._index = self._git_dir / "index"
         self._scratch = ScratchGitDir(clone, self._git_dir / "scratch", self.path)
+        self._agents = AgentGitDir(clone, self._git_dir / "agent", self.path)
 
     def prepare(self, branch: str | None, start: str, *, carry: str = "", merge: str = "") -> list[str]:
         """Make the worktree hold `start`, plus what `carry` changed, plus a merge of `merge`. Return the conflicts.
@@ -90,6 +93,9 @@ class Worktree:
         if self.clone.checkout:
             for name in record.copied:
                 put(self._inside(name), self.clone.checkout / name)
+        if branch:
+            self._agents.renew(sparse, branch, parents, self._index)
+            self._agents.show_conflicts(conflicts, start, parents[-1] if parents[1:] else carry)
         self._scratch.create(sparse)
         self._scratch.show(branch, parents, self._index)
         self._save(replace(record, ready=True, inode=self.path.stat().st_ino))
@@ -119,6 +125,31 @@ class Worktree:
         Git finds it through the worktree's `.git`. GIT_DIR would break any installer that clones a dependency.
         """
         return self._scratch.path, self.clone.author.identity
+
+    @contextmanager
+    def agents_git(self) -> Iterator[Path]:
+        """Lead the worktree's `.git` to the agent's own git dir for one turn, and yield that folder."""
+        self._agents.attach()
+        try:
+            yield self._agents.path
+        finally:
+            if self._has_files():
+                self._scratch.attach()
+
+    def left_out(self) -> str:
+        """Tell the agent what its use of git took out of the files, and how to bring it back. Return "" if nothing."""
+        record = self._prepared()
+        if record.parents[1:] and self._merge_is_undone(record):
+            return f"The merge was undone. Run `git merge {record.parents[-1]}`, and settle its conflicts."
+        return self._agents.work_set_aside(record.branch or "")
+
+    def _merge_is_undone(self, record: _Record) -> bool:
+        """Tell whether all that merged cleanly is gone. The commit would then revert it in the base."""
+        changed = partial(self.clone.git.entries, "diff-tree", "-r", "--name-only", record.parents[0])
+        with self._temporary_index(record) as (git, _):
+            merged = set(changed(git.line("write-tree"))).difference(record.conflicts)
+        with self._staged(record) as (tree, _):
+            return bool(merged) and merged.isdisjoint(changed(tree))
 
     def run_hooks(self, message: str, run: CommandRunner) -> HookResult:
         """Run the commit hooks through `run(argv, extra_env)`, which must execute in the worktree, in the sandbox."""
