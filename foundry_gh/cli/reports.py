@@ -74,7 +74,8 @@ def diagnose(
         return
     say(f"{found.task.id} is {found.task.state}: {found.task.reason}\n")
     gates = [
-        (f"{letter} {gate.name}", "yes" if gate.passed else "no", gate.detail) for letter, gate in found.gates.items()
+        (f"{letter} {gate.name}", "-" if gate.skipped else "yes" if gate.passed else "no", gate.detail)
+        for letter, gate in found.gates.items()
     ]
     print_table(("GATE", "PASSED", "DETAIL"), gates)
     say("")

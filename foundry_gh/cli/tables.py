@@ -41,7 +41,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def _status_row(task: "TaskView", now: float) -> tuple[str, ...]:
     backend = f"{task.agent}@{task.host}" if task.host else task.agent
     pr = f"#{task.pr}" if task.pr else "-"
-    return task.id, task.state, backend, task.gates, pr, age(now - task.created_at)
+    return task.id, task.state, backend, task.reviewers.letters(task.gates), pr, age(now - task.created_at)
 
 
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:

@@ -6,6 +6,7 @@ from foundry_gh.core.ci import Ci, triage
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.feedback import Feedback, gather
 from foundry_gh.core.gates import NO_GATES, REVIEW_GATES, Gate, Gates
+from foundry_gh.core.panel import Panel
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.reviews import Reviewer, judge
 from foundry_gh.core.verdict import APPROVE
@@ -19,6 +20,15 @@ class Case(Facts):
     @cached_property
     def reviewers(self) -> list[Reviewer]:
         return [judge(self, name) for name in REVIEWERS if name in self.policy.reviewers]
+
+    @cached_property
+    def panel(self) -> Panel:
+        reviewers = self.reviewers if self.snapshot.pr and not self.head_is_old else []
+        return Panel(
+            off=tuple(name for name in REVIEWERS if name not in self.policy.reviewers),
+            silent=tuple(reviewer.name for reviewer in reviewers if reviewer.advisory and reviewer.given_up),
+            stand_ins={reviewer.name: reviewer.stand_in for reviewer in reviewers if reviewer.stand_in},
+        )
 
     @cached_property
     def feedback(self) -> Feedback:

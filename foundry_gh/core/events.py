@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from foundry_gh.core.digest import digest
+from foundry_gh.core.panel import Panel
 from foundry_gh.core.risk import Risk
 from foundry_gh.core.run import Outcome
 
@@ -115,6 +116,7 @@ class StateChanged(Payload, frozen=True):
     head: str = ""
     cause: str = ""
     """Set when a person is told: a digest of why, so that they hear of each cause once."""
+    reviewers: Panel = Panel()
 
     @property
     def kind(self) -> str:

@@ -29,6 +29,8 @@ class Reviewer(Struct, frozen=True):
     rerun: Rerun | None = None
     given_up: str = ""
     """Why no verdict is expected any more."""
+    stand_in: str = ""
+    """The agent that gave the verdict, if it is not the reviewer itself."""
 
     @property
     def advisory(self) -> bool:
@@ -70,7 +72,8 @@ def judge(facts: Facts, name: str) -> Reviewer:
     runs = _local_runs(facts, name)
     for run in reversed(runs):
         if run.verdict:
-            return _reported(name, run.verdict, {})
+            agent = run.request.agent_model.agent
+            return replace(_reported(name, run.verdict, {}), stand_in="" if agent == name else agent)
 
     if name == ADVISORY_REVIEWER and (facts.waited > facts.settings.advisory_timeout or facts.only_merged_the_base):
         return Reviewer(name, given_up=f"{name}, which only advises, gave no verdict in time.")

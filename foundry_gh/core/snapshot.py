@@ -132,6 +132,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     base: str
     base_head: str
     draft: bool = False
+    labels: tuple[str, ...] = ()
     from_fork: bool = False
     conflicting: bool | None = None
     """None while GitHub is still working it out."""

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from foundry_gh.core.dependencies import NORMAL
 from foundry_gh.core.gates import NO_GATES, Gates
+from foundry_gh.core.panel import Panel
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.stored import STORED_NAMES
@@ -94,6 +95,7 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     state: State = State.QUEUED
     reason: str = "Waiting to start."
     gates: Gates = NO_GATES
+    reviewers: Panel = Panel()
     waits_for_person: bool = False
     ended_at: float | None = None
     budget_from: int = 0

@@ -20,10 +20,17 @@ def _fitted(text: str) -> str:
     return clip(text, limits.GITHUB_BODY_CHARACTERS)
 
 
+def _sign(task: Task, gate: Gate) -> str:
+    if task.reviewers.skips(gate):
+        return "\N{HEAVY MINUS SIGN}"
+    return "✅" if gate in task.gates else "⬜"
+
+
 def status(task: Task, agent: str) -> str:
-    gates = " · ".join(f"{'✅' if gate in task.gates else '⬜'} {gate.label}" for gate in Gate)
+    gates = " · ".join(f"{_sign(task, gate)} {task.reviewers.label(gate)}" for gate in Gate)
     pr = f" · PR #{task.pr}" if task.pr else ""
-    return f"**Foundry: {task.state}** · `{task.gates}` · {agent}{pr}\n\n{escape_for_github(task.reason)}\n\n{gates}"
+    letters = task.reviewers.letters(task.gates)
+    return f"**Foundry: {task.state}** · `{letters}` · {agent}{pr}\n\n{escape_for_github(task.reason)}\n\n{gates}"
 
 
 def says_ended(status_comment: str) -> bool:

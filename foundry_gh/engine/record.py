@@ -13,7 +13,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.plan_review import review_when_whole
 
 WORTH_A_NOTICE = (State.READY, State.ATTENTION, State.MERGED)
-IN_THE_STATUS_COMMENT = {"state", "reason", "gates"}
+IN_THE_STATUS_COMMENT = {"state", "reason", "gates", "reviewers"}
 
 
 def record(engine: Engine, case: Case, decision: Decision) -> None:
@@ -55,6 +55,9 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
         "waits_for_person": decision.waits_for_person,
         "repo": case.repo.name,
     }
+    # A task that keeps the gates that it had also keeps who gave them.
+    if decision.state.open and not case.policy_error and decision.gates == case.gates:
+        fields["reviewers"] = case.panel
     if pr:
         fields |= {"head": pr.head, "base": pr.base}
     if issue:
@@ -72,5 +75,5 @@ def _log_state(engine: Engine, task: Task, *, quiet: bool) -> None:
     cause = digest(task.state, reason, task.head, task.budget_from, task.nudges)
     told_before = engine.registry.has_event(task.id, StateChanged(cause=cause))
     is_news = task.state in WORTH_A_NOTICE and not quiet and not told_before
-    change = StateChanged(task.state, str(task.gates), task.head, cause if is_news else "")
+    change = StateChanged(task.state, str(task.gates), task.head, cause if is_news else "", task.reviewers)
     engine.log(task.id, change, task.reason, notice=is_news)

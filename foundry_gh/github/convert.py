@@ -100,6 +100,7 @@ def pull_request(
         base=node["baseRefName"],
         base_head=base["oid"],
         draft=node["isDraft"],
+        labels=tuple(label["name"] for label in node["labels"]["nodes"]),
         from_fork=node["isCrossRepository"],
         conflicting={"CONFLICTING": True, "MERGEABLE": False}.get(node["mergeable"]),
         merge_state=node["mergeStateStatus"],

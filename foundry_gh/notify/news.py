@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from foundry_gh.core.events import Event, RunStarted, StateChanged
-from foundry_gh.core.gates import NO_GATES, REVIEW_GATES, Gate, Gates
+from foundry_gh.core.gates import REVIEW_GATES, Gate
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
@@ -27,17 +27,17 @@ _HEADINGS = {
 
 
 def news_in(engine: Engine, events: list[Event]) -> Iterator[Event]:
-    gates: dict[str, Gates] = {}
+    states: dict[str, StateChanged] = {}
     for event in events:
         if event.kind in list(State):
-            gates[event.task] = Gates.parse(event.payload(StateChanged).gates)
+            states[event.task] = event.payload(StateChanged)
         if event.notice or event.kind == "respawned":
             yield event
-        elif event.kind == RunStarted.KIND and (news := _news_of_run(engine, event, gates.get(event.task, NO_GATES))):
+        elif event.kind == RunStarted.KIND and (news := _news_of_run(engine, event, states.get(event.task))):
             yield news
 
 
-def _news_of_run(engine: Engine, event: Event, gates: Gates) -> Event | None:
+def _news_of_run(engine: Engine, event: Event, state: StateChanged | None) -> Event | None:
     """The news of a retry or a fix. A fix starts when a review round is complete, and holds all that it found."""
     runs = [run for run in engine.registry.runs(event.task) if run.id <= event.payload(RunStarted).run]
     request = runs[-1].request
@@ -49,13 +49,19 @@ def _news_of_run(engine: Engine, event: Event, gates: Gates) -> Event | None:
         return replace(event, kind="respawned", text=text) if request.attempt > before.request.attempt else None
     if request.purpose is not Purpose.FIX or not (request.findings or request.failures):
         return None
-    names = {"CI": Gate.CI, **REVIEW_GATES}
-    passed = listed(name for name, gate in names.items() if gate in gates)
+    passed = listed(_passed(state)) if state else ""
     lines = [f"Passed: {passed}."] if passed else []
     if request.failures:
         lines.append(f"CI failed: {one_line(listed(check.name for check in request.failures))}.")
     lines += _truncated([f"{finding.source}: {one_line(finding.point.text)}" for finding in request.findings])
     return replace(event, kind="round", text=engine.redact("\n".join([*lines, f"{request.agent_model} is fixing it."])))
+
+
+def _passed(state: StateChanged) -> Iterator[str]:
+    panel = state.reviewers
+    for name, gate in {"CI": Gate.CI, **REVIEW_GATES}.items():
+        if gate in state.gates and not panel.skips(gate):
+            yield panel.label(gate) if name in panel.stand_ins else name
 
 
 def _truncated(lines: list[str]) -> list[str]:
@@ -70,7 +76,7 @@ def heading(event: Event) -> str:
 
 def body(event: Event, task: Task | None) -> str:
     change = event.payload(StateChanged) if event.kind in list(State) else StateChanged()
-    commit = f"Commit {change.head[:7]}, gates {change.gates}" if change.head else ""
+    commit = f"Commit {change.head[:7]}, gates {change.reviewers.describe(change.gates)}" if change.head else ""
     return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
 
 

@@ -146,7 +146,8 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
             if not decision.may_merge:
                 undecided = decision.state is State.READY and not case.pr.in_queue
                 why = "GitHub is still working out whether it can merge." if undecided else decision.reason
-                raise Refused(f"{task.id} cannot be merged now ({decision.gates}). {why}")
+                gates = case.task.reviewers.letters(decision.gates)
+                raise Refused(f"{task.id} cannot be merged now ({gates}). {why}")
             mark_stale(engine, case)
             github_actions.merge(engine, case, Merge(case.pr.head), by)
     runs.wake_those_waiting(engine, task.id)

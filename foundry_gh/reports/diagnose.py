@@ -21,6 +21,8 @@ class GateDetail(Struct, frozen=True):
     name: str
     passed: bool
     detail: str
+    skipped: bool
+    """Nobody reviewed for it: its reviewer is switched off, or only advises and was late."""
 
 
 class Diagnosis(Struct, frozen=True):
@@ -38,12 +40,19 @@ def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis
     decision, details = decide(case), zip(Gate, _gate_details(case), strict=True)
     return Diagnosis(
         task=view(engine, task.id),
-        gates={gate.value: GateDetail(gate.label, gate in task.gates, detail) for gate, detail in details},
+        gates={gate.value: _gate(task, gate, detail) for gate, detail in details},
         budgets=_budgets(case),
         last_error=how_it_ended(failed_runs[-1]) if failed_runs else None,
         held_diff=held_diff(engine, case) if with_diff and decision.approvable_commit else None,
         next_command=decision.command,
     )
+
+
+def _gate(task: Task, gate: Gate, detail: str) -> GateDetail:
+    panel = task.reviewers
+    if not panel.skips(gate) and panel.label(gate) != gate.label:
+        detail = f"{panel.label(gate)}: {detail}" if detail else f"{panel.label(gate)}."
+    return GateDetail(gate.label, gate in task.gates, detail, panel.skips(gate))
 
 
 def _gate_details(case: Case) -> list[str]:

@@ -14,7 +14,8 @@ def of_task(engine: Engine, task_id: str) -> str:
     cost = f"{task.tokens:,} tokens" + ("" if task.usd is None else f", ${task.usd:.2f}")
     lines = [
         f"{task.id}: {task.title}",
-        f"{task.state}, gates {task.gates}" + (f", commit {task.head[:7]}" if task.head else ""),
+        f"{task.state}, gates {task.reviewers.describe(task.gates)}"
+        + (f", commit {task.head[:7]}" if task.head else ""),
         f"{task.agent}, {counted(task.fix_cycles, 'fix cycle')}, {cost}",
         task.pr_url,
         task.reason,
@@ -22,12 +23,17 @@ def of_task(engine: Engine, task_id: str) -> str:
     return "\n".join(filter(None, lines))
 
 
+def _in_brief(task: Task) -> str:
+    gates = task.reviewers.describe(task.gates)
+    return f"{task.id} {task.state} {gates} {task.head[:7]}\n{one_line(task.reason, 120)}"
+
+
 def of_open_tasks(engine: Engine) -> tuple[str, list[Task]]:
     """The summary, and the tasks that it lists, most urgent first."""
     tasks = [task for task in engine.registry.tasks() if task.state.open]
     tasks.sort(key=lambda task: BY_URGENCY.index(task.state))
     listed, left_out = tasks[:MOST_LISTED], tasks[MOST_LISTED:]
-    lines = [f"{task.id} {task.state} {task.gates} {task.head[:7]}\n{one_line(task.reason, 120)}" for task in listed]
+    lines = [_in_brief(task) for task in listed]
     if left_out:
         lines.append(f"And {len(left_out)} more, which `foundry status` lists.")
     text = "\n\n".join(filter(None, [engine.halted(), *lines]))

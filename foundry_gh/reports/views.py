@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from foundry_gh.core.history import History, total_usd
+from foundry_gh.core.panel import Panel
 from foundry_gh.core.run import Run
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import transcript
@@ -30,6 +31,7 @@ class TaskView(Struct, frozen=True, kw_only=True):
     state: State
     reason: str
     gates: str
+    reviewers: Panel
     attempts: int
     fix_cycles: int
     tokens: int
@@ -95,6 +97,7 @@ def _view(task: Task, runs: Sequence[Run]) -> TaskView:
         state=task.state,
         reason=task.reason,
         gates=str(task.gates),
+        reviewers=task.reviewers,
         attempts=history.attempt,
         fix_cycles=history.fix_cycles,
         tokens=tokens(runs),

@@ -3,12 +3,12 @@
 import re
 import time
 from collections.abc import Iterator
-from functools import cache
 
 from markupsafe import Markup
 
 from foundry_gh.core.diff import parse_hunks
 from foundry_gh.core.gates import Gate
+from foundry_gh.core.panel import Panel
 from foundry_gh.core.task import State
 
 UNKNOWN = "\N{EN DASH}"
@@ -31,11 +31,11 @@ def usd(amount: float | None) -> str:
     return UNKNOWN if amount is None else f"${amount:,.2f}"
 
 
-@cache
-def lamps(gates: str) -> Markup:
+def lamps(gates: str, panel: Panel) -> Markup:
     """Every gate's letter, lit if it is passed."""
-    passed = ", ".join(gate.label for gate in Gate if gate in gates) or "none"
-    letters = "".join(f"<b>{letter}</b>" if letter in gates else f"<i>{letter}</i>" for letter in Gate)
+    passed = ", ".join(panel.label(gate) for gate in Gate if gate in gates and not panel.skips(gate)) or "none"
+    shown = zip(Gate, panel.letters(gates), strict=True)
+    letters = "".join(f"<b>{it}</b>" if it.isalpha() else f"<i>{it.replace('.', gate)}</i>" for gate, it in shown)
     label = f"Gates passed: {passed}"
     return Markup(f'<span class="gates" role="img" aria-label="{label}" title="{label}">{letters}</span>')
 

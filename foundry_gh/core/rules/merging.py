@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from foundry_gh.core.automerge import doubts
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, Decision, Merge, MergeBase, Note, ResolveThreads, suggest
+from foundry_gh.core.digest import digest
 from foundry_gh.core.events import (
     Approved,
     AwaitsGitHub,
@@ -17,6 +18,7 @@ from foundry_gh.core.events import (
 )
 from foundry_gh.core.feedback import objectors
 from foundry_gh.core.gates import ALL_GATES
+from foundry_gh.core.holds import holds
 from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.risk import Risk
 from foundry_gh.core.rules.fixing import quoted
@@ -96,6 +98,9 @@ def wait_for_people(case: Case) -> Decision | None:
         return _waiting_for_a_person(case, f"changes:{','.join(logins)}", reason)
     if pr.draft:
         return _waiting_for_a_person(case, "draft", "The PR is a draft. Mark it ready for review.")
+    if held := holds(case):
+        reason = f"It is on hold, by {', and '.join(held)}. Lift that to have it merged."
+        return _waiting_for_a_person(case, f"hold:{digest(held)}", reason)
     if pr.review_required:
         reason = f"All that is missing is a person's approval, which the repo requires: {pr.url}"
         return _waiting_for_a_person(case, "approval", reason)
@@ -167,10 +172,12 @@ def be_ready(case: Case) -> Decision:
 
 
 def _why_ready(case: Case, assessment: RiskAssessed, may_auto_merge: bool) -> str:
-    remarks = [f"Every gate passed on {case.pr.head[:7]}; risk is {assessment.risk}: {assessment.why}."]
+    head, panel = case.pr.head[:7], case.panel
+    standing = f"{head} is ready" if panel.off or panel.stand_ins else f"Every gate passed on {head}"
+    remarks = [f"{standing}; risk is {assessment.risk}: {assessment.why}."]
     if case.settings.auto_merge_low_risk and not may_auto_merge:
         remarks.append("Auto-merge leaves it to you.")
-    remarks += doubts(case)
+    remarks += doubts(case) + panel.off_sentences
     remarks += [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up]
     if case.feedback.minor:
         remarks.append(f"Left as it is: {quoted(case.feedback.minor)}.")

@@ -162,6 +162,7 @@ class DemoGraph:
         return (
             self.comment(item)
             | own
+            | {"labels": connection([{"name": label} for label in item.labels])}
             | {"repository": partial(self.repo, item.repo), "comments": connection(item.comments, self.comment)}
         )
 
@@ -170,7 +171,6 @@ class DemoGraph:
             "__typename": "Issue",
             "stateReason": None if issue.state == "OPEN" else "COMPLETED",
             "blockedBy": connection([]),
-            "labels": connection([{"name": label} for label in issue.labels]),
             "timelineItems": connection([each for each in issue.history if each.kind != "edited"], self.event),
             "userContentEdits": connection([each for each in issue.history if each.kind == "edited"], self.event),
             "closedByPullRequestsReferences": lambda **page: connection(issue.pulls, self.pull)(**page),

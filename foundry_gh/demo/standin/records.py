@@ -62,6 +62,7 @@ class DemoItem(DemoRecord):
     author: str
     state: str = "OPEN"
     comments: list[DemoComment] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list, kw_only=True)
 
     def touch(self) -> None:
         self.updated_at = self.repo.github.now()
@@ -78,7 +79,6 @@ class DemoItem(DemoRecord):
 
 @dataclass(eq=False)
 class DemoIssue(DemoItem):
-    labels: list[str] = field(default_factory=list)
     history: list[IssueEvent] = field(default_factory=list)
 
     @property

@@ -1,0 +1,52 @@
+"""Who really reviewed a commit. A review gate can be passed without its own reviewer, and that is always shown."""
+
+from msgspec import Struct
+
+from foundry_gh.core.gates import REVIEW_GATES, Gate
+
+_NAMES = {gate: name for name, gate in REVIEW_GATES.items()}
+
+
+class Panel(Struct, frozen=True):
+    """How the reviewers differ from all three giving their own verdicts."""
+
+    off: tuple[str, ...] = ()
+    """The reviewers that the repo has switched off."""
+    silent: tuple[str, ...] = ()
+    """Those that only advise, and were no longer waited for."""
+    stand_ins: dict[str, str] = {}
+    """By reviewer, the agent that gave the review in its place."""
+
+    def skips(self, gate: Gate) -> bool:
+        return _NAMES.get(gate) in (*self.off, *self.silent)
+
+    def label(self, gate: Gate) -> str:
+        name = _NAMES.get(gate, "")
+        if name in self.stand_ins:
+            return f"{self.stand_ins[name].capitalize()} in place of {gate.label}"
+        if self.skips(gate):
+            return f"{gate.label} ({'switched off' if name in self.off else 'no review'})"
+        return gate.label
+
+    def letters(self, gates: object) -> str:
+        """The gates for a person to read: a dash where nobody reviewed, and lower case where a stand-in did."""
+        shown = []
+        for gate, letter in zip(Gate, str(gates), strict=True):
+            if self.skips(gate):
+                shown.append("-")
+            else:
+                shown.append(letter.lower() if _NAMES.get(gate) in self.stand_ins else letter)
+        return "".join(shown)
+
+    def describe(self, gates: object) -> str:
+        """The letters, and what each unusual one means."""
+        unusual = [self.label(gate) for gate in Gate if self.label(gate) != gate.label]
+        return self.letters(gates) + (f" [{'; '.join(unusual)}]" if unusual else "")
+
+    @property
+    def stand_in_sentences(self) -> list[str]:
+        return [f"{by.capitalize()} reviewed in place of {name.capitalize()}." for name, by in self.stand_ins.items()]
+
+    @property
+    def off_sentences(self) -> list[str]:
+        return [f"{name.capitalize()}'s review is switched off." for name in self.off]

@@ -1,0 +1,63 @@
+import pytest
+
+from foundry_gh.core.decide import decide
+from foundry_gh.core.holds import holds
+from tests.rules.builder import NOW, STRANGER, comment, ready_case, review, thread, verdicts
+
+HOLDING = """do-not-merge,DO NOT MERGE,do_not_merge,DoNotMerge,don't merge,dont-merge,do-not-merge/hold,DNM,hold,on hold
+On-Hold,onhold,s: on hold,blocked,S-blocked,status/blocked,🚧 WIP,work-in-progress,no-merge,merge block
+not ready,draft"""
+HARMLESS = "bug,threshold,unblocked,not blocked,release-blocker,wipe,placeholder,automerge,area: draft invoices"
+
+
+@pytest.mark.parametrize("label", HOLDING.replace("\n", ",").split(","))
+def test_a_label_on_the_pr_or_its_issue_holds(label):
+    case = ready_case(pr={"labels": [label]}, issue={"labels": ["foundry", label]})
+    assert holds(case) == [f'the label "{label}" on the PR', f'the label "{label}" on issue #1']
+
+
+def test_other_labels_hold_nothing():
+    assert not holds(ready_case(pr={"labels": HARMLESS.split(",")}))
+
+
+@pytest.mark.parametrize(
+    ("title", "held"),
+    [
+        *((title, True) for title in ("WIP", "wip tax", "[WIP] Tax", "Tax (wip)", "Tax WIP", "DNM: Tax", "Draft: Tax")),
+        *((title, True) for title in ("[Draft] Tax", "DO NOT MERGE tax", "Don't merge - tax", "Tax, do not merge yet")),
+        *((title, False) for title in ("Draft invoices", "Do not merge empty cells", "Wipe it", "Hold the lock")),
+        *((title, False) for title in ("fix(draft): save it", "Show WIP limits")),
+    ],
+)
+def test_a_title_holds_only_if_it_is_marked(title, held):
+    assert bool(holds(ready_case(pr={"title": title}))) is held
+
+
+@pytest.mark.parametrize(
+    ("said", "held"),
+    [
+        (["/hold"], True),
+        (["Looks fine.\r\n/HOLD until Monday\r\n"], True),
+        (["/hold", "/hold cancel"], False),
+        (["/hold", "/unhold"], False),
+        (["/hold", "/remove-hold"], False),
+        (["/unhold", "/hold"], True),
+        (["> /hold", "Say /hold", "/holder"], False),
+    ],
+)
+def test_a_maintainers_last_hold_command_counts(said, held):
+    comments = [comment(body, created_at=NOW + n) for n, body in enumerate(said)]
+    assert bool(holds(ready_case(pr={"comments": comments[::-1]}))) is held
+
+
+def test_a_hold_counts_wherever_it_is_said_and_a_stranger_neither_holds_nor_lifts():
+    assert holds(ready_case(reviews=[*verdicts(), review("APPROVED", "/hold")]))
+    assert holds(ready_case(pr={"threads": [thread(comment("/hold"), resolved=True)]}))
+    assert holds(ready_case(issue={"comments": [comment("/hold"), comment("/unhold", STRANGER)]}))
+    assert not holds(ready_case(pr={"comments": [comment("/hold", STRANGER)]}))
+
+
+def test_a_held_pr_waits_for_a_person_and_says_why():
+    decision = decide(ready_case(auto_merge=True, pr={"labels": ["hold"]}))
+    assert decision.reason == 'It is on hold, by the label "hold" on the PR. Lift that to have it merged.'
+    assert (decision.action, decision.may_merge, decision.waits_for_person) == (None, False, True)
