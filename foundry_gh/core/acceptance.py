@@ -1,7 +1,8 @@
-"""The part of a PR's description that shows each acceptance check with its result."""
+"""The part of a PR's description that shows each acceptance check with its result, and any unpushed source."""
 
 import re
 
+from foundry_gh.core import unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.events import HeadSeen
 from foundry_gh.core.text import clip, escape_for_github, one_line
@@ -12,6 +13,12 @@ _MOST_ITEMS = 60
 
 
 def section(case: Case) -> str:
+    source = case.history.unpushed_source
+    text = "\n\n".join(filter(None, [_checks(case), unpushed.section(source) if source else ""]))
+    return f"{_BEGIN}\n{escape_for_github(text)}\n{_END}" if text else ""
+
+
+def _checks(case: Case) -> str:
     """A run's work is pushed only once its mechanical checks pass, so for those the result is the commit."""
     task = case.task
     results = [run.result for run in case.history.writers if run.result and run.result.commit]
@@ -31,7 +38,7 @@ def section(case: Case) -> str:
     if last.test_edits:
         edits = "\n".join(f"    {line}" for line in clip(last.test_edits, 8000).splitlines())
         text += f"\n\n**Tests that were written first were edited afterwards.** Check that none is weakened:\n\n{edits}"
-    return f"{_BEGIN}\n### Acceptance\n\n{escape_for_github(text)}\n{_END}" if text else ""
+    return f"### Acceptance\n\n{text}" if text else ""
 
 
 def _is_newer_than_the_spec(case: Case) -> bool:

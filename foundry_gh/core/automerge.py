@@ -1,5 +1,6 @@
 """Why a PR that has passed every gate is still left for a person to merge."""
 
+from foundry_gh.core import unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import CiState
 from foundry_gh.core.events import Approved
@@ -18,4 +19,6 @@ def doubts(case: Case) -> list[str]:
         sentences.append(f"It was judged against another base than {case.pr.base}.")
     if unmet := unmet_requests(case):
         sentences.append(f"The agent changed nothing for {quoted(unmet)}.")
+    if source := case.history.unpushed_source:
+        sentences.append(unpushed.remark(source))
     return sentences

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from foundry_gh.core.run import Purpose, Run, Stage
+from foundry_gh.core.run import Purpose, Run, Stage, UnpushedSource
 from foundry_gh.core.settings import AgentModel, Settings
 
 
@@ -42,6 +42,12 @@ class History:
     def agent_model(self) -> AgentModel | None:
         """Who last worked on the task, which after a cooldown or an escalation is not who it was routed to."""
         return self.budgeted_writers[-1].request.agent_model if self.budgeted_writers else None
+
+    @property
+    def unpushed_source(self) -> UnpushedSource | None:
+        """What the latest run left out. One that failed may not have looked, so it clears nothing."""
+        results = (run.result for run in reversed(self.writers) if run.result)
+        return next((each.unpushed_source for each in results if each.completed or each.unpushed_source), None)
 
     @property
     def escalation_level(self) -> int:

@@ -129,6 +129,16 @@ class LockedTests(Struct, frozen=True):
     command: str
 
 
+class UnpushedSource(Struct, frozen=True):
+    """Source that the agent wrote and that git ignores, or that lies inside a submodule."""
+
+    commit: str
+    """A commit of those files alone."""
+    paths: tuple[str, ...]
+    """The first few."""
+    count: int
+
+
 class RunResult(Struct, frozen=True):
     outcome: Outcome
     error: str = ""
@@ -149,6 +159,7 @@ class RunResult(Struct, frozen=True):
     tests: LockedTests | None = None
     test_edits: str = ""
     """How the locked tests differ in `commit`, as a diff."""
+    unpushed_source: UnpushedSource | None = None
 
     @property
     def completed(self) -> bool:
@@ -257,6 +268,7 @@ class Brief(Struct, frozen=True):
     acceptance: Acceptance = Acceptance()
     tests: LockedTests | None = None
     test_edits: str = ""
+    unpushed_source: UnpushedSource | None = None
     since: str = ""
     """For the review of a whole plan, the commit that it began from."""
 

@@ -10,6 +10,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
+from foundry_gh.core import unpushed
 from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
@@ -76,6 +77,9 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         else:
             text = f"The {run.request.purpose} run of {run.request.agent_model} ended as {result.outcome}."
         engine.log(run.task, RunEnded(run_id, result.outcome), text)
+        if source := result.unpushed_source:
+            clone = engine.offline_clone(engine.known_repo(engine.registry.task(run.task).repo_id).repo)
+            engine.log(run.task, "note", f"{unpushed.remark(source)} It is kept as {source.commit} in {clone.path}.")
         cooldowns.learn_from(engine, run, result)
 
 

@@ -152,6 +152,7 @@ def _brief(engine: Engine, case: Case) -> Brief:
         acceptance=replace(task.acceptance, criteria=() if task.read_only else tuple(task.acceptance.prose(task.spec))),
         tests=case.history.locked_tests,
         test_edits=committed[-1].test_edits if committed else "",
+        unpushed_source=case.history.unpushed_source,
         since=goal.first_commit(engine, task),
     )
 

@@ -13,6 +13,7 @@ from foundry_gh.core.run import Outcome, Run, RunResult
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
 from foundry_gh.execute.context import agent_log, checkout_dir, run_tag, scratch_dir
+from foundry_gh.workspace import unpushed
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.files import delete, put
 from foundry_gh.workspace.worktree import Worktree
@@ -46,10 +47,11 @@ def with_edits(result: RunResult, settings: Settings, run_id: int, tree: Worktre
     try:
         if commit := tree.snapshot():
             tree.clone.keep(f"runs/{run_id}", commit)
+        result = replace(result, commit=commit)
+        return replace(result, unpushed_source=unpushed.keep(tree, commit or tree.start()))
     except (FoundryError, OSError) as error:
         problem = f"The edits could not be committed, and are in {tree.path}: {error}"
         return replace(result, error=f"{result.error} {problem}")
-    return replace(result, commit=commit)
 
 
 def clean_up(settings: Settings, run_id: int, clone: Clone | None) -> None:

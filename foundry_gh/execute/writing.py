@@ -12,7 +12,9 @@ from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import RunAborted, RunContext
 from foundry_gh.execute.report import Report, pull_request_template, read_report, subject, with_template
 from foundry_gh.execute.salvage import mark_beginning
+from foundry_gh.execute.warnings import Warnings
 from foundry_gh.prompts import render
+from foundry_gh.workspace import unpushed
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.worktree import SCREENSHOTS, Worktree
 
@@ -27,9 +29,12 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     branch, base, default = context.fetch()
     start = branch or base
     tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.request.merge_base else "")
+    if spec.brief.unpushed_source:
+        unpushed.restore(tree, spec.brief.unpushed_source, stale=spec.remote)
     context.note(f"The worktree is ready, at {start[:7]}.")
     checks = Checks(context, tree, start)
-    setup_failure = checks.set_up()
+    with unpushed.running_tools(tree):
+        setup_failure = checks.set_up()
     if setup_failure and not (branch or spec.carry):
         # The reason that a person sees is one short line, and the cause is usually at the end of the output.
         advice = f"Mend `setup` in .foundry.yml, which fails on {spec.base} itself."
@@ -41,7 +46,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     agent = RunAgent(context, default, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
 
-    def prompt(check_failure: str, guide: str) -> str:
+    def prompt(check_failure: str, guide: str, warning: str = "") -> str:
         # Limits and outages say nothing about the work, and a night of them would crowd out the rounds that do.
         rounds = [past for past in spec.history if not past.result.outcome.blameless]
         last = rounds[-1].result if rounds else None
@@ -56,22 +61,29 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
             conflicts=sorted({*tree.unresolved(), *tree.unmarked()}),
             setup_failure=setup_failure,
             check_failure=check_failure,
+            warning=warning,
             screenshots=SCREENSHOTS,
         )
 
     beginning = mark_beginning(context.settings, spec.id, start, on_remote=branch is not None)
+    warnings = Warnings(tree, spec.brief.unpushed_source)
     report = Report()
     failure = ""
     for _ in range(1 + _REPAIRS):
         report = read_report(agent.turn(partial(prompt, failure)), spec, report)
         tree.make_readable()
+        for warning in warnings.new():
+            context.note(warning)
+            report = read_report(agent.turn(partial(prompt, "", warning=warning)), spec, report)
+            tree.make_readable()
         title = subject(report.title, spec, context.secrets)
         test_command = report.test_command or " && ".join(spec.policy.verify)
-        if spec.request.stage:
-            failure = checks.see_tests_fail(test_command)
-            message = title
-        else:
-            failure, message = checks.run(title)
+        with unpushed.running_tools(tree):
+            if spec.request.stage:
+                failure = checks.see_tests_fail(test_command)
+                message = title
+            else:
+                failure, message = checks.run(title)
         if not failure:
             break
         context.note(failure)
@@ -92,6 +104,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         decisions=report.decisions,
         tests=acceptance.lock(clone, commit, test_command) if spec.request.stage else None,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
+        unpushed_source=unpushed.keep(tree, commit or start),
         screenshots=keep_screenshots(clone, spec, tree.take_screenshots()),
     )
 

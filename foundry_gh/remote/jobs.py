@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError, Refused
-from foundry_gh.core.run import Outcome, Purpose, Run, RunResult
+from foundry_gh.core.run import Outcome, Purpose, Run, RunResult, UnpushedSource
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.work import spec_for
@@ -16,7 +16,7 @@ from foundry_gh.execute import acceptance
 from foundry_gh.execute.run import masked
 from foundry_gh.execute.writing import keep_screenshots
 from foundry_gh.remote.wire import Job, ProgressReport
-from foundry_gh.workspace import bundles
+from foundry_gh.workspace import bundles, unpushed
 from foundry_gh.workspace.clone import Clone
 
 _SHA = re.compile(r"[0-9a-f]{40}")
@@ -36,6 +36,8 @@ def make_job(engine: Engine, run: Run) -> Job:
     tips = clone.fetch(spec.branch, spec.base)
     needed = [spec.carry] if writes or run.request.purpose is Purpose.ASK else []
     needed += [spec.brief.tests.commit] if writes and spec.brief.tests else []
+    if writes and (source := spec.brief.unpushed_source) and clone.has(source.commit):
+        needed.append(source.commit)
     identity = clone.author.identity
     session_hosts = (earlier.host for earlier in case.runs if spec.session and earlier.session == spec.session)
     return Job(
@@ -87,8 +89,20 @@ def accept_work(engine: Engine, job: Job, report: ProgressReport, *, last: bool)
         verdict=None,
         tests=tests,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit) if done else "",
+        unpushed_source=_accept_unpushed_source(clone, spec.task_id, report, reported.unpushed_source),
         screenshots=keep_screenshots(clone, spec, images),
     )
+
+
+def _accept_unpushed_source(
+    clone: Clone, task_id: str, report: ProgressReport, source: UnpushedSource | None
+) -> UnpushedSource | None:
+    if not source:
+        return None
+    if not (_SHA.fullmatch(source.commit) and report.bundle):
+        raise Refused("It names unpushed source, and sent none.")
+    bundles.unpack(clone, report.bundle)
+    return replace(source, commit=unpushed.keep_tree(clone, task_id, clone.tree_of(source.commit)))
 
 
 def _recreate_commit(

@@ -165,10 +165,11 @@ class WorkerRun:
         engine = self._engine
         bundle = None
         images: dict[str, bytes] = {}
-        if work.commit:
+        if commits := list(filter(None, [work.commit, work.unpushed_source.commit if work.unpushed_source else ""])):
             secrets = (engine.token, *secret_values(engine.settings))
+            known = clone.parents(work.commit) if work.commit else [work.start]
             try:
-                bundle = bundles.pack(clone, [work.commit], clone.parents(work.commit), secrets)
+                bundle = bundles.pack(clone, commits, known, secrets)
             except FoundryError as error:
                 work = RunResult(Outcome.CHECKS_FAILED, engine.redact(str(error)))
         if screenshots := work.screenshots:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from foundry_gh.atomic import replacing
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.workspace.clone import Clone
-from foundry_gh.workspace.diffs import NO_DIFF_DRIVERS
+from foundry_gh.workspace.diffs import EMPTY_TREE, NO_DIFF_DRIVERS
 
 
 class Bundle(Struct, frozen=True):
@@ -27,7 +27,8 @@ def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: It
     if not commits:
         return Bundle()
     options = ("-p", "--text", *NO_DIFF_DRIVERS, "-U0")
-    changes = "".join(clone.git("diff-tree", *options, f"{commit}^", commit) for commit in commits)
+    befores = {commit: [*clone.parents(commit), EMPTY_TREE][0] for commit in commits}
+    changes = "".join(clone.git("diff-tree", *options, before, commit) for commit, before in befores.items())
     added = "\n".join(re.findall(r"^\+(.*)", changes, re.MULTILINE))
     paths = (_lfs_file(clone, name) for name in set(re.findall(r"^oid sha256:(\w{64})$", added, re.MULTILINE)))
     large = tuple(path.read_bytes() for path in paths if path.exists())

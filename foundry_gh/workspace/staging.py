@@ -1,7 +1,7 @@
 """Turning the files in a worktree into a tree, without believing or entering any `.git` that lies among them."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from foundry_gh.core.errors import FoundryError
@@ -37,6 +37,13 @@ def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
     new = [name for name in new if name not in leave_out and _is_readable(root / name)]
     git.update_index("--add", "--remove", "--replace", "--stdin", entries=new)
     return git.line("write-tree")
+
+
+def drop_newly_ignored(git: Git, parents: Iterable[str]) -> None:
+    """Take out of the index what an earlier run added, that was never pushed, and that is ignored by now."""
+    if ignored := set(git.entries("ls-files", "--cached", "--ignored", "--exclude-standard")):
+        pushed = (name for parent in parents for name in git.entries("ls-tree", "-r", "--name-only", parent))
+        git.update_index("--force-remove", "--stdin", entries=ignored.difference(pushed))
 
 
 def make_readable(git: Git, root: Path) -> None:

@@ -30,7 +30,7 @@ from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.files import delete, files_to_copy, is_direct, put, read_plain
 from foundry_gh.workspace.hooks import CommandRunner, HookResult, ScratchGitDir
 from foundry_gh.workspace.merging import MARKER
-from foundry_gh.workspace.staging import SCREENSHOTS, make_readable, stage
+from foundry_gh.workspace.staging import SCREENSHOTS, drop_newly_ignored, make_readable, stage
 
 __all__ = ["SCREENSHOTS", "HookResult", "Worktree"]
 
@@ -113,6 +113,23 @@ class Worktree:
     def unmarked(self) -> list[str]:
         """List conflicts in binary or deleted files, also an unfinished run's. Nothing shows if they are settled."""
         return self._prepared().unmarked
+
+    def new_files(self) -> set[str]:
+        """List the files that are new in this run and not ignored, without reading any."""
+        with self._temporary_index(self._prepared()) as (git, _):
+            return set(git.entries("ls-files", "--others", "--exclude-standard"))
+
+    def copied(self) -> list[str]:
+        record = self._record()
+        return record.copied if record else []
+
+    def submodules(self) -> Sequence["Worktree"]:
+        record = self._record()
+        return self._submodules(record) if record else []
+
+    def private_file(self, name: str) -> Path:
+        """Name a file that is out of the agent's reach and lasts as long as the worktree."""
+        return self._git_dir / name
 
     def make_readable(self) -> None:
         """Make every file readable. Call this once the agent has ended, so that none is left out of the commit."""
@@ -225,7 +242,7 @@ class Worktree:
             if parents and tree == self.clone.tree_of(parents[0]):
                 return
             commit = self.clone.author.commit(tree, parents, f"Edits found in {self.path.name}\n", sign=False)
-            self.clone.keep(f"kept/{re.sub(r'[^A-Za-z0-9_-]', '-', self.path.name)}-{tree[:12]}", commit)
+            self.clone.keep_found(self.path.name, tree, commit)
 
     def _check_out(self, tree: str, sparse: str, leftovers: Iterable[str]) -> None:
         if self.path.is_symlink() or not self.path.is_dir():
@@ -251,6 +268,7 @@ class Worktree:
     def _staged(self, record: _Record) -> Iterator[tuple[str, Path]]:
         """Yield the worktree's files as a tree and as an index."""
         with self._temporary_index(record) as (git, index):
+            drop_newly_ignored(git, record.parents)
             yield stage(git, self.path, set(record.copied)), index
 
     @contextmanager

@@ -79,7 +79,8 @@ def post_what_runs_said(case: Case) -> Decision | None:
 def show_acceptance(case: Case) -> Decision | None:
     section = acceptance.section(case)
     shown = AcceptanceShown(digest(section, case.pr.head))
-    if section in case.pr.body.replace("\r\n", "\n") or shown in case.events:
+    body = case.pr.body.replace("\r\n", "\n")
+    if acceptance.with_section(body, section) == body or shown in case.events:
         return None
     return Decision(State.REVIEWING, "Showing the acceptance checks on the PR.", ShowAcceptance(shown))
 

@@ -1,0 +1,39 @@
+"""What the agent hears of while it can still mend it: too many new files, and source that will not be pushed."""
+
+from collections.abc import Iterator
+
+from foundry_gh.core.risk import too_many_files
+from foundry_gh.core.run import UnpushedSource
+from foundry_gh.core.shown_diff import visible_name
+from foundry_gh.core.text import listed
+from foundry_gh.workspace import unpushed
+from foundry_gh.workspace.worktree import Worktree
+
+
+class Warnings:
+    """Make this after `setup` and before the agent's first turn."""
+
+    def __init__(self, tree: Worktree, earlier: UnpushedSource | None) -> None:
+        self._tree = tree
+        self._from_setup = tree.new_files()
+        self._told_of_files = False
+        self._told_of_source = set(earlier.paths if earlier else ())
+
+    def new(self) -> Iterator[str]:
+        """Yield each warning, and look for the next only once the agent has had its turn."""
+        # Counted before any file is read, which for so many is slow.
+        if not self._told_of_files and (crowd := too_many_files(sorted(self._tree.new_files() - self._from_setup))):
+            self._told_of_files = True
+            advice = "Add installed dependencies and build output to .gitignore, or delete them."
+            yield f"You added {crowd}. Such a commit is held for a person. {advice}"
+        names = {visible_name(name) for name in unpushed.find(self._tree, self._tree.snapshot() or self._tree.start())}
+        if names <= self._told_of_source:
+            return
+        self._told_of_source |= names
+        yield (
+            f"These files will not be pushed, because git ignores them or they are inside a submodule: "
+            f"{listed(sorted(names), 50)}.\n"
+            "If the change needs an ignored file, move it or mend .gitignore. `git add -f` does not count. "
+            "Do without edits to a submodule if you can, and undo them. Delete what is only scratch or build output. "
+            "Whatever remains is named to the reviewers, so say why in your summary."
+        )
