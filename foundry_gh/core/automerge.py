@@ -10,7 +10,7 @@ from foundry_gh.core.rules.fixing import quoted
 
 def doubts(case: Case) -> list[str]:
     """One sentence for each doubt. Any of them stops an auto-merge, and the ready reason shows them all."""
-    sentences = []
+    sentences = case.panel.stand_in_sentences
     if case.ci.state is not CiState.GREEN:
         sentences.append(case.ci.text)
     if case.waived:
