@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from foundry_gh.core.dependencies import Waits
+from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, BaseMerged, Event, EventLog, HeadSeen, Payload, Published, Pushed
 from foundry_gh.core.history import History
 from foundry_gh.core.policy import Policy
@@ -59,6 +60,8 @@ class Facts:
     now: float
     awake: float
     """Seconds that the machine has been awake. Deadlines use this, since laptops sleep."""
+    repo_fingerprint: str = ""
+    """Changes with the tip of the default branch, and so with `.foundry.yml`."""
 
     @cached_property
     def history(self) -> History:
@@ -76,6 +79,19 @@ class Facts:
     @property
     def steered(self) -> bool:
         return any(message.kind is MessageKind.STEER and message.run is None for message in self.messages)
+
+    @property
+    def base_version(self) -> str:
+        """Changes with `.foundry.yml`, and with the base as far as GitHub has been asked about it."""
+        return digest(self.repo_fingerprint, self.repo.policy_text, self.snapshot.pr and self.snapshot.pr.base_head)
+
+    @property
+    def despite_base(self) -> bool:
+        """Whether a person has sent the task on since a failing base stopped it."""
+        run = self.history.stopped_by_base
+        if not run:
+            return False
+        return self.steered or run.id <= self.task.budget_from or (run.ended_awake or 0) < self.task.nudged_awake
 
     @property
     def waiting_state(self) -> State:

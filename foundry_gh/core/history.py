@@ -75,6 +75,16 @@ class History:
             count += failed(run)
         return count
 
+    @property
+    def stopped_by_base(self) -> Run | None:
+        """The run that found the base failing, unless a later one got as far as an agent's own work."""
+        for run in reversed(self.writers):
+            if run.result and run.result.base_failure:
+                return run
+            if run.outcome and not run.outcome.blameless:
+                return None
+        return None
+
     def hours(self, awake: float) -> float:
         return sum(run.seconds(awake) for run in self.budgeted) / 3600
 

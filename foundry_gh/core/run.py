@@ -139,6 +139,15 @@ class UnpushedSource(Struct, frozen=True):
     count: int
 
 
+class BaseFailure(Struct, frozen=True):
+    """The repo's setup, a check or a hook fails on the base too, so no agent is to blame."""
+
+    version: str
+    """The spec's `base_version`."""
+    recheck: bool = False
+    """Whether only an agent's turn brought it to light. The next run then tries the base before it pays for one."""
+
+
 class RunResult(Struct, frozen=True):
     outcome: Outcome
     error: str = ""
@@ -159,6 +168,7 @@ class RunResult(Struct, frozen=True):
     tests: LockedTests | None = None
     test_edits: str = ""
     """How the locked tests differ in `commit`, as a diff."""
+    base_failure: BaseFailure | None = None
     unpushed_source: UnpushedSource | None = None
 
     @property
@@ -288,6 +298,12 @@ class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     timeout: float
     default_branch: str = ""
     """Where the agents' instructions and the PR template are read. Empty means the base."""
+    base_version: str = ""
+    """Changes when the base or `.foundry.yml` does."""
+    recheck_base: bool = False
+    """An earlier run stopped at a check that fails on the base, so no agent starts until the base passes."""
+    despite_base: bool = False
+    """A person has sent the task on, perhaps because mending the base is its very job."""
     signed_commits: bool = False
     brief: Brief = Brief()
     instructions: tuple[str, ...] = ()

@@ -134,12 +134,18 @@ def _backoff(facts: Facts, request: RunRequest) -> Decision | None:
     outcome = last.result.outcome
     if outcome.needs_cooldown or outcome is Outcome.STOPPED:
         return None
+    base_failure = last.result.base_failure
+    if base_failure and (base_failure.version != facts.base_version or facts.despite_base):
+        return None
     # A night of probing an agent in cooldown must not turn the next crash into an hour's wait.
     count = sum(run.outcome is outcome or failed(run) for run in setbacks)
     first_pause = BLOCKED_BACKOFF if outcome is Outcome.BLOCKED else facts.settings.retry_backoff
     pause = min(first_pause * 2 ** min(count - 1, 10), LONGEST_BACKOFF)
     if facts.awake >= last.ended_awake + pause:
         return None
+    if base_failure:
+        advice = "The task goes on once that is mended. If mending it is the task:"
+        return suggest(State.ATTENTION, f"{one_line(last.result.error, 600)} {advice}", facts.command("nudge"))
     if outcome is Outcome.BLOCKED or (outcome is Outcome.UNREACHABLE and count >= QUIET_NETWORK_TRIES):
         return suggest(State.ATTENTION, f"{one_line(last.result.error, 500)} Once mended:", facts.command("nudge"))
     return Decision(facts.waiting_state, f"{how_it_ended(last)} Trying again shortly.")

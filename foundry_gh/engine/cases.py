@@ -32,7 +32,8 @@ def _read_policy(text: str, agents: tuple[str, ...]) -> tuple[Policy, str]:
 def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) -> Case:
     registry, settings, now = engine.registry, engine.settings, engine.clock.now()
     task = registry.task(task_id)
-    repo, snapshot = engine.known_repo(task.repo_id).repo, snapshot or engine.snapshot(task_id)
+    known = engine.known_repo(task.repo_id)
+    repo, snapshot = known.repo, snapshot or engine.snapshot(task_id)
     policy, policy_error = policy_of(engine, repo)
     runs, waits = registry.runs(task_id), waits_of(engine, task, snapshot)
     # Sums over a whole plan or repo, made for each task that cannot start anyway, would slow a pass quadratically.
@@ -55,6 +56,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         events=registry.event_log(task_id),
         snapshot=snapshot,
         repo=repo,
+        repo_fingerprint=known.fingerprint,
         policy=policy,
         policy_error=policy_error,
         settings=settings,

@@ -1,7 +1,6 @@
 """Carrying out one claimed run: the registry on one side, `execute` on the other."""
 
 import os
-import re
 import time
 from collections.abc import Sequence
 
@@ -13,7 +12,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
-from foundry_gh.core.logs import failing_part
+from foundry_gh.core.logs import failing_part, without_numbers
 from foundry_gh.core.run import (
     Brief,
     EarlierRun,
@@ -112,6 +111,8 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
     reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
     told = [m for m in case.messages if m.kind is MessageKind.STEER or (m.kind is MessageKind.NOTE and m.run is None)]
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
+    stopped = case.history.stopped_by_base
+    base_failure = stopped.result.base_failure if stopped and stopped.result else None
     return RunSpec(
         id=run.id,
         task_id=task.id,
@@ -120,6 +121,9 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         branch=task.branch,
         base=task.base,
         default_branch=case.repo.default_branch,
+        base_version=case.base_version,
+        recheck_base=bool(base_failure and base_failure.recheck) and not case.despite_base,
+        despite_base=case.despite_base,
         policy=case.policy,
         title=task.title,
         spec=task.spec,
@@ -170,9 +174,8 @@ def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
 def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
     logs = {check.name: _log(engine, case.task.repo, check) for check in run.request.failures[:MOST_LOGS]}
     if logs:
-        # Timings, line numbers and hashes change from one run of the same failure to the next.
-        without_numbers = {name: re.sub(r"\w*\d\w*", "", log) for name, log in logs.items()}
-        engine.log(run.task, FailureLogsRead(run.id, digest(without_numbers)), "Read the failed checks' logs.")
+        lasting = {name: without_numbers(log) for name, log in logs.items()}
+        engine.log(run.task, FailureLogsRead(run.id, digest(lasting)), "Read the failed checks' logs.")
     return logs
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from foundry_gh.agents.launch import Launch
 from foundry_gh.agents.processes import TAG_VARIABLE, end_all, identify
 from foundry_gh.config import secret_values
-from foundry_gh.core.run import Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
+from foundry_gh.core.run import BaseFailure, Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
 from foundry_gh.execute.home import Downloads, furnish
@@ -22,16 +22,19 @@ from foundry_gh.sandbox.environment import environment
 from foundry_gh.sandbox.wrap import wrap
 from foundry_gh.workspace.clone import Clone
 
-_OUTPUT_BYTES = 12_000
+OUTPUT_BYTES = 12_000
 
 
 class RunAborted(Exception):
     """The run cannot go on."""
 
-    def __init__(self, outcome: Outcome, error: str, resets_at: float | None = None) -> None:
+    def __init__(
+        self, outcome: Outcome, error: str, resets_at: float | None = None, base_failure: BaseFailure | None = None
+    ) -> None:
         super().__init__(error)
         self.outcome = outcome
         self.resets_at = resets_at
+        self.base_failure = base_failure
 
 
 def run_tag(settings: Settings, run_id: int) -> str:
@@ -53,7 +56,10 @@ def checkout_dir(settings: Settings, run_id: int) -> Path:
 
 
 class RunContext:
-    def __init__(self, spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit) -> None:
+    def __init__(
+        self, spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit: Emit, *, apart: bool = False
+    ) -> None:
+        """A context that is `apart` shares no folder with the task, so nothing that its agent wrote runs there."""
         self.spec = spec
         self.settings = settings
         self.clone = clone
@@ -63,8 +69,8 @@ class RunContext:
         self.secrets = secret_values(settings)
         self._groups: list[Process] = []
         scratch = scratch_dir(settings, spec.id)
-        self.temp = scratch / "tmp"
-        if spec.request.purpose.writes:
+        self.temp = scratch / ("tmp2" if apart else "tmp")
+        if spec.request.purpose.writes and not apart:
             self.cwd = settings.worktree_dir(spec.task_id)
             self.state = settings.agent_state_dir(spec.task_id)
             self.home = settings.task_home(spec.task_id)
@@ -128,7 +134,7 @@ class RunContext:
         return wrapped, {**env, **(agent.env if agent else {}), TAG_VARIABLE: run_tag(self.settings, self.spec.id)}
 
     def command(
-        self, argv: Sequence[str], extra_env: Mapping[str, str], writable: Sequence[Path] = ()
+        self, argv: Sequence[str], extra_env: Mapping[str, str], writable: Sequence[Path] = (), most: int = OUTPUT_BYTES
     ) -> tuple[int, str]:
         """Run one of the repo's commands in the sandbox, and return its exit code and the end of its output."""
         wrapped, env = self.sandboxed(argv, writable=writable)
@@ -143,17 +149,17 @@ class RunContext:
         ) as process:
             try:
                 self.emit(identify(process.pid))
-                output = self._read_output_tail(process, f"running `{shlex.join(argv)}`")
+                output = self._read_output_tail(process, f"running `{shlex.join(argv)}`", most)
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
                 self.end_processes()
         return process.returncode, redact(printable(output.decode(errors="replace")), self.secrets).strip()
 
-    def _read_output_tail(self, process: "subprocess.Popen[bytes]", doing: str) -> bytes:
+    def _read_output_tail(self, process: "subprocess.Popen[bytes]", doing: str, most: int) -> bytearray:
         """Read output until the process exits. A server that it left behind may hold the pipe open for longer."""
         assert process.stdout
-        output = b""
+        output = bytearray()
         with selectors.DefaultSelector() as selector:
             selector.register(process.stdout, selectors.EVENT_READ)
             while True:
@@ -162,6 +168,7 @@ class RunContext:
                 if selector.select(0 if finished else 0.05):
                     if not (chunk := os.read(process.stdout.fileno(), 1 << 20)):
                         selector.unregister(process.stdout)
-                    output = (output + chunk)[-_OUTPUT_BYTES:]
+                    output += chunk
+                    del output[:-most]
                 if finished:
                     return output

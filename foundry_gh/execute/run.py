@@ -59,7 +59,7 @@ def _attempt(context: RunContext, tree: Worktree) -> RunResult:
             context.make_folders()
             return _JOBS[context.spec.request.purpose](context, tree)
     except RunAborted as end:
-        return RunResult(end.outcome, str(end), end.resets_at)
+        return RunResult(end.outcome, str(end), end.resets_at, base_failure=end.base_failure)
     except FoundryError as error:
         return RunResult(outcome_of(error), str(error))
     except Exception as error:

@@ -8,6 +8,7 @@ from foundry_gh.core.change import Commit
 from foundry_gh.core.run import Outcome, Purpose, RunResult, RunSpec, Screenshots
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.agent import RunAgent
+from foundry_gh.execute.base_check import BaseCheck
 from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import RunAborted, RunContext
 from foundry_gh.execute.report import Report, pull_request_template, read_report, subject, with_template
@@ -28,6 +29,8 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     clone.check_signing(spec.signed_commits)
     branch, base, default = context.fetch()
     start = branch or base
+    base_check = BaseCheck(context)
+    base_check.before_setup()
     tree.prepare(spec.branch, start, carry=spec.carry, merge=base if spec.request.merge_base else "")
     if spec.brief.unpushed_source:
         unpushed.restore(tree, spec.brief.unpushed_source, stale=spec.remote)
@@ -35,10 +38,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     checks = Checks(context, tree, start)
     with unpushed.running_tools(tree):
         setup_failure = checks.set_up()
-    if setup_failure and not (branch or spec.carry):
-        # The reason that a person sees is one short line, and the cause is usually at the end of the output.
-        advice = f"Mend `setup` in .foundry.yml, which fails on {spec.base} itself."
-        raise RunAborted(Outcome.BLOCKED, f"{advice} {setup_failure[-400:]}")
+    base_check.after_setup(setup_failure or checks.missing_program(), on_base=not (branch or spec.carry))
     # Any other commit, a plan's branch included, may hold what an agent wrote.
     if context.is_fresh and start == default and not spec.carry and not spec.request.merge_base and not setup_failure:
         context.downloads.share()
@@ -59,7 +59,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
             failed=last if last and not last.completed else None,
             commits=_new_outside_commits(context, base, start),
             conflicts=sorted({*tree.unresolved(), *tree.unmarked()}),
-            setup_failure=setup_failure,
+            setup_failure=setup_failure.for_agent if setup_failure else "",
             check_failure=check_failure,
             warning=warning,
             screenshots=SCREENSHOTS,
@@ -69,7 +69,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     warnings = Warnings(tree, spec.brief.unpushed_source)
     report = Report()
     failure = ""
-    for _ in range(1 + _REPAIRS):
+    for repairs in range(1 + _REPAIRS):
         report = read_report(agent.turn(partial(prompt, failure)), spec, report)
         tree.make_readable()
         for warning in warnings.new():
@@ -86,7 +86,9 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
                 failure, message = checks.run(title)
         if not failure:
             break
-        context.note(failure)
+        if not checks.failed or checks.failed.kind == "hook":  # A command's output is in the transcript already.
+            context.note(failure)
+        base_check.after_failed_check(checks.failed, last_try=repairs == _REPAIRS)
     else:
         raise RunAborted(Outcome.CHECKS_FAILED, failure)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from foundry_gh.core import limits
+from foundry_gh.core.text import listed
 from foundry_gh.workspace.checkout import hooks_folder
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.files import delete, put, read_plain
@@ -20,7 +21,9 @@ _FORMATTER_ROUNDS = 3
 
 
 class HookResult(NamedTuple):
-    passed: bool
+    name: str
+    """The hook that failed, or else all that ran."""
+    status: int
     output: str
     message: str
 
@@ -67,7 +70,7 @@ class ScratchGitDir:
         """Run the commit hooks. `restage` shows the worktree's files as staged, and returns their tree."""
         hooks = self._installed_hooks() | self._users_hooks()
         if not hooks:
-            return HookResult(True, "", message)
+            return HookResult("", 0, "", message)
         env = {**self._clone.author.identity, "GIT_INDEX_FILE": str(self.path / "index"), "GIT_EDITOR": ":"}
         message_file = self.path / "COMMIT_EDITMSG"
         put(message_file, message)
@@ -84,9 +87,9 @@ class ScratchGitDir:
                 if status == 0 or tree == before:
                     break
             if status:
-                return HookResult(False, f"The {name} hook failed with exit code {status}:\n{output}", message)
+                return HookResult(name, status, output, message)
         edited = read_plain(self.path, message_file.name, limits.SETTINGS_BYTES)
-        return HookResult(True, "", edited.decode(errors="replace") if edited else message)
+        return HookResult(listed(hooks), 0, "", edited.decode(errors="replace") if edited else message)
 
     def _installed_hooks(self) -> dict[str, Path]:
         folder = self.path / "hooks"

@@ -180,7 +180,7 @@ def test_failed_checks_are_mended_in_the_same_session_and_leave_nothing_in_the_c
 
 
 def test_checks_that_never_pass_end_the_run_with_its_edits_kept(shop):
-    result = shop.run(rule("building", write("new.py")), policy=Policy(verify=("seq 100000; exit 3",)))
+    result = shop.run(rule("building", write("new.py")), policy=Policy(verify=("seq 100000; test ! -e new.py",)))
 
     assert (result.outcome, shop.changed(result), len(shop.prompts())) == (Outcome.CHECKS_FAILED, ["new.py"], 4)
     assert result.error.endswith("100000") and len(result.error) < 20_000

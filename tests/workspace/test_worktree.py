@@ -224,7 +224,7 @@ def test_a_formatter_hook_is_restaged_and_a_message_hook_edits_the_message(proje
 def test_a_husky_hook_that_keeps_failing_gives_its_output(project, source):
     start = project.push({".husky/pre-commit": "echo lint failed; exit 1\n"})
     project.work(start, {"a": "1\n"})
-    assert project.tree().run_hooks("Work", None).passed
+    assert not project.tree().run_hooks("Work", None).status
 
     root = project.checkout if source == "checkout" else project.path
     project.write({".husky/_/pre-commit": '#!/bin/sh\nsh "$(dirname "$0")/../pre-commit"\n'}, root)
@@ -234,7 +234,7 @@ def test_a_husky_hook_that_keeps_failing_gives_its_output(project, source):
     project.clone.fetch("main")
     result = project.tree().run_hooks("Work", project.run)
 
-    assert not result.passed
+    assert result.status
     assert "lint failed" in result.output
 
 

@@ -90,7 +90,8 @@ def retry_a_failed_run(case: Case) -> Decision | None:
         next_request(case, run.request.key),
         findings=run.request.findings,
         failures=run.request.failures,
-        merge_base=run.request.merge_base,
+        # What mended the base is not yet on a branch that was pushed before.
+        merge_base=run.request.merge_base or bool(case.task.pr and history.stopped_by_base),
         stage=run.request.stage,
     )
     if failed(run) and run in history.budgeted_writers:
