@@ -4,20 +4,25 @@ name: Foundry Claude review
 on:
   pull_request:
     types: [opened, synchronize, reopened]
+  merge_group:
 
 permissions: {}
 
 concurrency:
-  group: foundry-claude-${{ github.event.pull_request.number }}
+  group: foundry-claude-${{ github.event.pull_request.number || github.ref }}
   cancel-in-progress: true
 
 jobs:
   review: # zizmor: ignore[secrets-outside-env] Private repos on the free plan have no environments.
     name: claude reviews
-    # Forks and Dependabot get no secrets.
+    # Forks and Dependabot get no secrets. Each review costs money, so other bots' pull requests are reviewed only
+    # if they are Foundry's, or if the repo's variable FOUNDRY_REVIEW_BOTS is `true`.
     if: >-
       github.event.pull_request.head.repo.full_name == github.repository
       && github.event.pull_request.user.login != 'dependabot[bot]'
+      && (github.event.pull_request.user.type != 'Bot'
+      || startsWith(github.head_ref, 'foundry/')
+      || vars.FOUNDRY_REVIEW_BOTS == 'true')
     runs-on: ubuntu-24.04
     timeout-minutes: 25
     permissions:
@@ -56,6 +61,8 @@ jobs:
           anthropic_api_key: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN == '' && secrets.ANTHROPIC_API_KEY || '' }}
           # Without this, the action fetches itself a token that can write.
           github_token: ${{ github.token }}
+          # A bot that has pushed to a branch of this repo has write access.
+          allowed_bots: ${{ github.actor }}
           claude_args: |
             --model opus
             --tools "Read,Grep,Glob"
@@ -80,7 +87,7 @@ jobs:
             {"verdict": "approve" | "changes", "summary": "...", "findings": [{"path": "...", "line": 1, "severity": "blocking" | "minor", "text": "..."}]}
 
             The current folder is a checkout of the commit to review. Before you judge, read all of each file in .foundry-review/:
-            task.md (the pull request's description), change.diff (the whole diff) and rules.md (the repo's instructions).
+            task.md (what was asked for), change.diff (the whole diff) and rules.md (the repo's instructions).
             In a re-review there is also earlier.md (your earlier reviews and the author's answers) and, where it could be
             worked out, since.diff (what has changed since). Agents' settings, instruction files and symbolic links were
             taken out of the checkout; the diff shows any change to them.
@@ -89,7 +96,8 @@ jobs:
     name: claude reports
     needs: review
     # Also after a failure: no verdict must show as an error, and a skipped job would count as a pass.
-    if: ${{ !cancelled() && needs.review.result != 'skipped' }}
+    # A merge queue waits for a required status on its own commit too.
+    if: ${{ !cancelled() && (needs.review.result != 'skipped' || github.event_name == 'merge_group') }}
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:

@@ -10,6 +10,11 @@ PLAN_TASKS = 5000
 YAML_NESTING = 20
 DIFF_BYTES = 50 * 1024 * 1024
 """A larger change is neither scanned nor reviewed."""
+CHANGED_FILES = 3000
+"""A commit of more files is pushed only once a person approves. GitHub lists no more of a PR's files than this."""
+SHOWN_DIFF_CHARACTERS = 100_000
+SHOWN_DIFF_FILES = 300
+"""Further files are listed without their lines."""
 FILE_BYTES = 10 * 1024 * 1024
 """A larger file is pushed only once a person approves."""
 CI_LOG_BYTES = 200 * 1024 * 1024

@@ -14,7 +14,7 @@ from .limits import GITHUB_BODY_CHARACTERS
 from .text import clip
 from .verdict import APPROVE, CHANGES, ERROR, Verdict, marker, read_reply, write_body, write_point
 
-from .pull import JobPullRequest, with_retries
+from .pull import JobPullRequest, job_event, request, with_retries
 
 _STATUS = {
     APPROVE: ("success", "Approved"),
@@ -24,15 +24,19 @@ _STATUS = {
 
 
 def main(reviewer: str, advisory: bool) -> None:
-    pull, env = JobPullRequest(), os.environ
+    env = os.environ
     run_url = f"{env['GITHUB_SERVER_URL']}/{env['GITHUB_REPOSITORY']}/actions/runs/{env['GITHUB_RUN_ID']}"
-    silence = Verdict(ERROR, f"There was no reply. Check the reviewer's secret, and the log at {run_url}")
-    verdict = _shorten_to_fit(read_reply(env["REPLY"]) if env["REPLY"].strip() else silence)
-    _post_once(pull, reviewer, verdict)
-
-    state, description = _STATUS[verdict.verdict]
+    if group := job_event().get("merge_group"):
+        # Where this status is required, a pull request joins the queue only once it has passed.
+        commit, state, description = group["head_sha"], "success", "Not reviewed again in the merge queue"
+    else:
+        pull = JobPullRequest()
+        silence = Verdict(ERROR, f"There was no reply. Check the reviewer's secret, and the log at {run_url}")
+        verdict = _shorten_to_fit(read_reply(env["REPLY"]) if env["REPLY"].strip() else silence)
+        _post_once(pull, reviewer, verdict)
+        commit, (state, description) = pull.head, _STATUS[verdict.verdict]
     status = {"context": f"foundry/{reviewer}", "description": description, "target_url": run_url}
-    with_retries(lambda: pull.request(f"statuses/{pull.head}", {**status, "state": "success" if advisory else state}))
+    with_retries(lambda: request(f"statuses/{commit}", {**status, "state": "success" if advisory else state}))
 
 
 def _shorten_to_fit(verdict: Verdict) -> Verdict:
@@ -56,7 +60,7 @@ def _post_once(pull: JobPullRequest, reviewer: str, verdict: Verdict) -> None:
         # An answer that was lost, or was a 502, may have posted it all the same.
         if not any(new["id"] not in known and new["commit_id"] == pull.head for new in pull.reviews_by(reviewer)):
             review = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": comments}
-            pull.request(f"pulls/{pull.number}/reviews", review)
+            request(f"pulls/{pull.number}/reviews", review)
 
     comments = _inline_comments(pull, verdict)
     try:

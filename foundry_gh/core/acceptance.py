@@ -46,7 +46,8 @@ def _is_newer_than_the_spec(case: Case) -> bool:
     return seen is not None and seen.at >= case.task.pinned_at
 
 
-def with_section(body: str, text: str) -> str:
+def with_section(body: str, text: str, name: str = "acceptance") -> str:
     """Put the section into a PR's description. Whatever people have written round it stays."""
-    replaced, count = re.subn(f"{_BEGIN}.*?{_END}", lambda _: text, body, count=1, flags=re.DOTALL)
+    pattern = f"{own_marker(name)}.*?{own_marker(f'{name}-end')}"
+    replaced, count = re.subn(pattern, lambda _: text, body, count=1, flags=re.DOTALL)
     return replaced if count or not text else f"{body}\n\n{text}"

@@ -48,6 +48,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     reviewing.show_acceptance,
     reviewing.flag_missing_screenshots,
     fixing.resolve_a_conflict,
+    merging.outwait_a_false_conflict,
     reviewing.rerun_before_believing,
     reviewing.wait_for_the_whole_round,
     fixing.obey_people,

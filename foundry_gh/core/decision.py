@@ -77,6 +77,11 @@ class Rerun(Action, frozen=True, tag="rerun"):
     failed_only: bool = True
 
 
+class CheckConflict(Action, frozen=True, tag="check conflict"):
+    head: str
+    base: str
+
+
 class MergeBase(Action, frozen=True, tag="merge base"):
     head: str
 

@@ -349,6 +349,15 @@ class AwaitsPerson(Payload, frozen=True):
     what: str
 
 
+class ConflictChecked(Payload, frozen=True):
+    """What git says of a conflict that GitHub reports between a head and a tip of its base."""
+
+    KEY = "conflict:{head}:{base}"
+    head: str
+    base: str
+    real: bool
+
+
 class AwaitsGitHub(Payload, frozen=True):
     """Its time starts the deadline of a wait that can begin days after the head was seen."""
 

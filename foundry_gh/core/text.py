@@ -40,6 +40,12 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     return _TOKEN.sub("***", text)
 
 
+def fenced(text: str) -> str:
+    """Put text in a code fence that is longer than any run of backticks inside, so the text cannot close it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
 def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 

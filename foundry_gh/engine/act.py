@@ -141,6 +141,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.TellOfPush: git_actions.tell_of_push,
         actions.Publish: git_actions.publish,
         actions.AssessRisk: git_actions.assess_risk,
+        actions.CheckConflict: git_actions.check_conflict,
         actions.MergeBase: git_actions.merge_base,
         actions.OpenPr: github_actions.open_pr,
         actions.FindPr: github_actions.find_pr,

@@ -202,6 +202,8 @@ class GitHub:
                 number, branch = self.number(), request["head"]
                 self.pulls[number] = Pull(number, branch, request["body"], self.git.tips[branch])
                 return {"node_id": str(number), "number": number, "html_url": f"pull/{number}"}
+            case ["pulls", number]:
+                self.pulls[number].body = request["body"]
             case ["pulls", number, "reviews"]:
                 review = shown.Review(self.said(OWNER, request["body"]), "COMMENTED", request["commit_id"])
                 self.pulls[number].reviews.append(review)

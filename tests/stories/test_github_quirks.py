@@ -3,7 +3,7 @@
 import pytest
 
 from foundry_gh.demo.standin.store import OWNER
-from tests.harness.agent import FIX, report, write
+from tests.harness.agent import BUILD, FIX, report, write
 from tests.harness.reviewers import all_report
 
 
@@ -108,3 +108,33 @@ def test_nothing_lands_in_the_owners_pending_review(foundry, repo, agent):
     said = "\n".join(comment.body for comment in pr.comments)
     assert f"Claude review of {pr.head[:7]}" in said and "Round it up." in said
     assert draft.body == "My notes so far."
+
+
+def test_a_conflict_that_lingers_after_it_is_resolved_costs_no_further_run(foundry, ci_repo, agent):
+    agent.on(BUILD, write("app.py", "TOTAL = 2\n"), report())
+    agent.on(FIX, write("app.py", "TOTAL = 5\n"), report())
+    pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+    ci_repo.commit({"app.py": "TOTAL = 3\n"})
+    pr.dirty_lingers = True
+    foundry("check")
+    ci_repo.commit({"news.md": "News."})
+    foundry("check")
+    assert len(agent.prompts(FIX)) == 1 and "git finds none" in foundry.status().reason
+
+    pr.dirty_lingers = False
+    all_report(pr)
+    foundry("check")
+    assert foundry.status().state == "ready"
+
+
+def test_a_code_owner_rule_is_named_and_waited_for_with_no_deadline(foundry, ci_repo, pr, clock):
+    ci_repo.rules.code_owner = "maria"
+    all_report(pr)
+    for _ in range(2):
+        foundry("check")
+        clock.advance(86_400)
+    assert foundry.status().state == "reviewing" and "a code owner's approval" in foundry.status().reason
+
+    pr.review(state="APPROVED")
+    foundry("check")
+    assert foundry.status().state == "ready"

@@ -18,7 +18,8 @@ INSTALLED = render_workflows(ci_workflow_names=[], reviewers=REVIEWERS, gate=Fal
 
 
 class Job:
-    def __init__(self, folder, pull, reviewer, name, reply=""):
+    def __init__(self, folder, pull, reviewer, name, reply="", queued=""):
+        """With `queued`, a merge queue's commit, the event is `merge_group`."""
         repo, github = pull.repo, pull.repo.github
         event = {
             "repository": {"default_branch": repo.default_branch},
@@ -31,6 +32,8 @@ class Job:
                 "base": {"ref": pull.base},
             },
         }
+        if queued:
+            event = {"repository": event["repository"], "merge_group": {"head_sha": queued}}
         temp = Path(tempfile.mkdtemp(dir=folder))
         self.workspace = temp / "workspace"
         (temp / "event.json").write_text(json.dumps(event))

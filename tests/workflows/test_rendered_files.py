@@ -83,3 +83,16 @@ def test_the_gate_wakes_foundry_and_shrugs_at_other_peoples_branches(tmp_path, e
     done = subprocess.run(["bash", "-e", "-c", step["run"]], env=env, capture_output=True, text=True)
 
     assert (done.stdout, done.returncode == 0) == (command, passes)
+
+
+@pytest.mark.parametrize(
+    ("file", "bots", "version"),
+    [("claude-code-review", "allowed_bots", None), ("codex-review", "allow-bot-users", "codex-version")],
+)
+def test_a_review_reports_to_a_merge_queue_accepts_a_bots_push_and_has_a_fixed_cli(file, bots, version):
+    workflow = yaml.safe_load(FILES[f".github/workflows/{file}.yml"])
+    inputs = workflow["jobs"]["review"]["steps"][-1]["with"]
+
+    assert "merge_group" in workflow[ON] and "'merge_group'" in workflow["jobs"]["post"]["if"]
+    assert inputs[bots] == "${{ github.actor }}"
+    assert not version or inputs[version].replace(".", "").isdigit()

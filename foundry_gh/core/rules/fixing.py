@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci import CiState
-from foundry_gh.core.decision import Decision, suggest
+from foundry_gh.core.decision import CheckConflict, Decision, suggest
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Approved, FailureLogsRead
+from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead
 from foundry_gh.core.feedback import ADVICE, same_point
 from foundry_gh.core.rules.writing import TRIES_PER_LEVEL, escalate, give_up, next_request
 from foundry_gh.core.run import Finding, Run, RunRequest
@@ -30,6 +30,13 @@ def resolve_a_conflict(case: Case) -> Decision | None:
     """No workflow starts on a conflicted PR, so there is nothing to wait for."""
     pr = case.pr
     if not pr.conflicting:
+        return None
+    # GitHub can go on reporting a conflict that has been resolved, and a run costs money.
+    checked = case.events.find(ConflictChecked, head=pr.head, base=pr.base_head)
+    if not checked:
+        reason = f"Checking the conflict with {pr.base}."
+        return Decision(State.REVIEWING, reason, CheckConflict(pr.head, pr.base_head))
+    if not checked.real:
         return None
     request = replace(next_request(case, f"conflict:{pr.head}:{pr.base_head}"), merge_base=True)
     return _start_a_fix(case, request, f"the conflict with {pr.base}", stuck=_already_tried(case, request))

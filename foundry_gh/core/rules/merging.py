@@ -40,6 +40,15 @@ def _waiting_for_github(case: Case, what: str, reason: str) -> Decision:
     return Decision(State.ATTENTION if overdue else State.REVIEWING, reason, notes=(note,), in_line=not overdue)
 
 
+def outwait_a_false_conflict(case: Case) -> Decision | None:
+    """Git has found no conflict. While GitHub says otherwise, it may start no workflow and allows no merge."""
+    pr = case.pr
+    if not pr.conflicting:
+        return None
+    reason = f"GitHub reports a conflict with {pr.base}, and git finds none. If that lasts, push a commit: {pr.url}"
+    return _waiting_for_github(case, f"false conflict:{pr.base_head}", reason)
+
+
 def follow_the_merge_queue(case: Case) -> Decision | None:
     pr = case.pr
     if not pr.in_queue:
@@ -102,7 +111,8 @@ def wait_for_people(case: Case) -> Decision | None:
         reason = f"It is on hold, by {', and '.join(held)}. Lift that to have it merged."
         return _waiting_for_a_person(case, f"hold:{digest(held)}", reason)
     if pr.review_required:
-        reason = f"All that is missing is a person's approval, which the repo requires: {pr.url}"
+        approval = listed(case.snapshot.rules.approvals) or "a person's approval"
+        reason = f"All that is missing is {approval}, which the repo requires: {pr.url}"
         return _waiting_for_a_person(case, "approval", reason)
     return None
 
@@ -133,6 +143,10 @@ def name_what_github_blocks_on(case: Case) -> Decision | None:
         return Decision(State.ATTENTION, f"No merge method is allowed by both the repo and the rules of {pr.base}.")
     if pr.merge_state != "BLOCKED":
         return None
+    if rules.approvals or rules.others:
+        asked = listed([*rules.approvals, *rules.others, *(["signed commits"] if rules.signed_commits else [])], 12)
+        reason = f"GitHub blocks the merge. The rules of {pr.base} ask for {asked}: {pr.url}"
+        return (_waiting_for_a_person if rules.approvals else _waiting_for_github)(case, "blocked", reason)
     cause = "its commits must be signed" if rules.signed_commits else "of a rule that Foundry cannot read"
     return _waiting_for_github(case, "blocked", f"GitHub blocks the merge because {cause}: {pr.url}")
 

@@ -2,13 +2,14 @@
 
 from foundry_gh.core import risk
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import AssessRisk, MergeBase, Publish, TellOfPush
+from foundry_gh.core.decision import AssessRisk, CheckConflict, MergeBase, Publish, TellOfPush
 from foundry_gh.core.errors import Refused, Unreachable
 from foundry_gh.core.events import (
     Approved,
     BaseMerged,
     BranchRewritten,
     Collided,
+    ConflictChecked,
     HeadSeen,
     Held,
     Published,
@@ -18,6 +19,7 @@ from foundry_gh.core.events import (
 )
 from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.text import listed
+from foundry_gh.engine.actions.github import show_spec
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.holds import read_hold
 from foundry_gh.workspace.clone import Clone, Moved
@@ -45,6 +47,7 @@ def publish(engine: Engine, case: Case, action: Publish) -> None:
         )
         engine.log(task.id, Held(action.run_id, tuple(dict.fromkeys(hold.paths))), text)
         return
+    show_spec(engine, case)
     try:
         clone.push(result.commit, task.branch, result.start if result.on_remote else None)
         pushed, over = result.commit, [result.start]
@@ -87,6 +90,17 @@ def _push_over(clone: Clone, commit: str, branch: str, tip: str) -> None:
 def _log_push(engine: Engine, case: Case, commit: str, over: list[str]) -> None:
     replaced = tuple(head for head in over if head != commit)
     engine.log(case.task.id, Pushed(commit, replaced), f"Pushed {commit[:7]} to {case.task.branch}.")
+
+
+def check_conflict(engine: Engine, case: Case, action: CheckConflict) -> None:
+    task, base, clone = case.task, case.pr.base, engine.clone_of(case.task)
+    tips = clone.fetch(task.branch, base)
+    if (tips.get(task.branch), tips.get(base)) != (action.head, action.base):
+        raise Unreachable(f"GitHub's view of {task.branch} lags behind git's. The next pass looks again.")
+    holds_the_base = clone.is_ancestor(action.base, action.head)
+    real = not holds_the_base and not clone.merge(action.head, action.base, "A trial merge", case.policy.commit)
+    text = f"Git finds {'a' if real else 'no'} conflict between {action.head[:7]} and {base}."
+    engine.log(task.id, ConflictChecked(action.head, action.base, real), text)
 
 
 def merge_base(engine: Engine, case: Case, action: MergeBase) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from foundry_gh.core import acceptance, wording
+from foundry_gh.core import acceptance, pinned_spec, wording
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
     AskForScreenshots,
@@ -60,11 +60,20 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     assert run.result
     title = wording.pr_title(task, run.result)
     extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
+    extras.insert(0, pinned_spec.section(case, engine.redact))
     body = wording.pr_body(task, run.request, run.result, extras)
     pr = writes.open_pull_request(
         engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body, marker=_pr_marker(case)
     )
     _keep_pr(engine, task.id, pr)
+
+
+def show_spec(engine: Engine, case: Case) -> None:
+    """Bring the PR's copy of the spec up to date. Call this before a push, which is when the workflows read it."""
+    pr = case.snapshot.pr
+    if pr and (section := pinned_spec.section(case, engine.redact)) not in pr.body.replace("\r\n", "\n"):
+        body = acceptance.with_section(pr.body, section, pinned_spec.NAME)
+        writes.edit_pull_request(engine.github, case.task.repo, pr.number, body)
 
 
 def find_pr(engine: Engine, case: Case, action: FindPr) -> None:

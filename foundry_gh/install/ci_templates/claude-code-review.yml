@@ -8,6 +8,8 @@
           anthropic_api_key: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN == '' && secrets.ANTHROPIC_API_KEY || '' }}
           # Without this, the action fetches itself a token that can write.
           github_token: ${{ github.token }}
+          # A bot that has pushed to a branch of this repo has write access.
+          allowed_bots: ${{ github.actor }}
           claude_args: |
             --model opus
             --tools "Read,Grep,Glob"

@@ -16,6 +16,7 @@ from foundry_gh.core.verdict import APPROVE, ERROR
 from .pull import JobPullRequest, author
 
 MATERIAL = ".foundry-review"
+_PINNED_SPEC = re.compile(r"<!-- foundry:spec -->(.*?)<!-- foundry:spec-end -->", re.DOTALL)
 _AGENT_FILES = re.compile(
     r"(?:AGENTS|CLAUDE|GEMINI)(?:\.\w+)?\.md|\.(?:agents|claude|codex|gemini|geminiignore|env|ignore|rgignore)"
     r"|\.(?:claude|mcp)\.json|\.npmrc|\.ripgreprc|bunfig\.toml|gemini-artifacts|" + re.escape(MATERIAL)
@@ -36,7 +37,7 @@ def main(reviewer: str) -> None:
         sys.exit(f"The diff cannot be read, or is larger than {DIFF_BYTES // 2**20} MB. Split the pull request.")
     rules = _git("show", f"refs/remotes/origin/{pull.event['repository']['default_branch']}:AGENTS.md")
     material = {
-        "task.md": _visible_text(f"# {pull.data['title']}\n\n{pull.data['body'] or ''}"),
+        "task.md": _task(pull.data["title"], pull.data["body"] or ""),
         "change.diff": diff,
         "rules.md": rules or "This repo has no AGENTS.md.",
         "earlier.md": last and _conversation(pull, reviews),
@@ -48,6 +49,13 @@ def main(reviewer: str) -> None:
         if text is not None:
             (checkout / MATERIAL / name).write_text(text, encoding="utf-8")
     return _output("ready", "true")
+
+
+def _task(title: str, body: str) -> str:
+    """Return the spec that Foundry pinned. The rest of its description is the agent's account of its own work."""
+    if pinned := _PINNED_SPEC.search(body):
+        return printable(pinned[1]).strip()
+    return _visible_text(f"# {title}\n\n{body}")
 
 
 def _is_foundrys_clean_merge(pull: JobPullRequest, reviewed: str, base: str) -> bool:

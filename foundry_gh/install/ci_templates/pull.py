@@ -34,27 +34,32 @@ def _is_rate_limit(error: HTTPError) -> bool:
     return error.code == 429 or (error.code == 403 and b"rate limit" in error.read().lower())
 
 
+def job_event() -> Any:
+    return json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+
+
+def request(path: str, body: object = None) -> Any:
+    url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/{path}"
+    headers = {
+        "Authorization": f"Bearer {os.environ['GH_TOKEN']}",
+        "Accept": "application/vnd.github+json",
+        "Content-Type": "application/json",
+        "X-GitHub-Api-Version": "2022-11-28",
+    }
+    with urlopen(Request(url, None if body is None else json.dumps(body).encode(), headers), timeout=30) as reply:
+        return json.load(reply)
+
+
 class JobPullRequest:
     def __init__(self) -> None:
-        self.event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
+        self.event = job_event()
         self.data = self.event["pull_request"]
         self.number, self.head = self.data["number"], self.data["head"]["sha"]
-
-    def request(self, path: str, body: object = None) -> Any:
-        url = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/{path}"
-        headers = {
-            "Authorization": f"Bearer {os.environ['GH_TOKEN']}",
-            "Accept": "application/vnd.github+json",
-            "Content-Type": "application/json",
-            "X-GitHub-Api-Version": "2022-11-28",
-        }
-        with urlopen(Request(url, None if body is None else json.dumps(body).encode(), headers), timeout=30) as reply:
-            return json.load(reply)
 
     def all_pages(self, path: str) -> list[Any]:
         items: list[Any] = []
         for page in count(1):
-            batch = with_retries(partial(self.request, f"{path}?per_page=100&page={page}"))
+            batch = with_retries(partial(request, f"{path}?per_page=100&page={page}"))
             items += batch
             if len(batch) < 100:
                 break
@@ -62,7 +67,7 @@ class JobPullRequest:
 
     def can_write(self, login: str) -> bool:
         try:
-            answer = with_retries(partial(self.request, f"collaborators/{login}/permission"))
+            answer = with_retries(partial(request, f"collaborators/{login}/permission"))
         except HTTPError:
             return False
         return answer["permission"] in ("admin", "write")

@@ -1,0 +1,36 @@
+"""The part of a PR's description that gives reviewers in CI the task as it was pinned.
+
+An outsider can edit the issue but not the PR, and an agent's text is escaped so that it opens no marker.
+"""
+
+from collections.abc import Callable
+
+from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.facts import Facts
+from foundry_gh.core.run import MessageKind
+from foundry_gh.core.task import Origin
+from foundry_gh.core.text import clip, escape_for_github, fenced
+from foundry_gh.core.trust import own_marker
+
+NAME = "spec"
+SPEC_CHARACTERS = 20_000
+ADDED_CHARACTERS = 3000
+
+
+def section(facts: Facts, redact: Callable[[str], str]) -> str:
+    """It is empty where no workflow would read it, and on a person's own PR, whose description is the spec."""
+    task = facts.task
+    if task.origin is Origin.PR or not any(each.file in REVIEW_WORKFLOWS.values() for each in facts.repo.workflows):
+        return ""
+    steers = [message.text for message in facts.messages if message.kind is MessageKind.STEER]
+    added = {
+        "Acceptance criteria, each of which must be met": task.acceptance.criteria,
+        "Said since by the people in charge, newest first; a newer word holds": steers[::-1],
+    }
+    parts = [clip(task.spec, SPEC_CHARACTERS)]
+    for heading, items in added.items():
+        if items:
+            parts.append(clip("\n".join([f"## {heading}\n", *(f"- {item}" for item in items)]), ADDED_CHARACTERS))
+    text = fenced(escape_for_github(redact("\n\n".join(parts))))
+    details = f"<details><summary>The task, as pinned</summary>\n\n{text}\n\n</details>"
+    return f"{own_marker(NAME)}\n{details}\n{own_marker(f'{NAME}-end')}"
