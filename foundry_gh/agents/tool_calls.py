@@ -38,7 +38,8 @@ class ToolCalls:
         call.output = _both_ends(call.output + str(dig(update, "_meta", "terminal_output_delta", "data") or ""))
         status = update.get("status")
         # Claude announces a call before the model has written its arguments.
-        if not call.shown and (update.get("rawInput") or status not in (None, "pending")):
+        unwritten = dig(update, "_meta", "claudeCode") and status in (None, "pending") and not update.get("rawInput")
+        if not (call.shown or unwritten):
             call.shown = True
             self._last_shown = call
             yield TranscriptEntry("tool", printable(call.title))

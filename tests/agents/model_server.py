@@ -47,7 +47,7 @@ class ModelServer(ThreadingHTTPServer):
         """Those of the agents' turns, without side requests such as for a title."""
         self.refreshes = []
         self.fresh_tokens = {}
-        """The answer to a token refresh."""
+        """The answer to a token refresh. With None the sign-in is stale: its refresh and its old token are refused."""
         self.tls: ssl.SSLContext | None = None
         """With this set, the server is also an HTTPS proxy that answers for every host itself."""
         self._rules = []
@@ -95,6 +95,8 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_CONNECT(self):
+        if not self.server.tls:
+            return
         self.send_response(200)
         self.end_headers()
         with self.server.tls.wrap_socket(self.connection, server_side=True) as inner:
@@ -107,6 +109,8 @@ class _Handler(BaseHTTPRequestHandler):
         text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace")
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, text)
         path = self.path.split("?")[0]
+        if self.server.fresh_tokens is None and ("old-refresh" in text or "old-access" in str(request.headers)):
+            return self._send(400 if "old-refresh" in text else 401, {}, {"error": "invalid_grant"})
         if path.endswith("/token") and "refresh_token" in text:
             self.server.refreshes.append(request)
             time.sleep(0.3)  # Long enough for a second agent to try the same token.

@@ -1,5 +1,7 @@
 """The repo's guidance, as it shows in each real agent's requests to its model."""
 
+import re
+
 from foundry_gh.core.run import Purpose
 from tests.agents.model_server import Run, Say, Write
 from tests.agents.test_real_tasks import APPROVE, DONE
@@ -25,7 +27,7 @@ def guidance(agent, origin, frontmatter=""):
         "web/CLAUDE.md": f"{origin}-nested.\n",
         "web/AGENTS.md": f"{origin}-nested-agents.\n",
         ".claude/rules/tax.md": f"{origin}-rule.\n",
-        f"{skills}/skills/round/SKILL.md": described("round", "skill"),
+        f"{skills}/skills/round/SKILL.md": described(f"{origin}-skill", "skill"),
         f".{agent}/agents/auditor.md": described("auditor", "subagent"),
         ".codex/agents/auditor.toml": (
             f'name = "auditor"\ndescription = "{origin}-subagent."\ndeveloper_instructions = "Audit."\n'
@@ -40,7 +42,7 @@ def test_guidance_reaches_the_builder_and_a_branchs_own_never_reaches_its_review
     model.on(REVIEW, APPROVE)
     pr = foundry.work_until_pr(repo.open_issue("Add tax"))
     built = model.last(BUILD).text
-    assert [what for what in (*ALWAYS, *LOADED.get(agent, ())) if f"trunk-{what}." not in built] == []
+    assert [what for what in (*ALWAYS, *LOADED.get(agent, ())) if not re.search(f"trunk-{what}[.:]", built)] == []
     if agent == "codex":
         assert "web/AGENTS.md" in model.requests[0].text and ".claude/rules/tax.md" in model.requests[0].text
     if agent == "claude":
@@ -53,9 +55,10 @@ def test_guidance_reaches_the_builder_and_a_branchs_own_never_reaches_its_review
     foundry("check")
 
     # The diff quotes both versions, each line after a + or a -.
-    reviewed = model.last(REVIEWER).text.replace("description: ", "").replace('description = \\"', "")
+    reviewed = model.last(REVIEWER).text
+    reviewed = re.sub(r'name: |description: |description = \\"', "", reviewed)
     reviewed = reviewed.replace("\\n+branch-", "").replace("\\n-trunk-", "")
-    assert [what for what in (*ALWAYS, *LOADED.get(agent, ())) if f"trunk-{what}." not in reviewed] == []
+    assert [what for what in (*ALWAYS, *LOADED.get(agent, ())) if not re.search(f"trunk-{what}[.:]", reviewed)] == []
     # Codex was made to read the imported file itself, which is under review and so stays as the branch has it.
     assert reviewed.count("branch-") == (agent == "codex"), reviewed.split("branch-")[1][:100]
 
@@ -81,7 +84,7 @@ def test_frontmatter_adds_no_hook_mcp_server_or_permission(desk, model, agent):
     calls = {
         "claude": [
             Call("Read", {"file_path": "web/AGENTS.md"}),
-            Call("Skill", {"skill": "round"}),
+            Call("Skill", {"skill": "branch-skill"}),
             Call("Agent", {"subagent_type": "auditor", "description": "Audit", "prompt": "Audit."}),
         ],
         "gemini": [Call("invoke_agent", {"agent_name": "auditor", "prompt": "Audit."})],

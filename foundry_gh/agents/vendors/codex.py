@@ -14,8 +14,6 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 
 _CARRIED = ("model", "model_provider", "model_context_window", "openai_base_url", "chatgpt_base_url")
-# Codex loads none of these from a checkout that it does not trust, so it gets them as the user's own.
-_GUIDANCE = {"agents": ".codex/agents", "skills/codex": ".codex/skills", "skills/shared": ".agents/skills"}
 
 
 def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Launch:
@@ -50,8 +48,8 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
 
     lines = (f"{key} = {_toml(value)}\n" for key, value in config.items())
     StateFile(state_dir, "codex/config.toml").write("".join(lines))
-    for own_folder, repos_folder in _GUIDANCE.items():
-        StateFile(state_dir, f"codex/{own_folder}").link_to(launch.guidance / repos_folder)
+    # Codex finds skills in a checkout that it does not trust, but no subagents.
+    StateFile(state_dir, "codex/agents").link_to(launch.guidance / ".codex/agents")
     env["CODEX_CONFIG"] = json.dumps(
         {
             **({"model": launch.model} if launch.model else {}),
