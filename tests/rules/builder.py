@@ -156,11 +156,15 @@ def queued_case(
     )
 
 
-def pr_case(*, checks=(), reviews=(), pr=(), task=(), events=(), waited=0, risk="low", assessed=True, **changes):
+def pr_case(
+    *, checks=(), reviews=(), pr=(), task=(), events=(), waited=0, risk="low", assessed=True, git_agrees=True, **changes
+):
     """An open PR whose head was seen `waited` seconds ago. Its reviewers are in CI, and nothing has reported."""
     task = {"pr": PR.number, "head": HEAD, "state": State.REVIEWING, **dict(task)}
     pr = {"checks": checks, "reviews": reviews, **dict(pr)}
     first = [seen(pr.get("head", HEAD), ago=waited, risk=risk)] if assessed else []
+    if pr.get("conflicting") and git_agrees is not None:
+        first.append(conflict_checked(pr.get("head", HEAD), pr.get("base_head", BASE_HEAD), real=git_agrees))
     return queued_case(task=task, pr=pr, events=[*first, *events], **changes)
 
 
@@ -326,6 +330,10 @@ def rerun(run_id=1, checks=(), *, head=HEAD, nudges=0, errors=0, ago=0):
 
 def failure_logs(run_id, digest):
     return recorded(payloads.FailureLogsRead(run_id, digest))
+
+
+def conflict_checked(head=HEAD, base=BASE_HEAD, *, real=True):
+    return recorded(payloads.ConflictChecked(head, base, real))
 
 
 def posted(run_id):

@@ -48,6 +48,7 @@ from tests.rules.builder import AWAKE, NOW, recorded
         (e.ApprovalAsked("push-1a2b3c", "c"), "note", "asked:push-1a2b3c"),
         (e.AwaitsPerson("h", "draft"), "note", "person:h:draft"),
         (e.AwaitsGitHub("h", "blocked"), "note", "github:h:blocked"),
+        (e.ConflictChecked("h", "b", True), "note", "conflict:h:b"),
         (e.InMergeQueue("h"), "enqueued", "queued:h"),
         (e.Ejected("j", "h"), "note", "ejected:j"),
         (e.Merged(), "merge", "merged"),

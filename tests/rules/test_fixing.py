@@ -1,6 +1,7 @@
 import pytest
 
 from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import CheckConflict
 from foundry_gh.core.run import Answer as Reply
 from foundry_gh.core.settings import ReviewMode
 from tests.rules.answers import READY, Answer, answer, fixing, request
@@ -14,6 +15,7 @@ from tests.rules.builder import (
     blocking,
     check,
     comment,
+    conflict_checked,
     failure_logs,
     finding,
     message,
@@ -71,6 +73,13 @@ def test_a_steer_takes_the_feedback_along_unless_the_head_is_old(events, count):
 
 def test_a_failure_that_the_base_shares_is_not_given_to_the_agent():
     assert request(ready_case(messages=[message()], checks=RED, pr={"base_checks": RED})).failures == ()
+
+
+def test_git_is_asked_about_each_conflict_before_a_run_is_paid_for():
+    earlier = [conflict_checked(head=OLD_HEAD), conflict_checked(base=NEW_BASE_HEAD)]
+    case = pr_case(pr=CONFLICT, git_agrees=None, events=earlier)
+    check_it = CheckConflict(HEAD, case.pr.base_head)
+    assert answer(case) == Answer("reviewing", "Checking the conflict with main.", check_it)
 
 
 def test_a_conflict_is_resolved_without_waiting_for_the_round():

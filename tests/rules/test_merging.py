@@ -308,6 +308,29 @@ def test_nothing_merges_past_a_block(signed, rule):
     assert answer(case) == waiting_for_github(f"GitHub blocks the merge because {rule}: {URL}")
 
 
+def test_a_conflict_that_git_does_not_find_is_waited_out():
+    reason = f"GitHub reports a conflict with main, and git finds none. If that lasts, push a commit: {URL}"
+    assert answer(auto(pr={"conflicting": True}, git_agrees=False)) == waiting_for_github(reason)
+
+
+@pytest.mark.parametrize(
+    ("rules", "asked", "for_a_person"),
+    [
+        ({"approvals": ["an owner's approval"]}, "an owner's approval", True),
+        ({"others": ["a deployment"], "signed_commits": True}, "a deployment and signed commits", False),
+    ],
+)
+def test_the_rules_that_may_block_a_merge_are_named(rules, asked, for_a_person):
+    decision = decide(auto(pr={"merge_state": "BLOCKED"}, rules=rules))
+    assert decision.reason == f"GitHub blocks the merge. The rules of main ask for {asked}: {URL}"
+    assert (decision.waits_for_person, decision.action) == (for_a_person, None)
+
+
+def test_a_missing_approval_is_named_where_the_rules_say_whose():
+    case = auto(pr={"review_required": True}, rules={"approvals": ["an owner's approval"]})
+    assert decide(case).reason == f"All that is missing is an owner's approval, which the repo requires: {URL}"
+
+
 def test_a_repo_must_allow_some_way_to_merge():
     case = auto(repo={"merge_methods": ["squash"]}, rules={"merge_methods": ["rebase"]})
     assert answer(case) == Answer("attention", "No merge method is allowed by both the repo and the rules of main.")
