@@ -38,9 +38,9 @@ test-temporal: .venv/with-test .tools/with-conda
 test-install: .venv/with-test tools
 	$(WITH_TOOLS) $(BIN)/pytest tests/install
 
-# Root may do what users may not, so as root this repeats the sandbox's tests and an install as `nobody`. Linux only.
+# Root may do what users may not, so as root this repeats the sandbox's tests and two installs as `nobody`. Linux only.
 test-unprivileged: .venv/with-test tools
-	$(WITH_TOOLS) .ci/unprivileged pytest -n 2 tests/sandbox tests/install -k "not demo and not what_pip_installs or wheel"
+	$(WITH_TOOLS) .ci/unprivileged pytest -n 2 tests/sandbox tests/install -k "sandbox or piped or wheel"
 
 soak: soak-simulation soak-processes
 

@@ -38,9 +38,12 @@ def delete(path: Path) -> None:
     try:
         shutil.rmtree(path)
     except PermissionError:
-        # Some toolchains leave read-only folders behind.
-        for folder, _, _ in os.walk(path):
-            Path(folder).chmod(0o700)
+        # Toolchains and tests leave folders that are read-only, or cannot even be listed.
+        path.chmod(0o700)
+        for folder, names, _ in os.walk(path):
+            for inner in (Path(folder, name) for name in names):
+                if not inner.is_symlink():
+                    inner.chmod(0o700)
         shutil.rmtree(path)
 
 
