@@ -11,7 +11,7 @@ from foundry_gh.core.run import Message
 _SECONDS = 120
 
 
-class _NoMessages:
+class NoMessages:
     def pending(self) -> Sequence[Message]:
         return ()
 
@@ -28,7 +28,7 @@ def probe(launch: Launch, argv: Sequence[str], env: Mapping[str, str], cwd: Path
         argv=argv,
         env=env,
         cwd=cwd,
-        inbox=_NoMessages(),
+        inbox=NoMessages(),
         emit=lambda progress: None,
         deadline=time.monotonic() + _SECONDS,
         stall_timeout=_SECONDS,

@@ -41,6 +41,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
     "Set up and keep up": [
         upkeep.demo,
         install.setup,
+        install.rehearse,
         upkeep.daemon,
         web.web,
         install.config,

@@ -83,6 +83,11 @@ def say(text: str) -> None:
     print(printable(text), flush=True)
 
 
+def say_progress(text: str) -> None:
+    """Says what is under way, apart from the results, which a script may be reading."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
 @contextmanager
 def on_ctrl_c(remark: str) -> Iterator[None]:
     try:

@@ -3,12 +3,24 @@
 import re
 import shlex
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from foundry_gh.cli.common import AsJson, health_remarks, on_ctrl_c, open_engine, say, say_json
+from foundry_gh.cli.common import (
+    AnyRepo,
+    AsJson,
+    health_remarks,
+    on_ctrl_c,
+    open_engine,
+    say,
+    say_doctor_results,
+    say_json,
+    say_progress,
+)
 from foundry_gh.cli.setup.run_mode import RunMode
+from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed, redact
 
 service = typer.Typer(no_args_is_help=True, help="Keep `foundry daemon` running, with systemd or launchd.")
@@ -41,6 +53,25 @@ def setup(
     )
     with on_ctrl_c("Stopped. Finished steps are saved, and `foundry setup` goes on from them."):
         Wizard(Dialogue(yes=yes), answers).run()
+
+
+def rehearse(
+    repo: AnyRepo = None,
+    policy: Annotated[
+        Path | None, typer.Option(help="Try this file in place of the repo's .foundry.yml.", show_default=False)
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a repo's setup, verify and hooks, and start each agent, at no cost. Example: foundry rehearse acme/shop"""
+    from foundry_gh.install.rehearse import rehearse as run
+
+    with on_ctrl_c("Stopped."):
+        coming = run(open_engine(), repo, policy, say_progress)
+        results = list(coming) if as_json else say_doctor_results(coming)
+    if as_json:
+        say_json(results)
+    if failed := [result.subject for result in results if result.result == "failed"]:
+        raise FoundryError(f"The rehearsal failed: {listed(failed)}.")
 
 
 def config(as_json: AsJson = False) -> None:

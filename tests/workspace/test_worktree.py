@@ -216,7 +216,12 @@ def test_a_formatter_hook_is_restaged_and_a_message_hook_edits_the_message(proje
     project.write(hooks, project.checkout / ".git/hooks")
     project.work(start, {"a": "messy\n", ".git": None})
 
-    assert project.tree().run_hooks("Work", project.run) == (True, "", "Work\nBranch: foundry/task\n")
+    assert project.tree().run_hooks("Work", project.run) == (
+        "pre-commit and commit-msg",
+        0,
+        "",
+        "Work\nBranch: foundry/task\n",
+    )
     assert project.clone.read(project.tree().snapshot(), "a") == "tidied\n"
 
 
