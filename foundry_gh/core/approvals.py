@@ -7,6 +7,7 @@ _WORDS = {
     "push": "pushing the held commit {commit}",
     "reset": "going on from {commit}, which the branch was set back to",
     "untested": "going on with {commit} untested",
+    "checks": "{commit} although {text} failed",
     "findings": "{commit} with what is left on it: {text}",
     "base": "{commit} for the PR's new base",
     "without": "going on without {text}",

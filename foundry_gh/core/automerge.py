@@ -2,7 +2,7 @@
 
 from foundry_gh.core import unpushed
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci import CiState
+from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.events import Approved
 from foundry_gh.core.feedback import unmet_requests
 from foundry_gh.core.rules.fixing import quoted

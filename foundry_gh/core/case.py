@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from foundry_gh.core.ci import Ci, triage
+from foundry_gh.core.ci import triage
+from foundry_gh.core.ci_state import Ci
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.feedback import Feedback, gather
 from foundry_gh.core.gates import NO_GATES, REVIEW_GATES, Gate, Gates

@@ -56,6 +56,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     reviewing.wait_for_a_red_base,
     reviewing.name_stuck_ci,
     fixing.fix_the_round,
+    fixing.name_an_unmendable_check,
     fixing.list_what_is_left,
     merging.follow_the_merge_queue,
     merging.settle_threads,

@@ -82,6 +82,14 @@ class CheckConflict(Action, frozen=True, tag="check conflict"):
     base: str
 
 
+class FindDisabledWorkflows(Action, frozen=True, tag="find disabled workflows"):
+    head: str
+
+
+class ReadCancellation(Action, frozen=True, tag="read cancellation"):
+    job: int
+
+
 class MergeBase(Action, frozen=True, tag="merge base"):
     head: str
 

@@ -15,6 +15,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.panel import Panel
 from foundry_gh.core.risk import Risk
 from foundry_gh.core.run import Outcome
+from foundry_gh.core.triggers import Expected
 
 P = TypeVar("P", bound="Payload")
 
@@ -242,6 +243,8 @@ class HeadSeen(RiskAssessed, frozen=True):
     """The first assessment of a head. Its time starts every deadline for that head."""
 
     KEY = "seen:{head}"
+    workflows: tuple[Expected, ...] | None = None
+    """What is due of the repo's workflows, if their filters were read."""
 
 
 class Reassessed(RiskAssessed, frozen=True):
@@ -289,6 +292,20 @@ class CiRestarted(Payload, frozen=True):
     moment: float
 
 
+class WorkflowsDisabled(Payload, frozen=True):
+    KEY = "disabled:{head}:{nudges}"
+    head: str
+    nudges: int
+    files: tuple[str, ...]
+
+
+class CancellationRead(Payload, frozen=True):
+    KEY = "cancellation:{job}"
+    job: int
+    timeout: str
+    """GitHub's words, if the job ran into its timeout."""
+
+
 class Posted(Payload, frozen=True):
     """The run's review, or its answers and screenshots, are on the PR."""
 
@@ -313,7 +330,7 @@ class Approved(Payload, frozen=True):
     """An approval settles the one thing that the person was shown, for one commit."""
 
     KIND, KEY = "approve", "approved:{what}:{commit}"
-    what: Literal["push", "reset", "untested", "findings", "base", "without"]
+    what: Literal["push", "reset", "untested", "checks", "findings", "base", "without"]
     commit: str
     """For "without", which comes before any commit, a digest of the dependencies."""
     items: tuple[str, ...] = ()

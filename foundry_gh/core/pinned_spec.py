@@ -5,7 +5,7 @@ An outsider can edit the issue but not the PR, and an agent's text is escaped so
 
 from collections.abc import Callable
 
-from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.run import MessageKind
 from foundry_gh.core.task import Origin

@@ -3,7 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core.ci import REVIEW_WORKFLOWS, rerun_of, rerun_once
+from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci import rerun_of, rerun_once
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.digest import digest
 from foundry_gh.core.facts import Facts
@@ -108,7 +109,7 @@ def _asks_for_changes(run: Run) -> bool:
 
 def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> Reviewer | None:
     """Where a reviewer in CI stands while it has no verdict. None means that its review falls to this machine."""
-    jobs = [check for check in facts.pr.checks if check.workflow == workflow]
+    jobs = [check for check in facts.pr.checks if check.file == REVIEW_WORKFLOWS[name]]
     results = {job.status for job in jobs}
     # Anthropic's installer gives its own workflow the same file name, and that one posts no verdict.
     namesake_ended = jobs and CheckStatus.RUNNING not in results and not str(workflow).startswith("Foundry")

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 LABEL = "foundry"
+WORKFLOWS_FOLDER = ".github/workflows"
 LABEL_EVENT_DELAY = 60
 """For how many seconds a label may show before the event that says who put it on."""
 
@@ -76,7 +77,7 @@ class CheckStatus(StrEnum):
 
 
 class Check(Struct, frozen=True):
-    """The newest run of one check, or the newest commit status of one context."""
+    """A job of a workflow's newest run, or else the newest check or commit status of its name."""
 
     name: str
     status: CheckStatus
@@ -84,8 +85,16 @@ class Check(Struct, frozen=True):
     """A check run's id, which for Actions is also the job's. A commit status or a whole workflow has none."""
     run_id: int = 0
     workflow: str = ""
+    """Its workflow's name, which another can share."""
     url: str = ""
     summary: str = ""
+    file: str = ""
+    """Its workflow's file, which tells workflows apart."""
+
+    @property
+    def log_key(self) -> str:
+        """What tells its log from that of another job of the same name."""
+        return f"{self.id} {self.name}"
 
 
 class Review(Struct, frozen=True):
@@ -164,11 +173,25 @@ class BranchRules(Struct, frozen=True):
     merge_methods: tuple[str, ...] = ("squash", "merge", "rebase")
 
 
+class Trigger(Struct, frozen=True):
+    """An event under a workflow's `on:`, with its filters."""
+
+    event: str
+    types: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    branches_ignore: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    paths_ignore: tuple[str, ...] = ()
+    only_tags: bool = False
+
+
 class Workflow(Struct, frozen=True):
     file: str
     """Its name within `.github/workflows`."""
     name: str
     on_pull_request: bool
+    """New code in a PR starts it, if its filters allow."""
+    triggers: tuple[Trigger, ...] = ()
 
 
 class Repo(Struct, frozen=True, kw_only=True):

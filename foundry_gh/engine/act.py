@@ -133,6 +133,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
     if isinstance(action, actions.Stop):
         return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
     from foundry_gh.engine import pin  # Most passes do nothing, and need no git.
+    from foundry_gh.engine.actions import ci as ci_actions
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
 
@@ -151,6 +152,8 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.AskForScreenshots: github_actions.ask_for_screenshots,
         actions.ResolveThreads: github_actions.resolve_threads,
         actions.Rerun: github_actions.rerun,
+        actions.FindDisabledWorkflows: ci_actions.find_disabled_workflows,
+        actions.ReadCancellation: ci_actions.read_cancellation,
         actions.Merge: github_actions.merge,
         actions.CloseIssue: github_actions.close_issue,
     }

@@ -15,6 +15,7 @@ from foundry_gh.core.task import State, Task
 from foundry_gh.engine import dependencies
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import reads
+from foundry_gh.github.checks import settled_runs
 from foundry_gh.github.client import Client
 from foundry_gh.github.querying import barred_from
 from foundry_gh.registry.kv import Key
@@ -95,6 +96,7 @@ class Observer:
         if not self._tasks and not watched:
             return Observations({}, {})
         self._supply_known_labellings()
+        self._supply_known_ci()
         batch = reads.fetch_fingerprints(
             self._engine.github, self._all_nodes(), labelled=watched, read_in_full=self._nodes_to_read_anyway()
         )
@@ -118,6 +120,14 @@ class Observer:
             issue = self._known[task.id].issue
             if issue and issue.labelled and issue.labelled.at == task.labelled_at:
                 self._engine.github.labellings[issue.id] = issue.labelled
+
+    def _supply_known_ci(self) -> None:
+        """Spare the client a read of the base for each PR, and a second question about a run that has ended."""
+        client = self._engine.github
+        for task in self._tasks:
+            pr = self._known[task.id].pr
+            client.bases[task.pr_id] = task.repo_id, pr.base if pr else task.base
+            client.settled_runs |= settled_runs((*pr.checks, *pr.base_checks) if pr else ())
 
     def _all_nodes(self) -> reads.NodeIds:
         prs = [task.pr_id for task in self._tasks]

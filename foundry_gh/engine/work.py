@@ -38,7 +38,7 @@ from foundry_gh.engine.observe import branch_rules
 from foundry_gh.execute.run import execute, outcome_of
 from foundry_gh.github import reads
 
-MOST_LOGS = 5
+MOST_LOGS = 10
 ACTIVITY_BYTES = 20_000
 
 
@@ -172,18 +172,19 @@ def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
 
 
 def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
-    logs = {check.name: _log(engine, case.task.repo, check) for check in run.request.failures[:MOST_LOGS]}
+    failures = run.request.failures[:MOST_LOGS]
+    logs = {check.log_key: _log(engine, case.task.repo, check) for check in failures}
     if logs:
-        lasting = {name: without_numbers(log) for name, log in logs.items()}
+        lasting = sorted((check.name, without_numbers(logs[check.log_key])) for check in failures)
         engine.log(run.task, FailureLogsRead(run.id, digest(lasting)), "Read the failed checks' logs.")
     return logs
 
 
 def _log(engine: Engine, repo: str, check: Check) -> str:
+    if not check.run_id or not check.id:
+        return engine.redact(check.summary)
     try:
-        return engine.redact(
-            failing_part(reads.job_log(engine.github, repo, check.id)) if check.run_id else check.summary
-        )
+        return engine.redact(failing_part(reads.job_log(engine.github, repo, check.id)))
     except Unreachable:
         raise
     except FoundryError as error:

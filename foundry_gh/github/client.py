@@ -65,6 +65,10 @@ class Client:
         """The cache of `people.People`: whether a login can write to a repo, and when that was learnt."""
         self.labellings: dict[str, Edit] = {}
         """The labelling of each issue that has been acted on. Its author's access need not be asked again."""
+        self.settled_runs: dict[int, frozenset[int]] = {}
+        """The jobs that counted in each workflow run when it was last read, which need not be asked again."""
+        self.bases: dict[str, tuple[str, str]] = {}
+        """The repo and branch that each PR is thought to be meant for, so that PRs can share one read of it."""
         self.quota: Quota | None = None
         self.has_issue_links = True
         """Whether the server has "blocked by" links. It is taken to, until it says otherwise."""

@@ -1,7 +1,5 @@
 """GraphQL's issues, pull requests and repos, as core's types."""
 
-from collections.abc import Callable
-
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.snapshot import (
     LABEL,
@@ -16,15 +14,14 @@ from foundry_gh.core.snapshot import (
     Repo,
     Review,
     Thread,
-    Workflow,
 )
 
-from .checks import from_rollup
+from .bases import ROLLUP, Bases
+from .checks import from_actions, from_rollup
 from .client import Client, Json
 from .people import WRITERS, People, parse_timestamp
 from .querying import AnswerItem, with_all_pages
-
-ROLLUP = "statusCheckRollup"
+from .workflow_files import parse_workflows
 
 
 def issue(client: Client, item: AnswerItem) -> Issue:
@@ -63,20 +60,18 @@ def _linked(pr: Json) -> LinkedPr:
     return LinkedPr(pr["number"], ("fork:" if pr["isCrossRepository"] else "") + pr["headRefName"])
 
 
-def pull_request(
-    client: Client, item: AnswerItem, from_actions: Callable[[str, str], tuple[Check, ...]]
-) -> PullRequest:
+def pull_request(client: Client, bases: Bases, item: AnswerItem) -> PullRequest:
     node = item.whole(unless_forbidden=ROLLUP)
-    base = (node["baseRef"] or {}).get("target") or {"oid": node["baseRefOid"]}
+    repo_name, base = node["repository"]["nameWithOwner"], (node["baseRef"] or {}).get("target")
     removal = (node.pop("removals")["nodes"] or [None])[0]
     if item.forbids(ROLLUP):
-        node[ROLLUP] = base[ROLLUP] = None
+        node[ROLLUP] = None
     with_all_pages(client, node)
 
     def checks(commit: str, rollup: Json | None) -> tuple[Check, ...]:
         if item.forbids(ROLLUP):
-            return from_actions(node["repository"]["nameWithOwner"], commit)
-        return from_rollup(rollup, commit)
+            return from_actions(client, repo_name, commit)
+        return from_rollup(client, repo_name, rollup, commit)
 
     ejection = None
     if removal and node["state"] != "MERGED" and (removal["reason"] or "").lower() != "merged":
@@ -98,7 +93,7 @@ def pull_request(
         branch=node["headRefName"],
         head=node["headRefOid"],
         base=node["baseRefName"],
-        base_head=base["oid"],
+        base_head=base["oid"] if base else node["baseRefOid"],
         draft=node["isDraft"],
         labels=tuple(label["name"] for label in node["labels"]["nodes"]),
         from_fork=node["isCrossRepository"],
@@ -109,7 +104,7 @@ def pull_request(
         in_queue=node["isInMergeQueue"],
         ejection=ejection,
         checks=checks(node["headRefOid"], node[ROLLUP]),
-        base_checks=checks(base["oid"], base.get(ROLLUP)),
+        base_checks=bases.checks(node["id"], repo_name, base["oid"]) if base else (),
         # Reviews come first: they say who can push, which saves asking.
         reviews=tuple(
             Review(people.comment(review), review["state"], (review["commit"] or {}).get("oid", ""))
@@ -158,43 +153,7 @@ def repo(node: Json) -> Repo | FoundryError:
         # An app's token is told no permission, and finds out by trying.
         can_push=node["viewerPermission"] in (*WRITERS, None) and not node["isArchived"],
         merge_methods=tuple(method for method in ("squash", "merge", "rebase") if node[method]),
-        workflows=tuple(
-            _workflow(entry["name"], (entry["object"] or {}).get("text") or "")
-            for entry in entries
-            if entry["name"].endswith((".yml", ".yaml"))
-        ),
+        workflows=parse_workflows({entry["name"]: (entry["object"] or {}).get("text") or "" for entry in entries}),
         backlog=tuple(entry["name"] for entry in (node["backlog"] or {}).get("entries") or []),
         policy_text=policy["text"] if policy else "",
     )
-
-
-def _workflow(file: str, text: str) -> Workflow:
-    import yaml
-
-    try:
-        # BaseLoader keeps every scalar a string, where YAML 1.1 would read the key `on` as true.
-        content = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        content = None
-    content = content if isinstance(content, dict) else {}
-    name, triggers = content.get("name"), content.get("on")
-    events = [event for event in ("pull_request", "pull_request_target") if event in _as_list(triggers)]
-    if isinstance(triggers, dict):
-        events = [event for event in events if _sees_new_code(triggers[event])]
-    return Workflow(
-        file=file,
-        name=name if name and isinstance(name, str) else f".github/workflows/{file}",
-        on_pull_request=bool(events),
-    )
-
-
-def _sees_new_code(filters: object) -> bool:
-    """Say whether a trigger fires on new commits, and not only when a PR is closed or labelled."""
-    types = _as_list(filters.get("types")) if isinstance(filters, dict) else []
-    return not types or "opened" in types or "synchronize" in types
-
-
-def _as_list(value: object) -> list[object]:
-    if isinstance(value, list | dict):
-        return list(value)
-    return [value] if value else []

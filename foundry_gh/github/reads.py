@@ -5,7 +5,7 @@ import io
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 from urllib.parse import quote
@@ -16,7 +16,8 @@ from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.limits import CI_LOG_BYTES
 from foundry_gh.core.snapshot import LABEL, BranchRules, Issue, PullRequest, Repo
 
-from . import checks, convert
+from . import convert
+from .bases import Bases
 from .client import TIMEOUT, Client, Json, Rejected, UnknownField
 from .documents import document, without
 from .people import parse_timestamp
@@ -80,13 +81,14 @@ def fetch_fingerprints(
     whole_prs, whole_issues, whole_repos = (
         ids[:MOST_READ_IN_FULL] for ids in (read_in_full.prs, read_in_full.issues, read_in_full.repos)
     )
+    bases = Bases(client)
     kinds: dict[str, tuple[Sequence[str], Callable[[AnswerItem], Any]]] = {
         "prs": ([*whole_prs, *nodes.prs], _hash),
         "issues": ([*whole_issues, *nodes.issues], _hash),
         "repos": ([*whole_repos, *nodes.repos], _hash),
         "labelled": (labelled, _hash),
         "links": (nodes.links, _hash),
-        "wholePrs": (whole_prs, _pull_request_reader(client)),
+        "wholePrs": (whole_prs, partial(convert.pull_request, client, bases)),
         "wholeIssues": (whole_issues, partial(convert.issue, client)),
         "wholeRepos": (whole_repos, _repo),
     }
@@ -96,7 +98,9 @@ def fetch_fingerprints(
         ids = {kind: [id_ for its_kind, id_ in batch if its_kind == kind] for kind in kinds}
         # However a batch is split, a node is read in full in the same request as its fingerprint.
         ids |= {whole: [id_ for id_ in ids[kind] if id_ in columns[whole]] for kind, whole in _READ_IN_FULL_AS.items()}
+        ids["bases"] = bases.to_ask(ids["wholePrs"])
         answer = _ask_for_fingerprints(client, ids)
+        bases.learn(answer, ids["bases"])
         return {
             f"{kind} {id_}": partial(read, AnswerItem(*answer, kind, n))
             for kind, (_, read) in kinds.items()
@@ -148,12 +152,16 @@ def _hash(item: AnswerItem) -> str:
 
 
 def pull_requests(client: Client, ids: Iterable[str]) -> dict[str, PullRequest]:
-    return by_id(client, "PullRequests", ids, 20, _pull_request_reader(client))
+    bases = Bases(client)
 
+    def ask(batch: Sequence[str]) -> dict[str, Callable[[], PullRequest]]:
+        asked = bases.to_ask(batch)
+        answer = client.graphql(document("PullRequests"), {"ids": batch, "bases": asked})
+        bases.learn(answer, asked)
+        read = partial(convert.pull_request, client, bases)
+        return {pr_id: partial(read, AnswerItem(*answer, "nodes", n)) for n, pr_id in enumerate(batch)}
 
-def _pull_request_reader(client: Client) -> Callable[[AnswerItem], PullRequest]:
-    # PRs share a base, whose checks are then fetched once.
-    return partial(convert.pull_request, client, from_actions=cache(partial(checks.from_actions, client)))
+    return in_batches(batched(ids, 20), ask)
 
 
 def ask_for_mergeability(client: Client, repo_name: str, number: int) -> None:
@@ -190,7 +198,8 @@ def issue(client: Client, repo_name: str, number: int) -> Issue:
 
 
 def pull_request(client: Client, repo_name: str, number: int) -> PullRequest:
-    return _pull_request_reader(client)(_numbered(client, "PullRequest", "pullRequest", repo_name, number))
+    item = _numbered(client, "PullRequest", "pullRequest", repo_name, number)
+    return convert.pull_request(client, Bases(client), item)
 
 
 def _numbered(client: Client, operation: str, field: str, repo_name: str, number: int) -> AnswerItem:
@@ -264,6 +273,9 @@ def job_log(client: Client, repo_name: str, job_id: int) -> Iterator[str]:
     try:
         # The address is signed and on another host, which gets no credential: `auth` keeps .netrc out too.
         with requests.get(headers["location"], stream=True, timeout=TIMEOUT, auth=lambda request: request) as response:
+            # The log of a job whose runner died is never stored.
+            if response.status_code in (404, 410):
+                raise Rejected(f"GitHub has no log of job {job_id}. Its runner may have died.", response.status_code)
             response.raise_for_status()
             raw: Any = response.raw
             raw.decode_content, raw.auto_close = True, False

@@ -13,7 +13,7 @@ from foundry_gh.agents.catalog import find_program, sign_in_hint
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
-from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.routing import require_an_agent
 from foundry_gh.core.run import Outcome, Purpose

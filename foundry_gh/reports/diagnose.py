@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci import CiState
+from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.decide import decide
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.history import completed, total_usd

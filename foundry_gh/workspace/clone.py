@@ -83,7 +83,16 @@ class Clone:
         entry = self.git.using(GIT_LITERAL_PATHSPECS="1")("ls-tree", commit, "--", path).split()
         if entry[1:2] != ["blob"]:
             return None
-        return os.fsencode(self.git("cat-file", "blob", entry[2])).decode("utf-8-sig", errors="replace")
+        return self._blob(entry[2])
+
+    def read_folder(self, commit: str, folder: str) -> dict[str, str]:
+        """Return the text of each file directly in a folder, by name."""
+        listing = self.git.using(GIT_LITERAL_PATHSPECS="1").entries("ls-tree", commit, "--", f"{folder}/")
+        entries = [(*fields.split(), path) for fields, _, path in (entry.partition("\t") for entry in listing)]
+        return {_text(path.rpartition("/")[2]): self._blob(blob) for _, kind, blob, path in entries if kind == "blob"}
+
+    def _blob(self, blob: str) -> str:
+        return _text(self.git("cat-file", "blob", blob))
 
     def files(self, commit: str) -> list[str]:
         return self.git.entries("ls-tree", "-r", "--name-only", commit)
@@ -220,3 +229,7 @@ class Clone:
         with (self.path / "foundry-lock").open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+
+def _text(output: str) -> str:
+    return os.fsencode(output).decode("utf-8-sig", errors="replace")

@@ -1,5 +1,6 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
+from foundry_gh.github import actions as ci
 from foundry_gh.github import blockers, reads, writes
 from foundry_gh.github.client import Client
 from tests.standin.records import Ruleset
@@ -58,6 +59,8 @@ def tour(github):
     reads.ask_for_mergeability(client, name, pr.number)
     reads.secret_names(client, name)
     list(reads.job_log(client, name, job.id))
+    ci.disabled_workflows(client, name)
+    ci.timeout_message(client, name, job.id)
 
     writes.edit_pull_request(client, name, pr.number, "Fixes #1, at last")
     writes.put_comment(client, name, 1, MARKER, "Ready", writes.put_comment(client, name, 1, MARKER, "Queued"))

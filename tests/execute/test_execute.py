@@ -145,7 +145,7 @@ def test_a_fix_is_told_everything_and_a_leftover_conflict_marker_goes_back_to_th
         rule(FAILED, write("cart.py", "total = 2\n"), say(title="Merge main", summary="Merged.")),
         rule("fixing", say(summary="No.", answers=[{"id": "c1", "declined": True, "reply": "It cannot."}])),
         request={**request, "merge_base": True},
-        logs={"unit": "assert 2 == 3"},
+        logs={"0 unit": "assert 2 == 3"},
         instructions=("Keep the old endpoint.",),
     )
 

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from foundry_gh.config.load import load_settings
 from foundry_gh.core import events as payloads
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.dependencies import Waits
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Event, EventLog
@@ -43,6 +43,7 @@ from foundry_gh.core.snapshot import (
 )
 from foundry_gh.core.task import Origin, Refusal, State, Task
 from foundry_gh.core.verdict import Point, Verdict, marker, write_body
+from tests.standin.actions import file_of
 
 NOW, AWAKE = 1_800_000_000, 500_000
 HEAD, OLD_HEAD, NEW_HEAD, BASE_HEAD, NEW_BASE_HEAD = (letter * 40 for letter in "abcde")
@@ -190,8 +191,8 @@ def _changed(struct, changes):
 # What GitHub shows
 
 
-def check(name="test", status="passed", *, id=11, run_id=1, workflow="CI"):
-    return Check(name, CheckStatus(status), id, run_id, workflow)
+def check(name="test", status="passed", *, id=11, run_id=1, workflow="CI", file=""):
+    return Check(name, CheckStatus(status), id, run_id, workflow, file=file or file_of(workflow))
 
 
 def status(name="test", state="passed"):
@@ -280,8 +281,8 @@ def recorded(payload, ago=0, text=""):
     return Event(at=NOW - ago, awake=AWAKE - ago, task=TASK.id, text=text).about(payload)
 
 
-def seen(head=HEAD, *, ago=0, risk="low", why="only docs", interface=False, base=BASE_HEAD):
-    return recorded(payloads.HeadSeen(head, risk, why, interface, base), ago)
+def seen(head=HEAD, *, ago=0, risk="low", why="only docs", interface=False, base=BASE_HEAD, workflows=None):
+    return recorded(payloads.HeadSeen(head, risk, why, interface, base, workflows=workflows), ago)
 
 
 def reassessed(head=HEAD, base=NEW_BASE_HEAD, *, risk="low", why="only docs"):
@@ -312,8 +313,8 @@ def collided(run_id):
     return recorded(payloads.Collided(run_id))
 
 
-def approved(what, commit=HEAD):
-    return recorded(payloads.Approved(what, commit))
+def approved(what, commit=HEAD, items=()):
+    return recorded(payloads.Approved(what, commit, items))
 
 
 def base_merged(commit=HEAD, onto=OLD_HEAD):
@@ -326,6 +327,10 @@ def base_was_red(*checks, head=HEAD, base=BASE_HEAD, ago=0):
 
 def rerun(run_id=1, checks=(), *, head=HEAD, nudges=0, errors=0, ago=0):
     return recorded(payloads.RerunRequested(head, run_id, nudges, checks, errors), ago)
+
+
+def disabled(*files, nudges=0):
+    return recorded(payloads.WorkflowsDisabled(HEAD, nudges, files))
 
 
 def failure_logs(run_id, digest):

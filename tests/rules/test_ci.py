@@ -1,6 +1,7 @@
 import pytest
 
-from foundry_gh.core.ci import CiState, triage
+from foundry_gh.core.ci import triage
+from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.events import RerunRequested
 from foundry_gh.core.snapshot import Workflow
@@ -13,6 +14,7 @@ from tests.rules.builder import (
     approved,
     base_was_red,
     check,
+    disabled,
     noted,
     pr_case,
     rerun,
@@ -25,16 +27,20 @@ NO_CI = {"workflows": [Workflow("nightly.yml", "Nightly", False)]}
 GATED = {"workflows": [CI_WORKFLOW, Workflow("foundry-gate.yml", "Gate", True)]}
 NEEDS_BUILD = {"required_checks": ["build", "foundry/ready"]}
 GREEN = ("GREEN", "CI is green.")
+NOTHING_TO_RUN = ("UNTESTED", "The repo has no CI, so nothing was tested.")
+LET_GO = "CI never ran, and a person let it go on untested."
 FAILED = ("FAILED", "test failed.")
 UNFINISHED = ("PENDING", "CI to finish test")
 BASE_RED = ("BASE_RED", "test failed on main too. Work goes on when main recovers.")
 RECOVERED = ("BASE_RECOVERED", "main has recovered.")
 
 
-def ci(*checks, waited=120, base=(), pr=(), **changes):
+def ci(*checks, waited=120, base=(), pr=(), events=(), **changes):
     settings = {"ci_timeout": 1000, "ci_start_timeout": 500}
     pr = {"base_checks": base, **dict(pr)}
-    return triage(pr_case(checks=checks, waited=waited, pr=pr, settings=settings, **changes))
+    return triage(
+        pr_case(checks=checks, waited=waited, pr=pr, settings=settings, events=[*events, disabled()], **changes)
+    )
 
 
 def told(result):
@@ -46,15 +52,17 @@ def told(result):
     [
         ([check()], {"waited": 0}, GREEN),
         ([check(), check("a", "skipped"), status("foundry/codex", "failed")], {}, GREEN),
-        ([check(), check("a", "failed", workflow="Foundry codex review")], {}, GREEN),
-        ([check(), check("a", "failed", workflow="Gate")], {"repo": GATED}, GREEN),
+        ([check(), check("codex reviews", "failed", workflow="Foundry codex review")], {}, GREEN),
+        ([check(), check("test", "failed", workflow="Foundry codex review")], {"events": [rerun()]}, FAILED),
+        ([check(workflow="Foundry codex review")], {"repo": NO_CI}, NOTHING_TO_RUN),
+        ([check(), check("Wake Foundry", "failed", workflow="Gate")], {"repo": GATED}, GREEN),
         ([status()], {"repo": NO_CI}, GREEN),
-        ([status("cla")], {}, ("UNTESTED", "Only cla ran, not CI: it may be untested.")),
-        ([status("build")], {"rules": NEEDS_BUILD}, GREEN),
+        ([status("cla")], {}, ("PENDING", "CI to begin")),
+        ([check(), status("build")], {"rules": NEEDS_BUILD}, GREEN),
         ([check(status="skipped")], {}, ("UNTESTED", "Every check was skipped, so nothing was tested.")),
-        ([], {"repo": NO_CI}, ("UNTESTED", "The repo has no CI, so nothing was tested.")),
-        ([], {"events": [approved("untested")]}, ("UNTESTED", "No check ran, so nothing was tested.")),
-        ([], {"events": [approved("untested", OLD_HEAD)]}, ("PENDING", "CI to begin")),
+        ([], {"repo": NO_CI}, NOTHING_TO_RUN),
+        ([], {"events": [approved("untested", items=["ci.yml"])]}, ("UNTESTED", LET_GO)),
+        ([], {"events": [approved("untested", OLD_HEAD, ["ci.yml"])]}, ("PENDING", "CI to begin")),
         ([status(state="failed")], {}, FAILED),
         ([status(state="cancelled")], {}, ("STUCK", f"CI cancelled test. To re-run: {URL}/checks")),
         ([status("a\n" + "b" * 59, "failed")], {}, ("FAILED", f"a {'b' * 57}… failed.")),
@@ -81,9 +89,8 @@ NEVER_REPORTED = "The required check build never reported. See whether a filter 
         ([check()], {"rules": NEEDS_BUILD}, 500, "the required check build to begin", ("STUCK", NEVER_REPORTED)),
         ([], {}, 500, "CI to begin", ("ABSENT", "CI never began on aaaaaaa.")),
         ([], {"repo": NO_CI, "base": [status()]}, 500, "test to begin", ("ABSENT", "test never began on aaaaaaa.")),
-        ([], {"repo": NO_CI}, 119, "CI to begin", ("UNTESTED", "The repo has no CI, so nothing was tested.")),
+        ([], {"repo": NO_CI}, 119, "CI to begin", NOTHING_TO_RUN),
         ([check()], {"base": [status("deploy"), status(), LINT]}, 119, "deploy to begin", GREEN),
-        ([check()], {"repo": {"workflows": [Workflow("e.yml", "E2E", True)]}}, 119, "E2E to begin", GREEN),
     ],
 )
 def test_each_wait_for_ci_has_an_end(checks, given, last_second, waiting, then):
@@ -104,10 +111,10 @@ def test_each_workflow_that_did_not_pass_is_rerun_once():
     checks = [RED, check("a", "cancelled", id=12), check("b", "failed", id=21, run_id=2), check("c", id=13)]
     first = ci(*checks)
     assert told(first) == ("PENDING", "a re-run of test, b and a")
-    assert first.rerun == Rerun(RerunRequested(HEAD, 1, 0, (11, 12)), failed_only=True)
-    assert ci(*checks, events=[rerun(1)]).rerun.requested.workflow_run == 2
+    assert first.action == Rerun(RerunRequested(HEAD, 1, 0, (11, 12)), failed_only=True)
+    assert ci(*checks, events=[rerun(1)]).action.requested.workflow_run == 2
     last = ci(*checks, events=[rerun(1), rerun(2)])
-    assert (last.state, last.checks, last.rerun) == (CiState.FAILED, (RED, checks[2]), None)
+    assert (last.state, last.checks, last.action) == (CiState.FAILED, (RED, checks[2]), None)
 
 
 @pytest.mark.parametrize(

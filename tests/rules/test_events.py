@@ -40,6 +40,8 @@ from tests.rules.builder import AWAKE, NOW, recorded
         (e.BaseWasRed("h", ("test",), "b"), "note", "base-was-red:h"),
         (e.RerunRequested("h", 7, 2), "rerun", "rerun:h:7:2"),
         (e.CiRestarted("h", 1.5), "note", "rerun:h:1.5"),
+        (e.WorkflowsDisabled("h", 2, ("ci.yml",)), "note", "disabled:h:2"),
+        (e.CancellationRead(7, ""), "note", "cancellation:7"),
         (e.Posted(3), "posted", "posted:3"),
         (e.AcceptanceShown("d"), "posted", "acceptance:d"),
         (e.ScreenshotsAsked(), "posted", "screenshots-asked"),

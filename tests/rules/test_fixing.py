@@ -16,6 +16,7 @@ from tests.rules.builder import (
     check,
     comment,
     conflict_checked,
+    disabled,
     failure_logs,
     finding,
     message,
@@ -30,6 +31,7 @@ from tests.rules.builder import (
     verdicts,
 )
 
+NEEDS_LINT = {"required_checks": ["lint"]}
 RED = [check(), status("lint", "failed")]
 OBJECTION = verdicts(claude=blocking())
 ASKED = {"comments": [comment("/foundry Rename it.")]}
@@ -100,7 +102,7 @@ def test_only_the_very_same_conflict_counts_as_no_progress(moved, agent):
     [
         {"reviews": verdicts(codex=None), "settings": {"review_mode": ReviewMode.CI}, "waited": 1801},
         {"checks": [check(status="needs approval")]},
-        {"checks": [], "waited": 901},
+        {"checks": [], "waited": 901, "events": [disabled()]},
         {"checks": RED, "pr": ASKED | {"base_checks": RED}},
     ],
 )
@@ -185,8 +187,12 @@ def test_neither_advice_nor_a_persons_request_counts_as_no_progress():
     ("stuck", "left", "way_on"),
     [
         ({"reviews": OBJECTION}, QUOTED, ACCEPT),
-        ({"checks": RED}, "the failed check lint", RESPAWN),
-        ({"reviews": OBJECTION, "checks": RED}, QUOTED.replace(" (", " and the failed check lint ("), RESPAWN),
+        ({"checks": RED, "rules": NEEDS_LINT}, "the failed check lint", RESPAWN),
+        (
+            {"reviews": OBJECTION, "checks": RED, "rules": NEEDS_LINT},
+            QUOTED.replace(" (", " and the failed check lint ("),
+            RESPAWN,
+        ),
         ({"reviews": OBJECTION, "pr": CONFLICT}, "the conflict with main", RESPAWN),
     ],
 )

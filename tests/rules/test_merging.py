@@ -23,6 +23,7 @@ from tests.rules.builder import (
     blocking,
     check,
     comment,
+    disabled,
     finding,
     minor,
     noted,
@@ -82,8 +83,10 @@ def test_auto_merge_takes_only_low_risk(risk):
         ),
         ({"events": [aimed("release"), approved("base")]}, "It was judged against another base than main."),
         ({"checks": [check(status="skipped")]}, "Every check was skipped, so nothing was tested."),
-        ({"checks": [status("cla")]}, "Only cla ran, not CI: it may be untested."),
-        ({"checks": [], "events": [approved("untested")]}, "No check ran, so nothing was tested."),
+        (
+            {"checks": [], "events": [disabled(), approved("untested", items=["ci.yml"])]},
+            "CI never ran, and a person let it go on untested.",
+        ),
         ({"checks": [], "repo": {"workflows": REVIEWS_IN_CI}}, "The repo has no CI, so nothing was tested."),
     ],
 )

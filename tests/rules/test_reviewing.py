@@ -32,6 +32,7 @@ from tests.rules.builder import (
     blocking,
     check,
     comment,
+    disabled,
     finding,
     live_run,
     noted,
@@ -176,7 +177,7 @@ def test_a_failed_job_is_run_again_at_once(in_line):
 
 
 def test_a_reviewer_that_gave_an_error_is_asked_again():
-    job = check("review", "failed", id=12, run_id=2, workflow="Foundry codex review")
+    job = check("codex reviews", "failed", id=12, run_id=2, workflow="Foundry codex review")
     case = ready_case(checks=[check(), job], reviews=[*verdicts(codex=None), verdict_review("codex", "error")])
     assert answer(case) == Answer(
         "reviewing", "Asking codex to review again.", Rerun(RerunRequested(HEAD, 2, 0, (12,), 1), False)
@@ -263,10 +264,10 @@ def test_a_base_that_has_recovered_is_merged_in():
 
 
 def test_ci_that_never_began_can_be_done_without():
-    case = ready_case(checks=[], waited=901)
+    case = ready_case(checks=[], waited=901, events=[disabled()])
     reason = "CI never began on aaaaaaa. To go on untested: foundry approve shop-1"
     assert answer(case) == Answer("attention", reason, approvable=True)
-    assert offers(decide(case), approved("untested"))
+    assert offers(decide(case), approved("untested", items=["ci.yml"]))
 
 
 def test_stuck_ci_cannot_be_approved_and_starts_no_fix():

@@ -47,7 +47,7 @@ def judged(name="codex", mode="auto", **changes):
 
 
 def job(status, workflow="Foundry codex review"):
-    return check("review", status, workflow=workflow)
+    return check("codex reviews", status, workflow=workflow, file="codex-review.yml")
 
 
 def points(reviewer):

@@ -9,6 +9,11 @@ from foundry_gh.workspace.clone import Clone, Moved
 
 BASE = "trunk"
 DOCS, CODE, CONTESTED, GUARDED = "notes.md", "app.py", "contested.py", ".github/ci.yml"
+WORKFLOWS = {
+    "lint.yml": "name: CI\non: pull_request",
+    "test.yml": "name: CI\non: {push: {branches: [trunk]}, pull_request: {paths-ignore: ['*.txt']}}",
+    "site.yml": "name: Site\non: {pull_request: {paths: ['site/**']}}",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,12 @@ class Git(Clone):
 
     def has(self, commit):
         return commit in self.graph
+
+    def read_folder(self, commit, folder):
+        return WORKFLOWS
+
+    def message(self, commit):
+        return "A change"
 
     def edit(self, path):
         self._edits += 1

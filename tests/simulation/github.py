@@ -8,16 +8,19 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from foundry_gh.core import snapshot as shown
-from foundry_gh.core.ci import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.snapshot import Actor, Blocker, BranchRules, Check, CheckStatus, Comment, PrState, Workflow
 from foundry_gh.github.client import Rejected
 from foundry_gh.github.reads import FingerprintBatch, ListedIssue
-from tests.simulation.git import BASE
+from foundry_gh.github.workflow_files import parse_workflows
+from tests.simulation.git import BASE, WORKFLOWS
+from tests.simulation.rollup import as_read
 
 NAME = "acme/shop"
 OWNER, MARIA = Actor("owner", can_write=True), Actor("maria", can_write=True)
 STRANGER, ACTIONS = Actor("mallory"), Actor("github-actions", bot=True)
-JOBS = {"lint": "Lint", "test": "CI"}
+JOBS = {"lint": ("test", "lint.yml"), "test": ("test", "test.yml"), "twin": ("test", "test.yml")}
+"""Each job's name and workflow. All have one name, as have their workflows."""
 
 
 @dataclass
@@ -37,10 +40,11 @@ class GitHub:
         self.luck, self.git, self.ids = luck, git, count(1)
         self.issues, self.pulls, self.links = {}, {}, defaultdict(list)
         self.comments, self.checks = defaultdict(list), defaultdict(dict)
+        self.replaced = defaultdict(tuple)
         self.rules, self.reviews_in_ci = BranchRules(up_to_date=up_to_date), reviews_in_ci
         self.frozen, self.computing = {}, False
-        self.before_a_merge, self.labellings = None, {}
-        workflows = [Workflow(f"{job}.yml", name, True) for job, name in JOBS.items()]
+        self.before_a_merge, self.labellings, self.settled_runs, self.bases = None, {}, {}, {}
+        workflows = list(parse_workflows(WORKFLOWS))
         workflows += [Workflow(file, f"Foundry {by}", True) for by, file in REVIEW_WORKFLOWS.items() if reviews_in_ci]
         self.repo = shown.Repo(
             id="repo",
@@ -68,7 +72,16 @@ class GitHub:
     def check(self, sha, job, status):
         old = self.checks[sha].get(job)
         check_id = old.id if old and old.status is CheckStatus.RUNNING else next(self.ids)
-        self.checks[sha][job] = Check(job, status, check_id, old.run_id if old else check_id, JOBS[job])
+        self.replaced[sha] += (old,) if old and old.id != check_id else ()
+        name, file = JOBS[job]
+        run_id = next((other.run_id for other in self.checks[sha].values() if other.file == file), check_id)
+        self.checks[sha][job] = Check(name, status, check_id, run_id, "CI", file=file)
+
+    def fail_outside_ci(self, sha, name):
+        """A preview is a commit status. A test report is filed under one of Foundry's own workflows."""
+        number = next(self.ids)
+        report = Check(name, CheckStatus.FAILED, number, number, "Foundry", summary="1 failed", file="codex-review.yml")
+        self.checks[sha].setdefault(name, report if name == "report" else Check(name, CheckStatus.FAILED))
 
     def pass_all(self, sha):
         for job in JOBS:
@@ -126,7 +139,7 @@ class GitHub:
             base_head=base,
             conflicting=None if unknown else obstacle == "DIRTY",
             merge_state="UNKNOWN" if unknown else obstacle or "CLEAN",
-            checks=tuple(self.checks[pull.head].values()),
+            checks=as_read(tuple(self.checks[pull.head].values()), self.replaced[pull.head]),
             base_checks=tuple(self.checks[base].values()),
             reviews=tuple(pull.reviews),
             comments=tuple(self.comments[number]),
@@ -168,7 +181,15 @@ class GitHub:
     def branch_rules(self, repo_name, branch):
         return self.luck.read(self.rules)
 
+    def disabled_workflows(self, repo_name):
+        return self.luck.read(())
+
+    def timeout_message(self, repo_name, job_id):
+        return self.luck.read("It ran out of time." if job_id % 2 else "")
+
     def job_log(self, repo_name, job_id):
+        if job_id % 5 == 0:
+            raise Rejected("GitHub has no log of it.", 404)
         return self.luck.read(["AssertionError"])
 
     def blocked_by(self, ids):

@@ -39,6 +39,8 @@ class History:
         self.truth = Truth(self.settings, self.luck, self.git, self.github)
         self.agents = Agents(self.engine, self.luck, self.git, self.truth, usual_path)
         self.red, self.lag_left, self.problems = set(), 0, []
+        self.untested = set()
+        """The commits on which the test workflow never lists a job."""
         wiring.begin(self, self.settings)
 
     def close(self):
@@ -102,9 +104,12 @@ class History:
         return [pull for pull in self.github.pulls.values() if pull.state is PrState.OPEN]
 
     def report(self, sha, job, status):
-        for other in () if self.github.checks[sha] else JOBS:
-            self.github.check(sha, other, CheckStatus.RUNNING)
-        self.github.check(sha, job, status)
+        jobs = ["lint"] if sha in self.untested else JOBS
+        for other in jobs:
+            if other not in self.github.checks[sha]:
+                self.github.check(sha, other, CheckStatus.RUNNING)
+        if job in jobs:
+            self.github.check(sha, job, status)
         if self.truth.is_green(sha):
             self.truth.once_green.add(sha)
 

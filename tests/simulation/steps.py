@@ -148,7 +148,18 @@ def red_check(h, pull, n):
 @step("ci", on="pull")
 def flaky_check(h, pull, n):
     statuses = (CheckStatus.FAILED, CheckStatus.CANCELLED, CheckStatus.RUNNING)
-    h.report(h.github.head(pull), pick(("test", "lint"), n), pick(statuses, n))
+    h.report(h.github.head(pull), pick(("test", "lint", "twin", "lint"), n), pick(statuses, n))
+
+
+@step("ci", on="pull")
+def tests_never_start(h, pull, n):
+    if not h.github.checks[head := h.github.head(pull)]:
+        h.untested.add(head)
+
+
+@step("ci", on="pull")
+def red_preview_or_report(h, pull, n):
+    h.github.fail_outside_ci(h.github.head(pull), pick(("preview", "report"), n))
 
 
 @step("ci", on="pull")
@@ -229,7 +240,12 @@ def nudge(h, task, n):
 @step("commands", on="task")
 def approve(h, task, n):
     """The person reads the reason, and accepts just what it names."""
-    for words, what in (("the PR as it is", "findings"), ("go on untested", "untested")):
+    for words, what in (
+        ("the PR as it is", "findings"),
+        ("go on untested", "untested"),
+        ("the red ", "red"),
+        ("accept it as", "red"),
+    ):
         h.truth.accepted |= {(what, task.head)} if words in task.reason else set()
     h.truth.built |= {task.issue} if "go on without it" in task.reason else set()
     h.command(control.approve, task, None, None)

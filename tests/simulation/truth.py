@@ -82,9 +82,8 @@ class Truth:
 
     def gates_passed(self, sha, *, still):
         """Where GitHub lagged or somebody raced Foundry, all that can be asked is that they once did."""
-        assert self.is_green(sha) or (not still and sha in self.once_green) or ("untested", sha) in self.accepted, (
-            "CI did not pass on that commit"
-        )
+        by_hand = {("untested", sha), ("red", sha)} & self.accepted
+        assert self.is_green(sha) or (not still and sha in self.once_green) or by_hand, "CI did not pass on that commit"
         same = [sha]
         while (node := self.git.graph[same[-1]]).by == "foundry" and self.git.graph[node.parents[1]].by in ON_THE_BASE:
             same.append(node.parents[0])
@@ -107,6 +106,7 @@ class Truth:
         self.gates_passed(pull.head, still=not self.luck.disturbed)
         self.holds_everything(pull.branch.removeprefix("foundry/"), pull.head)
         if not self.merging_by_hand:
+            assert pull.head in self.once_green, "Foundry merged unasked what CI never passed"
             shown = self.github.frozen.get(str(pull.number))
             bases = [self.git.tips[BASE], *([shown.base_head] if shown else [])]
             paths = {path for path, _ in self.git.edits(pull.head).difference(*map(self.git.edits, bases))}

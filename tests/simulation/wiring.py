@@ -14,7 +14,7 @@ from foundry_gh.core.run import Process
 from foundry_gh.engine import clock, launcher, loop, runs, work
 from foundry_gh.engine.context import Engine
 from foundry_gh.execute import salvage
-from foundry_gh.github import blockers, reads, writes
+from foundry_gh.github import actions, blockers, reads, writes
 from foundry_gh.operations import control
 from foundry_gh.workspace import secrets
 from tests.simulation.github import NAME
@@ -72,6 +72,8 @@ class Wiring:
             (reads, "repos_by_id", github("repos")),
             (reads, "issues", github("details")),
             (reads, "pull_requests", github("details")),
+            (actions, "disabled_workflows", github("disabled_workflows")),
+            (actions, "timeout_message", github("timeout_message")),
             (blockers, "blocked_by", github("blocked_by")),
             (blockers, "numbered", github("numbered")),
             (writes, "in_repo", github("in_repo")),

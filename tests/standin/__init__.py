@@ -14,6 +14,7 @@
 To teach it one of GitHub's quirks, change only this folder:
 
     records.py   state, and what people and CI do: add a field or a method, or override one
+    actions.py   workflow runs and their jobs
     graph.py     GraphQL: override the type's method, and lay fields over those of `super()`
     rest.py      REST under /repos/: add a `@route`, which wins over the demo's route of the same path
     account.py   REST for setting up: users, organisations, labels and runners

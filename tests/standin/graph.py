@@ -68,7 +68,7 @@ class FakeGraph(DemoGraph):
     def check(self, check):
         if check.workflow and not check.repo.checks_readable:
             return forbidden
-        fields = super().check(check)
+        fields = super().check(check) | {"title": check.title, "summary": check.title and check.log}
         if check.workflow and check.run_id in check.repo.between_jobs:
             fields["checkSuite"]["status"] = "IN_PROGRESS"
         return fields

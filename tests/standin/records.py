@@ -15,6 +15,7 @@ from foundry_gh.demo.standin.records import (
     DemoReview,
 )
 from foundry_gh.demo.standin.store import MAINTAINER
+from tests.standin.actions import Actions
 
 ACTIONS = "github-actions[bot]"
 
@@ -108,8 +109,8 @@ class FakePull(DemoPull, Reopenable):
         """Push a commit to the PR's branch. With `onto`, it is a force push."""
         return self.repo.commit(files, branch=self.branch, by=by, onto=onto)
 
-    def check(self, name: str = "test", result: str = "success", *, workflow: str = "CI", log: str = "") -> DemoCheck:
-        return self.repo.check(self.head, name, result, workflow=workflow, log=log)
+    def check(self, name: str = "test", result: str = "success", **options) -> DemoCheck:
+        return self.repo.check(self.head, name, result, **options)
 
     def review(self, body="", state="COMMENTED", *, by=MAINTAINER, inline=(), commit=""):
         """Post a review. Each of `inline` is a path, a line and a text, and starts a thread."""
@@ -177,7 +178,7 @@ class FakePull(DemoPull, Reopenable):
         return commit
 
 
-class FakeRepo(DemoRepo):
+class FakeRepo(Actions, DemoRepo):
     issue_class = FakeIssue
     pull_class = FakePull
 
@@ -192,6 +193,7 @@ class FakeRepo(DemoRepo):
         self.secrets = []
         self.between_jobs = set()
         """The workflow runs that go on, though each job that they list has ended."""
+        self.disabled_workflows = []
         self.reruns = []
         self.on_rerun = lambda check: None
 
@@ -204,7 +206,7 @@ class FakeRepo(DemoRepo):
 
     def rerun(self, run_id, *, failed_only):
         self.reruns.append(run_id)
-        jobs = super().rerun(run_id, failed_only=failed_only)
+        jobs = self.queue_again(run_id, failed_only=failed_only)
         for job in jobs:
             self.on_rerun(job)
         return jobs

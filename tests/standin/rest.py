@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from zlib import crc32
 
 from foundry_gh.demo.standin import rest as demo
 from foundry_gh.demo.standin.projection import Json
@@ -97,7 +98,8 @@ def _progress(check: DemoCheck) -> Json:
 def workflow_runs(call: RestCall) -> list[Json]:
     runs = {check.run_id: check for check in call.repo.newest_checks(call.query["head_sha"]) if check.workflow}
     return [
-        {"id": run_id, "workflow_id": run_id, "name": check.workflow, "event": "pull_request", **_progress(check)}
+        {"id": run_id, "name": check.workflow, "event": check.event, **_progress(check)}
+        | {"workflow_id": crc32(check.file.encode()), "path": f".github/workflows/{check.file}"}
         | ({"status": "in_progress", "conclusion": None} if run_id in call.repo.between_jobs else {})
         for run_id, check in runs.items()
     ]
@@ -106,6 +108,20 @@ def workflow_runs(call: RestCall) -> list[Json]:
 @route("GET", "actions/runs/*/jobs", key="jobs")
 def jobs(call: RestCall, run_id: str) -> list[Json]:
     return [{"id": check.id, "name": check.name, **_progress(check)} for check in call.repo.jobs_of_run(int(run_id))]
+
+
+@route("GET", "actions/workflows", key="workflows")
+def workflows(call: RestCall) -> list[Json]:
+    paths = call.repo.git.entries("ls-tree", "--name-only", "HEAD", ".github/workflows/")
+    disabled = [f".github/workflows/{file}" for file in call.repo.disabled_workflows]
+    return [{"path": path, "state": "disabled_manually" if path in disabled else "active"} for path in paths]
+
+
+@route("GET", "check-runs/*/annotations")
+def annotations(call: RestCall, check_id: str) -> list[Json]:
+    if not call.repo.checks_readable:
+        raise HttpError(403, "Resource not accessible by personal access token")
+    return [{"message": call.repo.github.records[int(check_id)].annotation or "The operation was canceled."}]
 
 
 @route("GET", "actions/(secrets|organization-secrets)", key="secrets")

@@ -84,6 +84,8 @@ class FakeGitHub(DemoGitHub):
     def carry_out(self, request, authorization):
         self.requests.append(request)
         fault = next((each for each in self.faults if each.times and re.search(each.pattern, request.name)), None)
+        if request.path.startswith("/logs/") and self.records[int(request.path.removeprefix("/logs/"))].log is None:
+            raise HttpError(404, "BlobNotFound")
         if not fault:
             return super().carry_out(request, authorization)
         if fault.carried_out:

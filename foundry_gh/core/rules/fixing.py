@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci import CiState
+from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.decision import CheckConflict, Decision, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead
@@ -60,6 +60,13 @@ def fix_the_round(case: Case) -> Decision | None:
     return _start_a_fix(case, request, _what_is_asked(request), stuck=stuck)
 
 
+def name_an_unmendable_check(case: Case) -> Decision | None:
+    if case.ci.state is not CiState.UNMENDABLE:
+        return None
+    reason = f"{case.ci.text} The repo does not require it, and the agent could not mend it. To accept it as it is:"
+    return suggest(State.ATTENTION, reason, case.command("approve"), case.ci.approval)
+
+
 def list_what_is_left(case: Case) -> Decision | None:
     if not case.feedback.disputed:
         return None
@@ -111,7 +118,10 @@ def _start_a_fix(case: Case, request: RunRequest, what: str, *, stuck: bool) -> 
 
 
 def _give_up(case: Case, request: RunRequest, why: str) -> Decision:
-    """A person can overrule reviewers, but not a red check or a conflict."""
+    """A person can overrule reviewers and optional checks, but not a required check or a conflict."""
+    if request.failures and case.ci.approval and not case.feedback.people:
+        offer = f"Accept the red {case.ci.approval.text} with `{case.command('approve')}`, or start again."
+        return replace(give_up(case, f"{why} {offer}"), approval=case.ci.approval)
     reviewers_object = request.findings and case.feedback.blocking
     if not reviewers_object or request.failures or case.feedback.people:
         return give_up(case, why)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core import acceptance
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci import GRACE, CiState
+from foundry_gh.core.ci_state import GRACE, CiState
 from foundry_gh.core.decision import (
     AskForScreenshots,
     AssessRisk,
@@ -93,8 +93,8 @@ def flag_missing_screenshots(case: Case) -> Decision | None:
 
 def rerun_before_believing(case: Case) -> Decision | None:
     """A flaky job costs a re-run, not an agent."""
-    if case.ci.rerun:
-        return Decision(State.REVIEWING, f"Waiting for {case.ci.text}.", case.ci.rerun, in_line=case.task.in_line)
+    if case.ci.action:
+        return Decision(State.REVIEWING, f"Waiting for {case.ci.text}.", case.ci.action, in_line=case.task.in_line)
     for reviewer in case.reviewers:
         if reviewer.rerun:
             return Decision(State.REVIEWING, f"Asking {reviewer.name} to review again.", reviewer.rerun)
@@ -137,5 +137,5 @@ def wait_for_a_red_base(case: Case) -> Decision | None:
 def name_stuck_ci(case: Case) -> Decision | None:
     if case.ci.state is CiState.ABSENT:
         reason = f"{case.ci.text} To go on untested:"
-        return suggest(State.ATTENTION, reason, case.command("approve"), Approved("untested", case.pr.head))
+        return suggest(State.ATTENTION, reason, case.command("approve"), case.ci.approval)
     return Decision(State.ATTENTION, case.ci.text) if case.ci.state is CiState.STUCK else None

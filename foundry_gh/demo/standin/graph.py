@@ -129,7 +129,8 @@ class DemoGraph:
             status = {"context": check.name, "state": result, "description": check.log, "targetUrl": url}
             return {"__typename": "StatusContext", "createdAt": timestamp(check.created_at), **status}
         running = check.result in UNFINISHED
-        run = {"databaseId": check.run_id, "event": "pull_request", "workflow": {"name": check.workflow}}
+        workflow = {"name": check.workflow, "resourcePath": f"/{check.repo.name}/actions/workflows/{check.file}"}
+        run = {"databaseId": check.run_id, "event": check.event, "workflow": workflow}
         return {
             "__typename": "CheckRun",
             "databaseId": check.id,

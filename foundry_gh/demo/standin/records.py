@@ -42,6 +42,8 @@ class DemoCheck(DemoRecord):
     workflow: str
     run_id: int
     log: str = ""
+    file: str = "ci.yml"
+    event: str = "pull_request"
 
 
 @dataclass(eq=False)

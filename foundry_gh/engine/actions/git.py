@@ -1,5 +1,7 @@
 """Actions that move commits: pushing a run's work, merging the base in, and reading a new head."""
 
+from msgspec.structs import replace
+
 from foundry_gh.core import risk
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, CheckConflict, MergeBase, Publish, TellOfPush
@@ -19,6 +21,7 @@ from foundry_gh.core.events import (
 )
 from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.text import listed
+from foundry_gh.engine.actions.ci import expected_workflows
 from foundry_gh.engine.actions.github import show_spec
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.holds import read_hold
@@ -136,6 +139,8 @@ def assess_risk(engine: Engine, case: Case, action: AssessRisk) -> None:
     # A reassessment is keyed by the tip that GitHub showed, which is what the rule will look for.
     kind = Reassessed if action.moved_base else HeadSeen
     assessment = kind(action.head, level, why, risk.changes_interface(changes), action.moved_base or base)
+    if isinstance(assessment, HeadSeen):
+        assessment = replace(assessment, workflows=expected_workflows(case, clone, base, changes))
     engine.log(task.id, assessment, f"The head is {action.head[:7]}, of {level} risk.")
 
 

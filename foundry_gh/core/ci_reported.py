@@ -1,0 +1,106 @@
+"""Whether all the CI that should report on a head has done so, and what it shows if none of it failed."""
+
+from foundry_gh.core.checks import OWN_WORKFLOWS, having, names, repos_own, required
+from foundry_gh.core.ci_state import GRACE, Ci, CiState
+from foundry_gh.core.decision import FindDisabledWorkflows
+from foundry_gh.core.events import Approved, WorkflowsDisabled
+from foundry_gh.core.facts import Facts
+from foundry_gh.core.snapshot import Check, CheckStatus
+from foundry_gh.core.text import listed, one_line
+from foundry_gh.core.triggers import Due, Expected
+
+
+def without_a_failure(facts: Facts, checks: list[Check]) -> Ci:
+    return (
+        _missing_required_check(facts)
+        or _missing_workflow(facts, checks)
+        or _may_yet_begin(facts, checks)
+        or _untested(facts, checks)
+        or Ci(CiState.GREEN, "CI is green.")
+    )
+
+
+def _missing_required_check(facts: Facts) -> Ci | None:
+    reported = {check.name for check in facts.pr.checks}
+    missing = listed(name for name in required(facts) if name not in reported)
+    if not missing:
+        return None
+    if facts.waited > facts.settings.ci_start_timeout:
+        text = f"The required check {missing} never reported. See whether a filter keeps it from this PR."
+        return Ci(CiState.STUCK, text)
+    return Ci(CiState.PENDING, f"the required check {missing} to begin")
+
+
+def _missing_workflow(facts: Facts, checks: list[Check]) -> Ci | None:
+    head = facts.pr.head
+    disabled = facts.events.find(WorkflowsDisabled, head=head, nudges=facts.task.nudges)
+    silent = [each for each in _silent(facts, checks, Due.MUST) if not disabled or each.file not in disabled.files]
+    if not silent:
+        return None
+    # GraphQL does not say which workflows are switched off, so it is asked only once one is late.
+    if not disabled and facts.waited >= GRACE:
+        return Ci(CiState.PENDING, f"{_named(facts, silent)} to begin", action=FindDisabledWorkflows(head))
+    return _absent(facts, _named(facts, silent), tuple(workflow.file for workflow in silent))
+
+
+def _absent(facts: Facts, what: str, items: tuple[str, ...]) -> Ci:
+    head = facts.pr.head
+    approval = Approved("untested", head, items)
+    if approval in facts.events:
+        return Ci(CiState.UNTESTED, f"{what} never ran, and a person let it go on untested.")
+    if facts.waited > facts.settings.ci_start_timeout:
+        return Ci(CiState.ABSENT, f"{what} never began on {head[:7]}.", approval=approval)
+    return Ci(CiState.PENDING, f"{what} to begin")
+
+
+def _may_yet_begin(facts: Facts, checks: list[Check]) -> Ci | None:
+    """A quick check can be green before another service has even listed its own."""
+    if facts.waited >= GRACE:
+        return None
+    awaited = [*(workflow.name for workflow in _silent(facts, checks, Due.MAY)), *_silent_services(facts, checks)]
+    if awaited or not (_expected(facts) or having(checks, CheckStatus.PASSED)):
+        return Ci(CiState.PENDING, f"{one_line(listed(awaited)) or 'CI'} to begin")
+    return None
+
+
+def _untested(facts: Facts, checks: list[Check]) -> Ci | None:
+    if skipped := _silent(facts, checks, Due.SKIPPED):
+        return Ci(CiState.UNTESTED, f"The commit's message skips {_named(facts, skipped)}, so it is untested.")
+    passed = having(checks, CheckStatus.PASSED)
+    on_pull_requests = any(w.on_pull_request and w.file not in OWN_WORKFLOWS for w in facts.repo.workflows)
+    # A licence bot or a preview can be green while no workflow has tested anything.
+    if passed and on_pull_requests and not required(facts) and not any(check.file for check in passed):
+        return Ci(CiState.UNTESTED, f"Only {names(passed)} ran, and no workflow: it may be untested.")
+    if passed:
+        return None
+    if checks:
+        return Ci(CiState.UNTESTED, "Every check was skipped, so nothing was tested.")
+    if on_pull_requests:
+        return Ci(CiState.UNTESTED, "No workflow runs for this change, so nothing was tested.")
+    if services := _silent_services(facts, checks):
+        return _absent(facts, one_line(listed(services)), ())
+    return Ci(CiState.UNTESTED, "The repo has no CI, so nothing was tested.")
+
+
+def _expected(facts: Facts) -> tuple[Expected, ...]:
+    if facts.head_seen and facts.head_seen.workflows is not None:
+        return facts.head_seen.workflows
+    # Until the filters have been read for this head, they excuse no workflow.
+    workflows = [w for w in facts.repo.workflows if w.on_pull_request and w.file not in OWN_WORKFLOWS]
+    return tuple(Expected(workflow.file, workflow.name, Due.MUST) for workflow in workflows)
+
+
+def _silent(facts: Facts, checks: list[Check], due: Due) -> list[Expected]:
+    reported = {check.file for check in checks}
+    return [workflow for workflow in _expected(facts) if workflow.due is due and workflow.file not in reported]
+
+
+def _silent_services(facts: Facts, checks: list[Check]) -> list[str]:
+    """The checks from outside Actions that the base has, and the head has not."""
+    reported = {check.name for check in checks}
+    return [check.name for check in repos_own(facts.pr.base_checks) if not check.file and check.name not in reported]
+
+
+def _named(facts: Facts, workflows: list[Expected]) -> str:
+    all_names = [workflow.name for workflow in _expected(facts)]
+    return one_line(listed(f"{w.name} ({w.file})" if all_names.count(w.name) > 1 else w.name for w in workflows))
