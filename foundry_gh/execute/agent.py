@@ -1,6 +1,7 @@
 """A run's agent, started afresh for each turn so that nothing of it is alive while the worktree is read."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from foundry_gh.agents.conversation import Conversation, Turn
 from foundry_gh.agents.launch import Launch, plan_launch
@@ -21,7 +22,7 @@ class RunAgent:
         self._usage = self._earlier_usage = Usage()
         self.steers: list[str] = []
 
-    def turn(self, write_prompt: Callable[..., str]) -> str:
+    def turn(self, write_prompt: Callable[..., str], writable: Sequence[Path] = ()) -> str:
         """Run one turn and return the agent's reply.
 
         `write_prompt` is called while the agent's program is loading. Its `guide` is the repo's instructions, less
@@ -39,7 +40,7 @@ class RunAgent:
             guidance=self.guidance.folder,
             use_key=self._use_key,
         )
-        turn = self._converse(launch, write_prompt)
+        turn = self._converse(launch, write_prompt, writable)
         if launch.needs_spare_key(turn.outcome):
             context.note(f"The sign-in of {launch.name} did not work, so this run uses its API key. {turn.error}")
             self._use_key = True
@@ -48,9 +49,9 @@ class RunAgent:
             raise RunAborted(turn.outcome, turn.error, turn.resets_at)
         return turn.text
 
-    def _converse(self, launch: Launch, write_prompt: Callable[..., str]) -> Turn:
+    def _converse(self, launch: Launch, write_prompt: Callable[..., str], writable: Sequence[Path]) -> Turn:
         context = self._context
-        argv, env = context.sandboxed(launch.argv, launch)
+        argv, env = context.sandboxed(launch.argv, launch, writable)
         self._earlier_usage = self._usage
         try:
             with Conversation(

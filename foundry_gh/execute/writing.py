@@ -1,5 +1,6 @@
 """A build or a fix: the worktree, the agent's turns, the repo's own checks, and one commit."""
 
+from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -39,9 +40,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     with unpushed.running_tools(tree):
         setup_failure = checks.set_up()
     base_check.after_setup(setup_failure or checks.missing_program(), on_base=not (branch or spec.carry))
-    # Any other commit, a plan's branch included, may hold what an agent wrote.
-    if context.is_fresh and start == default and not spec.carry and not spec.request.merge_base and not setup_failure:
-        context.downloads.share()
+    _share_downloads(context, passed_on_default=start == default and not setup_failure)
 
     agent = RunAgent(context, default, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
@@ -70,12 +69,13 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     report = Report()
     failure = ""
     for repairs in range(1 + _REPAIRS):
-        report = read_report(agent.turn(partial(prompt, failure)), spec, report)
-        tree.make_readable()
+        report = read_report(_turn(agent, tree, partial(prompt, failure)), spec, report)
         for warning in warnings.new():
             context.note(warning)
-            report = read_report(agent.turn(partial(prompt, "", warning=warning)), spec, report)
-            tree.make_readable()
+            report = read_report(_turn(agent, tree, partial(prompt, "", warning=warning)), spec, report)
+        if failure := tree.left_out():
+            context.note(failure)
+            continue
         title = subject(report.title, spec, context.secrets)
         test_command = report.test_command or " && ".join(spec.policy.verify)
         with unpushed.running_tools(tree):
@@ -109,6 +109,21 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         unpushed_source=unpushed.keep(tree, commit or start),
         screenshots=keep_screenshots(clone, spec, tree.take_screenshots()),
     )
+
+
+def _share_downloads(context: RunContext, *, passed_on_default: bool) -> None:
+    """Fill the repo's cache, if `setup` met nothing that an agent wrote. Even a plan's branch holds such work."""
+    spec = context.spec
+    agents_work = spec.carry or spec.request.merge_base or spec.brief.unpushed_source
+    if passed_on_default and context.is_fresh and not agents_work:
+        context.downloads.share()
+
+
+def _turn(agent: RunAgent, tree: Worktree, write_prompt: Callable[..., str]) -> str:
+    with tree.agents_git() as git_dir:
+        reply = agent.turn(write_prompt, [git_dir])
+    tree.make_readable()
+    return reply
 
 
 def _new_outside_commits(context: RunContext, base: str, start: str) -> list[Commit]:

@@ -21,16 +21,16 @@ from foundry_gh.core.text import one_line
 from foundry_gh.sandbox.toolchains import users_place
 
 _KEPT = re.compile(
-    r"(@.+:)?registry|(registries|scopes)(\.[^.]+)?|strict-?ssl|cafile|npmRegistryServer|unsafeHttpWhitelist"
+    r"(@.+:)?registry|strict-?ssl|cafile|npmRegistryServer|unsafeHttpWhitelist"
     r"|(extra-)?index(-url|-strategy)?|trusted-host|find-links|no-index|cert|native-tls|allow-insecure-host"
     r"|python-install-mirror|url|name|default|explicit|format|replace-with|local-registry|directory"
-    r"|GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE)|:?sources|BUNDLE-MIRROR--.+",
+    r"|GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE)|:?sources|gem|install|BUNDLE-MIRROR--.+",
     re.IGNORECASE,
 )
 _MAVEN_KEPT = {
     "settings": ("mirrors", "profiles", "activeProfiles", "offline"),
-    "profile": ("id", "activation", "repositories", "pluginRepositories"),
-    "activation": ("activeByDefault", "jdk", "os", "file"),
+    "profile": ("id", "activation", "properties", "repositories", "pluginRepositories"),
+    "activation": ("activeByDefault", "jdk", "os", "file", "property"),
 }
 _LINE = re.compile(r"""\s*["']?(?P<key>[^\s="'#;]+)["']?\s*[=\s]\s*(?P<value>.*?)\s*""")
 _URL = re.compile(r"""https?://[^\s"'<>,|\\]+""")
@@ -104,6 +104,10 @@ def _maven(text: str, _: Settings) -> str:
     for element in list(root.iter()):
         if names := _MAVEN_KEPT.get(element.tag):
             element[:] = [child for child in element if child.tag in names]
+    # Of the properties, only those that an address is made of.
+    addresses = " ".join(url.text or "" for url in root.iter("url"))
+    for properties in root.iter("properties"):
+        properties[:] = [child for child in properties if f"${{{child.tag}}}" in addresses]
     return ElementTree.tostring(root, encoding="unicode")
 
 

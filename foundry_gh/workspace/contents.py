@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
 
@@ -31,6 +32,14 @@ def combine(clone: Clone, start: str, carry: str, merge: str) -> tuple[str, list
         conflicts += more
         merged = [*(parent for parent in merged if not clone.is_ancestor(parent, merge)), merge]
     return tree, [start, *merged], sorted(set(conflicts))
+
+
+def undoes_merge(clone: Clone, tree: str, ours: str, theirs: str) -> bool:
+    """Tell whether `tree` lacks all that merged cleanly. Committed as the merge, it would revert that."""
+    changed = partial(clone.git.entries, "diff-tree", "-r", "--name-only", ours)
+    merged, conflicts = merge_trees(clone.git, ours, theirs)
+    clean = set(changed(merged)).difference(conflicts)
+    return bool(clean) and clean.isdisjoint(changed(tree))
 
 
 def unfinished_message(unmarked: Sequence[str]) -> str:

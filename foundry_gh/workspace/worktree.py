@@ -14,7 +14,6 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -156,17 +155,12 @@ class Worktree:
     def left_out(self) -> str:
         """Tell the agent what its use of git took out of the files, and how to bring it back. Return "" if nothing."""
         record = self._prepared()
-        if record.parents[1:] and self._merge_is_undone(record):
-            return f"The merge was undone. Run `git merge {record.parents[-1]}`, and settle its conflicts."
+        start, *merged = record.parents
+        if merged:
+            with self._staged(record) as (tree, _):
+                if contents.undoes_merge(self.clone, tree, start, merged[-1]):
+                    return f"The merge was undone. Run `git merge {merged[-1]}`, and settle its conflicts."
         return self._agents.work_set_aside(record.branch or "")
-
-    def _merge_is_undone(self, record: _Record) -> bool:
-        """Tell whether all that merged cleanly is gone. The commit would then revert it in the base."""
-        changed = partial(self.clone.git.entries, "diff-tree", "-r", "--name-only", record.parents[0])
-        with self._temporary_index(record) as (git, _):
-            merged = set(changed(git.line("write-tree"))).difference(record.conflicts)
-        with self._staged(record) as (tree, _):
-            return bool(merged) and merged.isdisjoint(changed(tree))
 
     def run_hooks(self, message: str, run: CommandRunner) -> HookResult:
         """Run the commit hooks through `run(argv, extra_env)`, which must execute in the worktree, in the sandbox."""
