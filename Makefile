@@ -8,7 +8,7 @@ demo: .venv/with-test
 	@$(BIN)/foundry demo
 
 test: .venv/with-test
-	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract --ignore=tests/install --ignore=tests/temporal
+	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract --ignore=tests/install --ignore=tests/temporal --ignore=tests/toolchains
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -33,6 +33,10 @@ test-agents: .venv/with-test tools
 # Each story starts a real Temporal server on loopback.
 test-temporal: .venv/with-test .tools/with-conda
 	$(WITH_TOOLS) $(BIN)/pytest tests/temporal
+
+# Real package managers run in the sandbox, against a registry on loopback. .ci/run lists the Debian packages.
+test-toolchains: .venv/with-test .tools/with-conda
+	$(WITH_TOOLS) $(BIN)/pytest -n 2 tests/toolchains
 
 # Installs Foundry in every way that it can be installed, so it needs a package index.
 test-install: .venv/with-test tools
