@@ -206,3 +206,11 @@ def test_the_reviewer_reads_the_pinned_spec_which_neither_the_agent_nor_an_outsi
     assert "Unwanted" in pull.body and "Unwanted" not in first + second
     assert "Tax is 20%." in first and "Round up." in first
     assert "Tax is 20%." in second and "Make it 19%." in second
+
+
+def test_the_reviewer_is_told_of_source_that_was_not_pushed(foundry, github, agent, tmp_path):
+    repo = github.add_repo("acme/shop", {**INSTALLED, ".gitignore": "lib/\n"}, "trunk")
+    agent.on(BUILD, write("tax.py"), write("web/lib/util.py"), report())
+    agent.on("Before Foundry commits your work", report())
+    pull = foundry.work_until_pr(repo.open_issue("Add tax"))
+    assert Job(tmp_path, pull, "claude", "review").material["task.md"].endswith("without them.\n\n    web/lib/util.py")

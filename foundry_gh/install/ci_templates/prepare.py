@@ -16,6 +16,10 @@ from foundry_gh.core.verdict import APPROVE, ERROR
 from .pull import JobPullRequest, author
 
 MATERIAL = ".foundry-review"
+_UNPUSHED_SOURCE = re.compile(
+    r"<!-- foundry:acceptance -->.*?^(### Source that is not in this pull request.*?)<!-- foundry:acceptance-end -->",
+    re.DOTALL | re.MULTILINE,
+)
 _PINNED_SPEC = re.compile(r"<!-- foundry:spec -->(.*?)<!-- foundry:spec-end -->", re.DOTALL)
 _AGENT_FILES = re.compile(
     r"(?:AGENTS|CLAUDE|GEMINI)(?:\.\w+)?\.md|\.(?:agents|claude|codex|gemini|geminiignore|env|ignore|rgignore)"
@@ -52,9 +56,9 @@ def main(reviewer: str) -> None:
 
 
 def _task(title: str, body: str) -> str:
-    """Return the spec that Foundry pinned. The rest of its description is the agent's account of its own work."""
+    """Return the pinned spec and any unpushed source. The rest of the description is the agent's own account."""
     if pinned := _PINNED_SPEC.search(body):
-        return printable(pinned[1]).strip()
+        return printable("\n\n".join([pinned[1].strip(), *_UNPUSHED_SOURCE.findall(body)])).strip()
     return _visible_text(f"# {title}\n\n{body}")
 
 
