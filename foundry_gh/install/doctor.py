@@ -13,7 +13,7 @@ from foundry_gh.agents.catalog import find_program, sign_in_hint
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import review_workflow
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.routing import require_an_agent
 from foundry_gh.core.run import Outcome, Purpose
@@ -158,8 +158,7 @@ def _repo(project: Project, engine: Engine) -> CheckLines:
 
 def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> CheckLines:
     mode = engine.settings.review_mode
-    files = {workflow.file for workflow in repo.workflows}
-    in_ci = tuple(name for name in reviewers if REVIEW_WORKFLOWS[name] in files and mode is not ReviewMode.LOCAL)
+    in_ci = tuple(name for name in reviewers if review_workflow(repo, name) and mode is not ReviewMode.LOCAL)
     if mode is ReviewMode.CI and (absent := listed(name for name in reviewers if name not in in_ci)):
         yield "failed", f"REVIEW_MODE is ci, and it has no workflow for {absent}. Run `foundry ci install {repo.name}`."
     missing = missing_secrets(engine, repo.name, in_ci) if in_ci else []

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from foundry_gh.cli.setup.stack import starter_files
 from foundry_gh.config.policy import read_policy
 from tests.harness.agent import until
 from tests.setup.terminal import CTRL_C, Terminal
@@ -23,7 +22,9 @@ def newcomer(foundry, github, machine, agent, telegram):
     machine.program("systemctl")
     codex = machine.bin / "codex-acp"
     install = f"printf '#!/bin/sh\\nexec %s\\n' '{agent.command('codex')}' > {codex}; chmod +x {codex}"
-    machine.program("npm", f'if [ "$1" = prefix ]; then echo {machine.bin}; else {install}; fi')
+    machine.program(
+        "npm", f'if [ "$1" = prefix ]; then echo {machine.bin}; elif [ "$2" = --global ]; then {install}; fi'
+    )
     return {
         "GitHub token": github.token,
         "Repos to add": "1",
@@ -127,7 +128,7 @@ def test_running_it_again_keeps_the_users_edits_and_comments(
     assert foundry.json("config")["KNOWN_PROJECTS"]["value"] == "acme/shop,acme/docs"
     foundry("setup", *flags)
     assert local_file.read_bytes().decode() == once
-    assert not repo.pulls, "an AGENTS.md would hide its CLAUDE.md"
+    assert not repo.pulls, "each has a guide, and no command to propose"
 
 
 def test_a_script_is_told_what_failed_and_the_other_steps_are_still_done(foundry, github, repo, machine, telegram):
@@ -162,20 +163,3 @@ def test_the_cron_lines_take_an_issue_with_only_crons_own_environment(foundry, c
         bare = {"PATH": "/usr/bin:/bin", "HOME": str(foundry.user_home)}
         subprocess.run(["/bin/sh", "-c", line.replace(r"\%", "%")], env=bare, cwd=foundry.user_home, check=True)
     until(lambda: issue.pulls and foundry.status().state == "reviewing")
-
-
-@pytest.mark.parametrize(
-    ("files", "verify"),
-    [
-        ({"package.json": PACKAGE, "pnpm-lock.yaml": "x"}, ("pnpm run lint", "pnpm run test")),
-        ({"package.json": '{"scripts": {"test": "echo Error: no test specified && exit 1"}}'}, ()),
-        ({"pyproject.toml": "[tool.pytest]\n[tool.ruff]"}, (".venv/bin/ruff check .", ".venv/bin/python -m pytest")),
-        ({"go.mod": "module x", "Makefile": "test: build\n\tgo test\n"}, ("go vet ./...", "make test")),
-        ({"package.json": "not JSON"}, ()),
-    ],
-)
-def test_the_offered_commands_are_those_of_the_repos_stack(files, verify):
-    offered = starter_files("acme/shop", files.get)
-    assert read_policy(offered[".foundry.yml"], ()).verify == verify
-    assert all(f"`{command}`" in offered["AGENTS.md"] for command in verify)
-    assert list(starter_files("acme/shop", (files | {".foundry.yml": ""}).get)) == ["AGENTS.md"]

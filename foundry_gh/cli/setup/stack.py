@@ -1,84 +1,123 @@
-"""Telling a repo's stack and commands from the files at its root, for a first AGENTS.md and .foundry.yml."""
+"""Telling a repo's stacks, and the commands that are worth trying, from its manifests."""
 
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
 
-import yaml
-from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.agents.state import dig, json_object
-from foundry_gh.prompts import render
+from foundry_gh.cli.setup.folder import Folder, Stack
+from foundry_gh.cli.setup.python_stack import python
 
-Read = Callable[[str], str | None]
-
-
-class Stack(Struct, frozen=True):
-    name: str
-    setup: tuple[str, ...] = ()
-    test: tuple[str, ...] = ()
-    lint: tuple[str, ...] = ()
-
-
-_BY_FILE = {
-    "go.mod": Stack("Go", test=("go test ./...",), lint=("go vet ./...",)),
-    "Cargo.toml": Stack("Rust", test=("cargo test",), lint=("cargo clippy",)),
-    "pom.xml": Stack("Maven", test=('mvn --batch-mode -Dmaven.repo.local="$XDG_CACHE_HOME/maven" test',)),
-    "gradlew": Stack("Gradle", test=("./gradlew test",)),
-    "Gemfile": Stack("Ruby"),
-}
+MOST_STACKS = 8
+_DEEPEST = 2
+_NO_PROJECT = re.compile(r"[._].*|docs?|(example|sample|demo|test|fixture|template|bench(mark)?)s?|e2e|testdata|vendor")
 _NODE_LOCKS = {
-    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
-    "yarn.lock": "yarn install --frozen-lockfile",
-    "bun.lock": "bun install --frozen-lockfile",
-    "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
 }
-_REQUIREMENTS = ("requirements.txt", "requirements-dev.txt")
+_IN_EVERY_WORKSPACE = {"pnpm": "pnpm --recursive --if-present run {}", "npm": "npm run {} --workspaces --if-present"}
+# `npm init` writes a test script that only fails. The others never end, or would rewrite files that no task touched.
+_UNFIT_SCRIPT = re.compile(r"no test specified|--(watch(All)?|fix|write)(?![\w=-])")
 
 
-def _node(read: Read) -> Stack | None:
-    if (text := read("package.json")) is None:
+def detect(paths: Iterable[str], read: Callable[[str], str | None]) -> list[Stack]:
+    """List the stacks at the root, then those of folders that no project above them covers."""
+    files = frozenset(paths)
+    parents = {PurePosixPath(path).parent for path in files if path.count("/") <= _DEEPEST}
+    folders = [path for path in parents if not any(_NO_PROJECT.fullmatch(part.lower()) for part in path.parts)]
+    stacks = []
+    for find in (_node, python, _go, _rust, _maven, _gradle, _ruby):
+        covered: list[PurePosixPath] = []
+        for path in sorted(folders):
+            if not any(map(path.is_relative_to, covered)) and (stack := find(Folder(path, files, read))):
+                stacks.append((len(path.parts), _run_in(path, stack)))
+                if stack.test and find is not _go:  # Go's `./...` stops at a nested module.
+                    covered.append(path)
+    return [stack for _, stack in sorted(stacks, key=lambda found: found[0])][:MOST_STACKS]
+
+
+def make_targets(makefile: str) -> set[str]:
+    rules = re.findall(r"^(\w[\w .-]*):(?!:?=)", makefile, re.MULTILINE)
+    return {target for rule in rules for target in rule.split()}
+
+
+def _run_in(path: PurePosixPath, stack: Stack) -> Stack:
+    def moved(commands: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(f"cd {shlex.quote(str(path))} && {command}" for command in commands)
+
+    if not path.parts:
+        return stack
+    return replace(stack, setup=moved(stack.setup), test=moved(stack.test), lint=moved(stack.lint))
+
+
+def _node(folder: Folder) -> Stack | None:
+    if not (package := json_object(folder.read("package.json"))):
         return None
-    setup = next((command for lock, command in _NODE_LOCKS.items() if read(lock)), "npm install --no-package-lock")
+    locked = [manager for lock, manager in _NODE_LOCKS.items() if folder.has(lock)]
+    if not locked and folder.is_below(*_NODE_LOCKS):
+        return None  # A member of a workspace, which is installed from its root.
+    declared = str(package.get("packageManager")).partition("@")[0]
+    manager = declared if declared in _NODE_LOCKS.values() else next(iter(locked), "npm")
+    if manager == "npm":
+        install = "npm ci" if manager in locked else "npm install --no-package-lock"
+    elif manager == "yarn" and "__metadata:" in folder.read("yarn.lock"):
+        install = "yarn install --immutable"
+    else:
+        install = f"{manager} install" + (" --frozen-lockfile" if manager in locked else "")
+    has_workspaces = "workspaces" in package or bool(re.search(r"(?m)^packages:", folder.read("pnpm-workspace.yaml")))
 
     def script(name: str) -> tuple[str, ...]:
-        body = dig(json_object(text), "scripts", name)
-        # `npm init` writes a test script that only fails.
-        return (f"{setup.split()[0]} run {name}",) if body and "no test specified" not in str(body) else ()
+        if body := dig(package, "scripts", name):
+            return () if _UNFIT_SCRIPT.search(str(body)) else (f"{manager} run {name}",)
+        if has_workspaces and name == "test" and manager in _IN_EVERY_WORKSPACE:
+            return (_IN_EVERY_WORKSPACE[manager].format(name),)
+        return ()
 
-    return Stack("TypeScript" if read("tsconfig.json") else "JavaScript", (setup,), script("test"), script("lint"))
+    name = "TypeScript" if folder.has("tsconfig.json") else "JavaScript"
+    return Stack(name, (install,), script("test"), script("lint") + script("typecheck"))
 
 
-def _python(read: Read) -> Stack | None:
-    files = {name: text for name in ("pyproject.toml", "setup.py", *_REQUIREMENTS) if (text := read(name))}
-    if not files:
+def _go(folder: Folder) -> Stack | None:
+    return Stack("Go", ("go mod download",), ("go test ./...",), ("go vet ./...",)) if folder.has("go.mod") else None
+
+
+def _rust(folder: Folder) -> Stack | None:
+    if not folder.has("Cargo.toml"):
         return None
-    tools = [tool for tool in ("pytest", "ruff", "flake8") if re.search(rf"\b{tool}\b", " ".join(files.values()))]
-    if read("uv.lock"):
-        setup: tuple[str, ...] = ("uv sync --frozen --all-extras",)
-    else:
-        wanted = [f"-r {name}" for name in _REQUIREMENTS if name in files]
-        if "setup.py" in files or re.search(r"^\[(project|build-system)\]", files.get("pyproject.toml", ""), re.M):
-            wanted.append("-e .")
-        install = [f".venv/bin/pip install {' '.join(wanted + tools)}"] if wanted or tools else []
-        setup = ("python3 -m venv .venv && echo '*' > .venv/.gitignore", *install)
-    test = (".venv/bin/python -m pytest",) if "pytest" in tools else ()
-    linters = {"ruff": ".venv/bin/ruff check .", "flake8": ".venv/bin/flake8 --extend-exclude .venv"}
-    return Stack("Python", setup, test, tuple(linters[tool] for tool in tools if tool in linters))
+    scope = " --workspace" if "workspace" in folder.toml("Cargo.toml") else ""
+    return Stack("Rust", ("cargo fetch",), (f"cargo test{scope}",), (f"cargo clippy{scope}",))
 
 
-def starter_files(repo_name: str, read: Read) -> dict[str, str]:
-    """The text of a first AGENTS.md, and of a `.foundry.yml` unless the repo has one."""
-    stacks = [stack for stack in (_node(read), _python(read)) if stack]
-    stacks += [stack for file, stack in _BY_FILE.items() if read(file)]
-    targets = re.findall(r"^(test|lint) *:(?!=)", read("Makefile") or "", re.MULTILINE)
-    setup = [command for stack in stacks for command in stack.setup]
-    test = ["make test"] if "test" in targets else [command for stack in stacks for command in stack.test]
-    lint = ["make lint"] if "lint" in targets else [command for stack in stacks for command in stack.lint]
-    names = [stack.name for stack in stacks]
-    files = {"AGENTS.md": render("AGENTS", name=repo_name, stacks=names, setup=setup, test=test, lint=lint)}
-    if read(".foundry.yml") is None:
-        files[".foundry.yml"] = (
-            "# Foundry runs `setup` in a new worktree, and `verify` before it pushes. Both run in the sandbox.\n"
-            + yaml.safe_dump({"setup": setup, "verify": lint + test}, width=1000)
-        )
-    return files
+def _maven(folder: Folder) -> Stack | None:
+    program = "./mvnw" if folder.has("mvnw") else "mvn"
+    return Stack("Maven", test=(f"{program} --batch-mode test",)) if folder.has("pom.xml") else None
+
+
+def _gradle(folder: Folder) -> Stack | None:
+    # A repo that has both builds would run every test twice.
+    if folder.has("pom.xml") or not folder.has(
+        "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"
+    ):
+        return None
+    return Stack("Gradle", test=(f"{'./gradlew' if folder.has('gradlew') else 'gradle'} --no-daemon test",))
+
+
+def _ruby(folder: Folder) -> Stack | None:
+    if not folder.has("Gemfile"):
+        return None
+    gems = re.findall(r"""^\s*gem[ (]+["']([\w-]+)""", folder.read("Gemfile"), re.MULTILINE)
+    test: tuple[str, ...] = ()
+    if folder.has(".rspec", "spec/spec_helper.rb") or {"rspec", "rspec-rails"}.intersection(gems):
+        test = ("bundle exec rspec",)
+    elif folder.has("bin/rails"):
+        test = ("bin/rails test",)
+    elif folder.has("Rakefile"):
+        test = ("bundle exec rake test",)
+    return Stack("Ruby", ("bundle install",), test, ("bundle exec rubocop",) if folder.has(".rubocop.yml") else ())

@@ -14,12 +14,12 @@ from foundry_gh.cli.common import say, say_doctor_results
 from foundry_gh.cli.setup import claude_token
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.cli.setup.run_mode import RunMode
-from foundry_gh.cli.setup.stack import starter_files
+from foundry_gh.cli.setup.starter import offer_starter_files
 from foundry_gh.config import github_token
 from foundry_gh.config.edit import LocalFile, write_whole
 from foundry_gh.config.environment import ENVIRONMENT
 from foundry_gh.config.load import DEFAULT
-from foundry_gh.core.checks import GATE_WORKFLOW, REVIEW_WORKFLOWS
+from foundry_gh.core.checks import GATE_WORKFLOW, REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine
@@ -29,11 +29,10 @@ from foundry_gh.engine.names import find_project, known_projects
 from foundry_gh.github import account
 from foundry_gh.install import doctor, service
 from foundry_gh.install.installation import only_in_this_shell
-from foundry_gh.install.propose import install_ci, propose
+from foundry_gh.install.propose import install_ci
 from foundry_gh.operations.specs import ResolvedRepo, resolve_repo
 
 _REPOS_SHOWN = 15
-_GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 class Answers(Struct, frozen=True):
@@ -64,7 +63,7 @@ class Wizard:
         self._github()
         steps = {
             "Repos": self._repos,
-            "AGENTS.md": self._offer_guides,
+            ".foundry.yml and AGENTS.md": self._offer_guides,
             "Agents": self._agents,
             "Telegram": self._telegram,
             "CI and OpenClaw": self._extras,
@@ -149,24 +148,9 @@ class Wizard:
     def _offer_guides(self) -> None:
         for resolved in self.resolved_repos:
             try:
-                self._offer_guide(resolved)
+                offer_starter_files(self.dialogue, resolved, self.answers.agents_md)
             except FoundryError as error:
                 self._failed(resolved.repo.name, error)
-
-    def _offer_guide(self, resolved: ResolvedRepo) -> None:
-        repo = resolved.repo
-        clone = self.dialogue.engine.clone(repo, resolved.project.checkout)
-        if not (tip := clone.fetch(repo.default_branch).get(repo.default_branch)):
-            raise FoundryError(f"{repo.name} has no commits. Push one first.")
-        # A new AGENTS.md would be read in place of the repo's own CLAUDE.md.
-        if guide := next((name for name in _GUIDES if clone.read(tip, name) is not None), None):
-            say(f"{repo.name} has its {guide}.")
-            return
-        files = starter_files(repo.name, lambda path: clone.read(tip, path))
-        question = f"Open a PR that adds {listed(files)} to {repo.name}?"
-        if self.dialogue.agree(question, self.answers.agents_md, default=True):
-            body = "Tells coding agents how to work here. The commands were detected, not run: check them first."
-            say(f"Review and merge {propose(self.dialogue.engine, resolved, files, 'docs: add AGENTS.md', body)}")
 
     def _agents(self) -> None:
         dialogue, usable = self.dialogue, self.dialogue.engine.usable
@@ -208,7 +192,7 @@ class Wizard:
     def _ci(self) -> None:
         dialogue = self.dialogue
         for repo in (resolved.repo for resolved in self.resolved_repos):
-            has_them = any(workflow.file in REVIEW_WORKFLOWS.values() for workflow in repo.workflows)
+            has_them = any(review_workflow(repo, name) for name in REVIEW_WORKFLOWS)
             question = f"Review {repo.name} in GitHub Actions, with API keys, instead of on this machine?"
             if has_them and not self.answers.ci:
                 say(f"{repo.name} is reviewed in GitHub Actions.")
@@ -219,6 +203,8 @@ class Wizard:
                 say(f"Review and merge {installed.pr_url}" if installed.pr_url else "The workflows are up to date.")
                 for secret in installed.missing_secrets or ():
                     say(f"Before that, add the secret {secret} at {repo.url}/settings/secrets/actions")
+                if installed.remark:
+                    say(installed.remark)
 
     def _openclaw(self) -> None:
         dialogue = self.dialogue
