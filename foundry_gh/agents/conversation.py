@@ -251,6 +251,8 @@ class Conversation:
                 raise _Abandoned(Outcome.OUTAGE, listener.retrying)
             if silence > self._stall_timeout:
                 raise _Abandoned(Outcome.STALLED, f"{name} did nothing for {self._stall_timeout:g} s.")
+        elif self._acp and self._acp.pipes.wants_login:
+            raise _Abandoned(Outcome.SIGNED_OUT, f"{name} asks for a new sign-in.")
         elif now > self._handshake_ends:
             raise _Abandoned(self._launch.silent_start, f"{name} did not answer within {_HANDSHAKE_SECONDS} s.")
         if now > self._deadline:

@@ -21,6 +21,7 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import Session
 
 _LINE_BYTES = 32 * 1024 * 1024
+_LOGIN_ADDRESS = b"https://accounts.google.com/o/oauth2/"
 _READ_ONLY_TOOLS = ("read", "search", "think")
 
 
@@ -31,6 +32,8 @@ class _Pipes:
         self._reader = reader
         self._incoming = incoming
         self._outgoing = outgoing
+        self.wants_login = False
+        """Gemini, when its token is refused, prints a login address and waits for a code instead of answering."""
 
     async def send(self, message: dict[str, Any]) -> None:
         if self._outgoing.is_closing():
@@ -40,8 +43,10 @@ class _Pipes:
     async def receive(self) -> dict[str, Any] | None:
         while not self._reader.at_eof():
             with suppress(ValueError):
-                if message := json_object(await self._reader.readline()):
+                line = await self._reader.readline()
+                if message := json_object(line):
                     return message
+                self.wants_login |= _LOGIN_ADDRESS in line
         return None
 
     async def close(self) -> None:
@@ -54,6 +59,7 @@ class AcpConnection:
     def __init__(self, launch: Launch, pipes: _Pipes, on_notification: Callable[[str, Any], None]) -> None:
         self._launch = launch
         self._on_notification = on_notification
+        self.pipes = pipes
         self.connection = Connection(self._handle, pipes)
         self.session_id = ""
         self.steers = False

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from foundry_gh.core.run import Purpose
+from foundry_gh.core.run import Outcome, Purpose
 from tests.conversation.desk import Desk
 
 KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
@@ -48,6 +48,46 @@ def test_a_review_uses_the_review_model_unless_one_was_chosen(tmp_path):
 def test_a_subscriber_is_never_billed_for_a_key(codex):
     assert "OPENAI_API_KEY" not in codex.plan().env
     assert "key-beside" not in (codex.state / "codex/auth.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("outcome", "expires", "needed"),
+    [
+        (Outcome.SIGNED_OUT, 4e12, True),
+        (Outcome.OUTAGE, 1e12, True),
+        (Outcome.OUTAGE, 4e12, False),
+        (Outcome.USAGE_LIMIT, 1e12, False),
+        (Outcome.DONE, 1e12, False),
+    ],
+)
+def test_a_key_takes_over_only_from_a_sign_in_that_failed(tmp_path, outcome, expires, needed):
+    desk = installed(tmp_path, "claude")
+    tokens = {"claudeAiOauth": {"refreshToken": "old", "expiresAt": expires}}
+    desk.put(desk.home / ".claude/.credentials.json", json.dumps(tokens))
+
+    assert desk.plan().needs_spare_key(outcome) == needed
+    del desk.environ["ANTHROPIC_API_KEY"]
+    assert not desk.plan().needs_spare_key(outcome)
+
+
+@pytest.mark.parametrize(
+    ("agent", "variables", "named"),
+    [
+        ("claude", {"CLAUDE_CODE_USE_VERTEX": "true"}, "Vertex AI"),
+        ("claude", {"CLAUDE_CODE_USE_BEDROCK": "0"}, ""),
+        ("gemini", {"GOOGLE_GENAI_USE_VERTEXAI": "true"}, "Vertex AI"),
+        ("gemini", {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GOOGLE_API_KEY": "key"}, ""),
+        ("codex", {"all_proxy": "socks5h://127.0.0.1:1080"}, "all_proxy names a SOCKS proxy"),
+        ("codex", {"all_proxy": "socks5h://127.0.0.1:1080", "https_proxy": "http://127.0.0.1:3128"}, ""),
+    ],
+)
+def test_what_cannot_work_is_named(tmp_path, agent, variables, named):
+    desk = Desk(tmp_path, agent)
+    desk.environ = {f"{agent.upper()}_COMMAND": sys.executable, **variables}
+
+    unsupported = desk.plan().unsupported
+
+    assert named in unsupported and bool(named) == bool(unsupported)
 
 
 def test_a_refreshed_token_reaches_the_user_and_other_runs(codex):

@@ -43,7 +43,7 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
     tokens = StateFile(state_dir, "gemini/.gemini/oauth_creds.json")
     sign_in = SignIn(own / "oauth_creds.json", tokens, _TOKENS, ("refresh_token",), ("expiry_date",))
     if method == _SUBSCRIPTION and sign_in.exists() and not launch.use_key:
-        # When its token is refused, Gemini waits for a login code instead of answering.
+        # Gemini renews its token before it answers, so silence means that it could not.
         launch = replace(launch, sign_in=sign_in, silent_start=Outcome.SIGNED_OUT)
         launch = replace(launch, spare_key=bool(given.get("GEMINI_API_KEY")))
     else:
