@@ -5,7 +5,7 @@ An outsider can edit the issue but not the PR, and an agent's text is escaped so
 
 from collections.abc import Callable
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.run import MessageKind
 from foundry_gh.core.task import Origin
@@ -20,7 +20,7 @@ ADDED_CHARACTERS = 3000
 def section(facts: Facts, redact: Callable[[str], str]) -> str:
     """It is empty where no workflow would read it, and on a person's own PR, whose description is the spec."""
     task = facts.task
-    if task.origin is Origin.PR or not any(each.file in REVIEW_WORKFLOWS.values() for each in facts.repo.workflows):
+    if task.origin is Origin.PR or not any(review_workflow(facts.repo, name) for name in REVIEW_WORKFLOWS):
         return ""
     steers = [message.text for message in facts.messages if message.kind is MessageKind.STEER]
     added = {

@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.checks import REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.ci import rerun_of, rerun_once
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.digest import digest
@@ -12,7 +12,7 @@ from foundry_gh.core.policy import ADVISORY_REVIEWER
 from foundry_gh.core.run import Finding, Outcome, Purpose, Run, RunRequest
 from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.settings import AgentModel, ReviewMode
-from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread
+from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread, Workflow
 from foundry_gh.core.text import clip
 from foundry_gh.core.trust import ACTIONS_BOT, by_bot, by_maintainer, visible
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict, read_marker, read_points
@@ -63,7 +63,7 @@ def own_threads(facts: Facts) -> list[Thread]:
 
 def judge(facts: Facts, name: str) -> Reviewer:
     mode = facts.settings.review_mode
-    workflow = next((each.name for each in facts.repo.workflows if each.file == REVIEW_WORKFLOWS[name]), None)
+    workflow = review_workflow(facts.repo, name)
     in_ci = mode is ReviewMode.CI or (mode is ReviewMode.AUTO and workflow is not None)
     posted = _posted_in_ci(facts, name) if in_ci else []
     for review, word in reversed(posted):
@@ -107,13 +107,12 @@ def _asks_for_changes(run: Run) -> bool:
     return bool(run.verdict and run.verdict.verdict == CHANGES)
 
 
-def _wait_for_ci(facts: Facts, name: str, workflow: str | None, errors: int) -> Reviewer | None:
+def _wait_for_ci(facts: Facts, name: str, workflow: Workflow | None, errors: int) -> Reviewer | None:
     """Where a reviewer in CI stands while it has no verdict. None means that its review falls to this machine."""
     jobs = [check for check in facts.pr.checks if check.file == REVIEW_WORKFLOWS[name]]
     results = {job.status for job in jobs}
-    # Anthropic's installer gives its own workflow the same file name, and that one posts no verdict.
-    namesake_ended = jobs and CheckStatus.RUNNING not in results and not str(workflow).startswith("Foundry")
-    hopeless = not errors and (namesake_ended or results == {CheckStatus.SKIPPED})
+    only_a_namesake = jobs and not workflow  # It posts no verdict, however often it is run.
+    hopeless = not errors and (only_a_namesake or results == {CheckStatus.SKIPPED})
     if not hopeless and (waiting := _wait_or_rerun(facts, name, jobs, errors)):
         return waiting
     if facts.settings.review_mode is ReviewMode.AUTO:

@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from foundry_gh.core.checks import namesakes
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.events import RerunRequested
 from foundry_gh.core.reviews import Reviewer, judge, own_threads, verdict_marker
@@ -15,6 +16,7 @@ from tests.rules.builder import (
     HEAD,
     MARIA,
     OLD_HEAD,
+    REPO,
     STRANGER,
     URL,
     base_merged,
@@ -108,10 +110,16 @@ def test_a_review_that_ci_does_not_give_falls_to_this_machine(given, expected):
     assert judged(**given) == expected
 
 
-@pytest.mark.parametrize(("status", "expected"), [("running", WAITING), ("passed", LOCALLY)])
-def test_a_vendors_workflow_of_the_same_file_name_is_not_awaited_once_it_ends(status, expected):
+@pytest.mark.parametrize("status", ["running", "passed"])
+def test_a_vendors_workflow_of_the_same_file_name_is_not_awaited(status):
     repo = {"workflows": [Workflow("codex-review.yml", "Theirs", True)]}
-    assert judged(checks=[job(status, "Theirs")], repo=repo) == expected
+    assert judged(checks=[job(status, "Theirs")], repo=repo) == LOCALLY
+
+
+@pytest.mark.parametrize(("name", "expected"), [("Claude Code Review", ["claude"]), ("Foundry Claude review", [])])
+def test_a_namesake_has_foundrys_file_name_but_not_its_name(name, expected):
+    repo = replace(REPO, workflows=(Workflow("claude-code-review.yml", name, True),))
+    assert namesakes(repo, ("claude", "codex")) == expected
 
 
 @pytest.mark.parametrize(
