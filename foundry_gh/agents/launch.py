@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foundry_gh.agents.catalog import find_program
+from foundry_gh.agents.shims import past_shims
 from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick
 from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
@@ -30,14 +31,15 @@ def plan_launch(
     if not program:
         raise FoundryError(f"The agent {agent_model.agent} is not installed. Put it on PATH, or set {prefix}_COMMAND.")
     agent = settings.agents[agent_model.agent]
-    argv = (str(Path(program).absolute()), *agent.command[1:])
+    *interpreter, script = past_shims(settings, Path(program).absolute())
+    argv = (script, *agent.command[1:])
     state_dir.mkdir(0o700, parents=True, exist_ok=True)
     if not guidance:
         guidance = state_dir / "no-guidance"
         guidance.mkdir(exist_ok=True)
     launch = Launch(
         name=agent.name,
-        argv=argv,
+        argv=(*interpreter, *argv),
         env=pick(settings.environ, f"{prefix}_API_KEY", f"{prefix}_BASE_URL"),
         readable=(*_program_files(argv, user_home(settings.environ)), guidance),
         guidance=guidance,

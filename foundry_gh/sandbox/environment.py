@@ -19,6 +19,7 @@ from foundry_gh.sandbox.registries import registry_variables
 from foundry_gh.sandbox.toolchains import MISE_SHIMS, users_place
 
 _ALLOWED = {*ACCOUNT_VARIABLES, *NETWORK_VARIABLES, *TOOLCHAIN_VARIABLES}
+_LONGEST_TEMP_PATH = 60
 _INSTALLED_PROGRAMS = (".local/bin", ".gem/bin", ".cargo/bin", "go/bin")
 _MODEL_KEYS = {
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
@@ -40,8 +41,14 @@ def environment(settings: Settings, *, temp: Path, home: Path, for_agent: bool) 
         "TERM": "dumb",
         "GIT_TERMINAL_PROMPT": "0",
         **{name: value for name, value in chosen.items() if value not in secrets},
-        "TMPDIR": str(temp),
+        "TMPDIR": _temp_folder(settings, temp),
     }
+
+
+def _temp_folder(settings: Settings, temp: Path) -> str:
+    """Chromium makes a socket below TMPDIR, and a socket's path is short. On Linux the sandbox has its own /tmp."""
+    too_long = len(bytes(temp)) > _LONGEST_TEMP_PATH
+    return "/tmp" if too_long and settings.sandbox and sys.platform == "linux" else str(temp)
 
 
 def _users_home(environ: Mapping[str, str]) -> dict[str, str]:

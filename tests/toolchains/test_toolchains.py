@@ -6,6 +6,8 @@ import shutil
 
 import pytest
 
+from foundry_gh.agents.shims import past_shims
+from foundry_gh.config import load_settings
 from tests.harness.agent import BUILD, report, write
 from tests.toolchains.company import DEBIANS_MAVEN_REPO, put
 
@@ -46,6 +48,8 @@ def maven(company, home):
     plugins = "".join(f"<plugin><artifactId>{n}</artifactId><version>{newest(n)}</version></plugin>" for n in names)
     files = {
         ".gitignore": "target\n",
+        ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
+        ".mvn/maven.config": "-DforkCount=0\n",
         "pom.xml": f"""<project><modelVersion>4.0.0</modelVersion>
             <groupId>acme</groupId><artifactId>shop</artifactId><version>1</version>
             <properties><maven.compiler.release>11</maven.compiler.release></properties>
@@ -109,6 +113,10 @@ def test_mise_runs_the_version_that_the_user_or_the_repo_chose(sandboxed, github
     verify = f'! mise env | grep {PASSWORD} && test "$(node)" = v18.0.0 && cd site && test "$(node)" = v19.0.0'
 
     assert passes(sandboxed, github, files, "cd site && mise install", verify)
+    # The agent's own Node is never the checkout's choice.
+    script = put(sandboxed.user_home / "agent", "#!/usr/bin/env -S node --no-warnings\n")
+    node = data / "installs/node/18.0.0/bin/node"
+    assert past_shims(load_settings(sandboxed.env), script) == (str(node), "--no-warnings", str(script))
 
 
 @pytest.mark.needs("gem")
