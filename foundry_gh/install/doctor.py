@@ -181,7 +181,7 @@ def _any_agent(engine: Engine) -> CheckLines:
     yield from ()
 
 
-def try_agent(name: str, engine: Engine) -> CheckLines:
+def try_agent(name: str, engine: Engine, *, use_key: bool = False) -> CheckLines:
     settings = engine.settings
     if not find_program(settings, name):
         fix = f"Run `npm install -g {NPM_PACKAGES[name]}`" if name in NPM_PACKAGES else f"Check {name.upper()}_COMMAND"
@@ -191,15 +191,25 @@ def try_agent(name: str, engine: Engine) -> CheckLines:
         cwd, state, temp = folders = [Path(scratch, part) for part in ("work", "state", "tmp")]
         for folder in folders:
             folder.mkdir()
-        launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state)
+        launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state, use_key=use_key)
         argv = wrap(settings, launch.argv, writable=[*folders, *launch.shared], readable=launch.readable)
         env = {**environment(settings, temp=temp, home=temp, for_agent=True), **launch.env}
         turn = probe(launch, argv, env | {TAG_VARIABLE: Path(scratch).name}, cwd, Path(scratch, "agent.log"))
+    if launch.needs_spare_key(turn.outcome):
+        yield from try_agent(name, engine, use_key=True)
+        return
+    if turn.outcome is Outcome.BLOCKED:
+        raise FoundryError(turn.error)
     if turn.outcome is Outcome.SIGNED_OUT:
         raise FoundryError(f"It is not signed in. {sign_in_hint(name)}")
     if turn.outcome is not Outcome.DONE:
         raise FoundryError(f"{turn.error} Check {name.upper()}_COMMAND, or name files that it needs in SANDBOX_READ.")
-    yield "ok", f"It starts{' in the sandbox' if settings.sandbox else ''} and asks for no sign-in."
+    if launch.unsupported:
+        yield "warning", launch.unsupported
+    elif use_key:
+        yield "warning", "Its sign-in does not work, so its API key is billed."
+    else:
+        yield "ok", f"It starts{' in the sandbox' if settings.sandbox else ''} and asks for no sign-in."
 
 
 def _telegram(engine: Engine) -> CheckLines:

@@ -31,14 +31,28 @@ def test_a_stale_sign_in_gives_way_to_the_key_in_the_same_run(foundry, ci_repo, 
     assert "uses its API key" in foundry.run("logs", "shop").out
 
 
+def diagnosis(foundry, agent):
+    (found,) = [each for each in foundry.json("diagnose", code=None) if each["subject"] == agent]
+    return found["result"], found["detail"]
+
+
+@only("gemini")
+def test_diagnose_says_that_the_key_takes_over(foundry, repo, model, agent):
+    subscribe(agent, foundry.user_home, model, expired=True)
+    model.fresh_tokens = None
+    foundry.env |= stand_in_for_sign_in_hosts(model, foundry.folder)
+
+    assert diagnosis(foundry, agent) == ("warning", "Its sign-in does not work, so its API key is billed.")
+
+
 @only("claude")
-def test_a_cloud_sign_in_is_named_as_unsupported(desk):
-    desk.environ = {"CLAUDE_CODE_USE_BEDROCK": "1"}
+def test_diagnose_names_a_cloud_sign_in_as_unsupported(foundry, repo, agent):
+    del foundry.env["ANTHROPIC_API_KEY"]
+    foundry.env["CLAUDE_CODE_USE_BEDROCK"] = "1"
 
-    with desk.talk() as talk:
-        turn = talk.check_sign_in()
+    result, detail = diagnosis(foundry, agent)
 
-    assert turn.outcome == Outcome.BLOCKED and "Amazon Bedrock, which Foundry does not support" in turn.error
+    assert result == "failed" and "Amazon Bedrock, which Foundry does not support" in detail
 
 
 def test_a_socks_proxy_is_named_when_the_agent_cannot_get_through(desk, model):
