@@ -73,3 +73,10 @@ def test_a_caller_that_names_no_commit_does_not_get_the_newest(control):
 def test_a_command_for_one_task_asks_which(verb):
     with pytest.raises(FoundryError, match="Which task"):
         COMMANDS[verb].operation(ENGINE, Arguments(by="maria"))
+
+
+@pytest.mark.parametrize(("since", "question"), [("note", None), ("attention", "")])
+def test_a_message_that_names_no_question_approves_only_until_the_task_moves_on(control, monkeypatch, since, question):
+    monkeypatch.setattr(ENGINE.registry, "events", Mock(return_value=[Mock(kind=since)]), raising=False)
+    send("approve", about=Shown(TASK.id, 5, approve="abc1234"))
+    control.approve.assert_called_once_with(ENGINE, TASK, "abc1234", question, "maria")

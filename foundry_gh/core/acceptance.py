@@ -5,6 +5,7 @@ import re
 from foundry_gh.core import unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.events import HeadSeen
+from foundry_gh.core.gates import Gate
 from foundry_gh.core.text import clip, escape_for_github, one_line
 from foundry_gh.core.trust import own_marker
 
@@ -25,11 +26,9 @@ def _checks(case: Case) -> str:
     if not results:
         return ""
     last = results[-1]
-    # Reviews of a commit that is older than the spec were given without these criteria.
-    accepted = case.gates.blocking_reviews_passed and not case.waived and _is_newer_than_the_spec(case)
-    sign, standing = ("✅", "accepted") if accepted else ("⏳", "not yet accepted")
+    sign, standing = _standing_with_the_reviewers(case)
     lines = [f"✅ {one_line(check, 300)} (on {last.commit[:7]})" for check in task.acceptance.mechanical]
-    lines += [f"{sign} {one_line(each, 300)}: {standing} by the reviewers" for each in task.acceptance.prose(task.spec)]
+    lines += [f"{sign} {one_line(each, 300)}: {standing}" for each in task.acceptance.prose(task.spec)]
     if tests := case.history.locked_tests:
         lines.append(f"✅ `{one_line(tests.command)}` failed before the change, and passes on {last.commit[:7]}")
     if len(lines) > _MOST_ITEMS:
@@ -39,6 +38,17 @@ def _checks(case: Case) -> str:
         edits = "\n".join(f"    {line}" for line in clip(last.test_edits, 8000).splitlines())
         text += f"\n\n**Tests that were written first were edited afterwards.** Check that none is weakened:\n\n{edits}"
     return f"### Acceptance\n\n{text}" if text else ""
+
+
+def _standing_with_the_reviewers(case: Case) -> tuple[str, str]:
+    judges = [case.panel.label(gate) for gate in (Gate.CLAUDE, Gate.CODEX) if not case.panel.skips(gate)]
+    if not judges:
+        return "⬜", "no reviewer is switched on to judge it"
+    # Reviews of a commit that is older than the spec were given without these criteria.
+    if not case.gates.blocking_reviews_passed or case.waived or not _is_newer_than_the_spec(case):
+        return "⏳", "not yet accepted by the reviewers"
+    as_usual = judges == [Gate.CLAUDE.label, Gate.CODEX.label]
+    return "✅", f"accepted by {'the reviewers' if as_usual else ' and '.join(judges)}"
 
 
 def _is_newer_than_the_spec(case: Case) -> bool:

@@ -1,0 +1,64 @@
+import pytest
+from msgspec.structs import replace
+
+from foundry_gh.core import acceptance, wording
+from foundry_gh.core.decide import decide
+from foundry_gh.core.gates import ALL_GATES
+from foundry_gh.core.panel import Panel
+from foundry_gh.core.verdict import Verdict
+from tests.rules.builder import HEAD, TASK, posted, published, ready_case, run, verdicts
+
+MIXED = Panel(off=("gemini",), stand_ins={"codex": "claude"})
+
+
+def reviewed_by(agent, name="codex", runs=(), **changes):
+    review = run(2, "review", agent=agent, reviewer=name, head=HEAD, result={"verdict": Verdict("approve", "")})
+    events = [published(1), posted(2)]
+    return ready_case(reviews=verdicts(**{name: None}), runs=[*runs, review], events=events, **changes)
+
+
+@pytest.mark.parametrize(
+    ("case", "panel"),
+    [
+        (ready_case(), Panel()),
+        (reviewed_by("codex:big"), Panel()),
+        (reviewed_by("claude", policy={"reviewers": ["claude", "codex"]}), MIXED),
+        (ready_case(reviews=verdicts(gemini=None), waited=100_000), Panel(silent=("gemini",))),
+    ],
+)
+def test_the_panel_is_who_really_reviewed(case, panel):
+    assert case.panel == panel
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_auto_merge_waits_for_a_person_after_a_stand_in(name):
+    decision = decide(reviewed_by("claude", name, auto_merge=True))
+    assert (decision.action, decision.may_merge) == (None, True)
+    assert decision.reason == (
+        "aaaaaaa is ready; risk is low: only docs. Auto-merge leaves it to you. "
+        f"Claude reviewed in place of {name.capitalize()}."
+    )
+
+
+def test_a_reviewer_that_is_switched_off_is_named_and_stops_no_auto_merge():
+    decision = decide(ready_case(auto_merge=True, policy={"reviewers": ["claude", "gemini"]}))
+    assert decision.action and decision.reason.endswith("Codex's review is switched off.")
+
+
+def test_no_reviewer_is_ticked_that_did_not_review():
+    assert MIXED.describe("CRKGS") == "CRk-S [Claude in place of Codex; Gemini (switched off)]"
+    assert (MIXED.letters("C...S"), Panel().describe("CR.GS")) == ("C..-S", "CR.GS")
+    comment = wording.status(replace(TASK, gates=ALL_GATES, reviewers=MIXED), "claude")
+    assert "`CRk-S`" in comment
+    assert comment.endswith("✅ Claude in place of Codex · \N{HEAVY MINUS SIGN} Gemini (switched off) · ✅ In sync")
+
+
+@pytest.mark.parametrize(
+    ("reviewers", "said"),
+    [(["claude", "codex"], "accepted by Claude and Claude in place of Codex"), ([], "no reviewer is switched on")],
+)
+def test_the_acceptance_section_says_who_accepted(reviewers, said):
+    task = {"spec": "- [ ] It adds tax."}
+    built = [run(1, result={"commit": HEAD})]
+    section = acceptance.section(reviewed_by("claude", runs=built, task=task, policy={"reviewers": reviewers}))
+    assert said in section and ("✅" in section) is bool(reviewers)
