@@ -14,7 +14,7 @@ def test_approve_on_an_old_page_waives_no_new_finding(foundry, ci_repo, web):
     page, questions = f"{link}tasks/shop-issue-1", []
     for finding in ("It is slow.", "It leaks the key."):
         all_report(pr, claude=finding)
-        foundry("check")
+        foundry.run("check")
         questions += re.findall(r'name="question" value="(.*?)"', requests.get(page).text)
 
     def approve(**named):
@@ -25,4 +25,4 @@ def test_approve_on_an_old_page_waives_no_new_finding(foundry, ci_repo, web):
         assert refusal.status_code == 409 and "It leaks the key." in refusal.text
     assert approve(question=questions[1]).ok
     assert "Gates passed: CI, Claude, Codex, In sync" in requests.get(link).text
-    assert "CRK-S" in foundry("status").out and foundry.status().gates == "CRKGS"
+    assert "CRK-S" in foundry.run("status").out and foundry.status().gates == "CRKGS"
