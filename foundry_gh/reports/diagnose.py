@@ -32,6 +32,8 @@ class Diagnosis(Struct, frozen=True):
     last_error: str | None
     held_diff: str | None
     next_command: str
+    question: str | None
+    """What `foundry approve --question` takes, if an approval is asked for."""
 
 
 def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis:
@@ -45,6 +47,7 @@ def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis
         last_error=how_it_ended(failed_runs[-1]) if failed_runs else None,
         held_diff=held_diff(engine, case) if with_diff and decision.approvable_commit else None,
         next_command=decision.command,
+        question=decision.approval.question if decision.approval else None,
     )
 
 
