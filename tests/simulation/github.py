@@ -11,7 +11,7 @@ from foundry_gh.core import snapshot as shown
 from foundry_gh.core.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.snapshot import Actor, Blocker, BranchRules, Check, CheckStatus, Comment, PrState, Workflow
 from foundry_gh.github.client import Rejected
-from foundry_gh.github.reads import FingerprintBatch, ListedIssue
+from foundry_gh.github.reads import GONE, FingerprintBatch, ListedIssue
 from foundry_gh.github.workflow_files import parse_workflows
 from tests.simulation.git import BASE, WORKFLOWS
 from tests.simulation.rollup import as_read
@@ -21,6 +21,7 @@ OWNER, MARIA = Actor("owner", can_write=True), Actor("maria", can_write=True)
 STRANGER, ACTIONS = Actor("mallory"), Actor("github-actions", bot=True)
 JOBS = {"lint": ("test", "lint.yml"), "test": ("test", "test.yml"), "twin": ("test", "test.yml")}
 """Each job's name and workflow. All have one name, as have their workflows."""
+CODE_OWNER = "a code owner's approval"
 
 
 @dataclass
@@ -41,8 +42,10 @@ class GitHub:
         self.issues, self.pulls, self.links = {}, {}, defaultdict(list)
         self.comments, self.checks = defaultdict(list), defaultdict(dict)
         self.replaced = defaultdict(tuple)
-        self.rules, self.reviews_in_ci = BranchRules(up_to_date=up_to_date), reviews_in_ci
+        self.rules, self.reviews_in_ci = BranchRules(up_to_date=up_to_date, approvals=(CODE_OWNER,)), reviews_in_ci
         self.frozen, self.computing = {}, False
+        self.shown_dirty, self.unasked, self.unapproved, self.once_missed = (set() for _ in range(4))
+        self.drafting, self.label_shown_at = False, {}
         self.before_a_merge, self.labellings, self.settled_runs, self.bases = None, {}, {}, {}
         workflows = list(parse_workflows(WORKFLOWS))
         workflows += [Workflow(file, f"Foundry {by}", True) for by, file in REVIEW_WORKFLOWS.items() if reviews_in_ci]
@@ -95,7 +98,8 @@ class GitHub:
     def obstacle(self, pull):
         head, base = self.head(pull), self.git.tips[BASE]
         behind = self.rules.up_to_date and not self.git.is_ancestor(base, head)
-        return "DIRTY" if self.git.conflict(head, base) else "BEHIND" if behind else ""
+        blocked = "BLOCKED" if pull.number in self.unapproved else ""
+        return "DIRTY" if self.git.conflict(head, base) else "BEHIND" if behind else blocked
 
     def merge(self, pull):
         git = self.git
@@ -121,10 +125,12 @@ class GitHub:
             return self.frozen[node]
         if number in self.issues:
             linked = [shown.LinkedPr(p.number, p.branch) for p in self.pulls_of(number) if p.state is PrState.OPEN]
-            return replace(self.issues[number], comments=tuple(self.comments[number]), open_prs=tuple(linked))
+            issue = replace(self.issues[number], comments=tuple(self.comments[number]), open_prs=tuple(linked))
+            return replace(issue, labelled=None) if self.luck.now < self.label_shown_at.get(number, 0) else issue
         pull, base = self.pulls[number], self.git.tips[BASE]
         obstacle, unknown = self.obstacle(pull), self.computing or pull.state is not PrState.OPEN
-        self.luck.disturbed |= self.computing
+        obstacle, unknown = "DIRTY" if number in self.shown_dirty else obstacle, unknown or number in self.unasked
+        self.luck.disturbed |= self.computing or number in self.shown_dirty | self.unasked
         return shown.PullRequest(
             id=node,
             number=number,
@@ -149,7 +155,7 @@ class GitHub:
         """As blind as the real one: it counts checks by their state, and misses an issue's linked PRs."""
         view = self._view(node)
         if isinstance(view, shown.Issue):
-            return str(hash(replace(view, open_prs=())))
+            return str(hash(replace(view, open_prs=(), labelled=view.labelled or self.issues[view.number].labelled)))
         states = [tuple(sorted(check.status for check in checks)) for checks in (view.checks, view.base_checks)]
         return str(hash(replace(view, checks=states[0], base_checks=states[1])))
 
@@ -159,6 +165,10 @@ class GitHub:
         parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(read_in_full, kind)}
         parts |= {("repos", node): self.repo for node in read_in_full.repos}
         parts |= {("link_fingerprints", node): str(self.links[int(node)]) for node in nodes.links}
+        findable = [node for node in (*nodes.prs, *nodes.issues) if node not in self.once_missed]
+        if findable and self.luck.strikes("not found"):
+            self.once_missed.add(missed := findable[0])
+            parts = {key: part for key, part in parts.items() if key[1] != missed} | {("fingerprints", missed): GONE}
         batch = FingerprintBatch({}, {}, {}, {}, {}, {})
         for (kind, node), part in self.luck.read(parts).items():
             getattr(batch, kind)[node] = part
@@ -166,6 +176,7 @@ class GitHub:
 
     def ask_for_mergeability(self, repo_name, number):
         self.luck.request()
+        self.unasked.discard(number)
 
     def details(self, ids):
         return self.luck.read({node: self._view(node) for node in ids})
@@ -225,6 +236,8 @@ class GitHub:
                 return {"node_id": str(number), "number": number, "html_url": f"pull/{number}"}
             case ["pulls", number]:
                 self.pulls[number].body = request["body"]
+            case ["pulls", number, "reviews"] if self.drafting:
+                raise Rejected("User can only have one pending review per pull request.", 422)
             case ["pulls", number, "reviews"]:
                 review = shown.Review(self.said(OWNER, request["body"]), "COMMENTED", request["commit_id"])
                 self.pulls[number].reviews.append(review)

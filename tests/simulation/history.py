@@ -133,6 +133,7 @@ class History:
         self.lag_left -= 1
         if self.lag_left < 0:
             self.github.frozen, self.github.computing = {}, False
+            self.github.shown_dirty, self.github.unapproved = set(), set()
         self.luck.tick(20)
         for pull in self.open_pulls():
             head = self.github.head(pull)

@@ -46,6 +46,8 @@ class Truth:
             assert self.failures[number] < attempts, "MAX_RETRIES is exceeded"
             asked = runner.request.findings or runner.request.failures
             assert not asked or self.fixes[number] < attempts * settings.max_review_fixes, "too many fix cycles"
+        if runner.request.key.startswith("conflict:"):
+            assert self.git.conflict(*runner.request.key.split(":")[1:]), "a run was paid for a conflict that is none"
         if runner.request.purpose is Purpose.BUILD and number not in self.built:
             self.built.add(number)
             assert all(map(self.github.is_merged, self.depends[number])), "it began before its dependency merged"
@@ -123,6 +125,9 @@ class Truth:
             assert sum(pull.state is not PrState.CLOSED for pull in pulls) <= 1, "two PRs for one task"
             assert len(pulls) <= 1 + self.renewals[task.issue], "a closed PR was replaced unasked"
             assert len(self.status_comments(task)) <= 1, "two status comments"
+            assert "was deleted or moved" not in task.reason, "it was closed over something that exists"
+            assert "pending review" not in task.reason, "the owner's draft review stopped it"
+            assert "rule that Foundry cannot read" not in task.reason, "the code-owner rule is not named"
             if task.state == "closed" and not task.pr:
                 assert not pulls[self.renewals[task.issue] :], "it was closed, with a PR that it knows nothing of"
             if task.state == "merged":
@@ -152,6 +157,7 @@ class Truth:
         tasks, events = registry.tasks(), registry.events(None, after=0, most=100_000)
         for task in tasks:
             assert self.at_rest(task) and task.reason, f"{task.id} is stuck in {task.state}: {task.reason}"
+            assert "not yet worked out" not in task.reason, "GitHub was never asked whether it can merge"
             notices = [
                 event.text for event in events if event.notice and (event.task, event.kind) == (task.id, task.state)
             ]

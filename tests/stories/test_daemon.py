@@ -129,3 +129,17 @@ def test_it_serves_the_phone_and_the_dashboard_and_makes_up_a_missed_cleanup(fou
         clock.advance(2 * 86400, asleep=True)
         daemon = start_daemon()
         until(lambda: "Archived shop-issue-1" in daemon.printed(1) and later.pulls)
+
+
+def test_repos_that_cannot_be_read_and_a_late_label_event_stop_no_intake(foundry, github, ci_repo, start_daemon):
+    github.add_repo("globex/bank", {"README.md": "A bank."}).needs_saml = True
+    github.add_repo("globex/mine", {"README.md": "A mine."})
+    github.before = lambda request: "mine" in str(request.body.get("variables")) and github.fail(times=1)
+    foundry.env |= {"KNOWN_PROJECTS": "globex/bank,globex/mine,acme/shop", "MAX_CONCURRENT": "0"}
+    issue = ci_repo.open_issue("Add tax", labelled_by="")
+    issue.label_with_late_event()
+    daemon = start_daemon()
+    until(lambda: "SAML" in daemon.printed(1))
+
+    issue.show_late_events()
+    until(lambda: issue.comments)
