@@ -26,7 +26,7 @@ class Warnings:
             self._told_of_files = True
             advice = "Add installed dependencies and build output to .gitignore, or delete them."
             yield f"You added {crowd}. Such a commit is held for a person. {advice}"
-        names = {visible_name(name) for name in unpushed.find(self._tree, self._tree.snapshot() or self._tree.start())}
+        names = set(map(visible_name, self._unpushed_source()))
         if names <= self._told_of_source:
             return
         self._told_of_source |= names
@@ -37,3 +37,10 @@ class Warnings:
             "Do without edits to a submodule if you can, and undo them. Delete what is only scratch or build output. "
             "Whatever remains is named to the reviewers, so say why in your summary."
         )
+
+    def _unpushed_source(self) -> list[str]:
+        tree = self._tree
+        # A snapshot reads every new file, so it is made only if some source is not plainly on its way into the commit.
+        if tree.new_files().issuperset(unpushed.find(tree, tree.start())):
+            return []
+        return unpushed.find(tree, tree.snapshot() or tree.start())
