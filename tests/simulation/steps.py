@@ -96,6 +96,13 @@ def call_off(h, issue, n):
     h.github.change(issue.number, **({"open": False} if n % 2 else {"labels": ()}))
 
 
+@step("issues", on="pull")
+def hold_or_lift(h, pull, n):
+    command = "/hold cancel" if pull.number in h.truth.held else "/hold"
+    h.github.comments[pull.number].append(h.github.said(MARIA, command))
+    h.truth.held ^= {pull.number}
+
+
 @step("strangers", on="issue")
 def stranger_edits(h, issue, n):
     _edit(h, issue, _strangers_word(h), STRANGER)

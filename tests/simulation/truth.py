@@ -23,6 +23,8 @@ class Truth:
         self.dropped_by_people, self.strangers_words = set(), set()
         self.depends, self.built = defaultdict(set), set()
         self.renewals, self.failures, self.fixes, self.usd, self.seconds = (Counter() for _ in range(5))
+        self.held, self.stand_ins = set(), {}
+        """The PRs on hold, and by commit and reviewer, whether another agent gave the last verdict."""
         self.merging_by_hand = self.halted = False
         self.payments, self.reached = [], set()
         github.before_a_merge = self.merging
@@ -64,6 +66,8 @@ class Truth:
 
     def ended(self, runner, result):
         number, request = issue_of(runner.task), runner.request
+        if request.reviewer and result.verdict:
+            self.stand_ins[request.head, request.reviewer] = request.agent_model.agent != request.reviewer
         if request.reviewer:
             self.verdicts.append((request.head, request.reviewer, "local", result.verdict and result.verdict.verdict))
         elif result.outcome in FAILURES:
@@ -98,6 +102,11 @@ class Truth:
         overdue = self.luck.awake - self.git.graph[same[-1]].at > self.settings.advisory_timeout
         assert overdue or any(by == "gemini" for by, _, _ in said), "gemini was not waited for"
 
+    def stood_in_for(self, sha):
+        """A verdict from CI that comes late replaces a stand-in's."""
+        in_ci = {(commit, by) for commit, by, where, word in self.verdicts if where == "ci" and word != "error"}
+        return {key[1] for key, other in self.stand_ins.items() if other and key[0] == sha and key not in in_ci}
+
     def holds_everything(self, task_id, sha):
         lost = self.work[task_id] - self.git.edits(sha) - self.dropped_by_people
         assert not lost, f"the agent's edits {lost} are lost"
@@ -105,6 +114,8 @@ class Truth:
 
     def merging(self, pull):
         assert not self.halted, "a merge during a halt"
+        assert pull.number not in self.held or self.luck.disturbed, "a PR on hold was merged"
+        assert self.merging_by_hand or not self.stood_in_for(pull.head), "a stand-in's review was merged unasked"
         self.gates_passed(pull.head, still=not self.luck.disturbed)
         self.holds_everything(pull.branch.removeprefix("foundry/"), pull.head)
         if not self.merging_by_hand:
@@ -139,12 +150,18 @@ class Truth:
                 pull = github.pulls[task.pr]
                 assert task.head == github.head(pull) and not github.obstacle(pull), "it is ready, and cannot merge"
                 self.holds_everything(task.id, task.head)
+                assert task.pr not in self.held, "it is ready, and on hold"
+                for name in self.stood_in_for(task.head):
+                    self.reached.add("a stand-in")
+                    assert f"in place of {name.capitalize()}" in task.reason, "a stand-in is not named"
 
     def status_comments(self, task):
         ours = (comment.body for comment in self.github.comments[task.issue] if comment.author == OWNER)
         return [body for body in ours if "**Foundry: " in body]
 
     def at_rest(self, task):
+        if task.pr in self.held and "on hold" in task.reason:
+            return True
         waits = {*self.depends[task.issue], *self.github.links[task.issue]}
         blocked = task.state == "queued" and "to be merged" in task.reason
         return task.state in ("ready", "merged", "closed", "attention") or (
