@@ -5,7 +5,7 @@ from foundry_gh.core.ci_state import GRACE, Ci, CiState
 from foundry_gh.core.decision import FindDisabledWorkflows
 from foundry_gh.core.events import Approved, WorkflowsDisabled
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.snapshot import Check, CheckStatus
+from foundry_gh.core.snapshot import Check, CheckStatus, Workflow
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.core.triggers import Due, Expected
 
@@ -67,7 +67,7 @@ def _untested(facts: Facts, checks: list[Check]) -> Ci | None:
     if skipped := _silent(facts, checks, Due.SKIPPED):
         return Ci(CiState.UNTESTED, f"The commit's message skips {_named(facts, skipped)}, so it is untested.")
     passed = having(checks, CheckStatus.PASSED)
-    on_pull_requests = any(w.on_pull_request and w.file not in OWN_WORKFLOWS for w in facts.repo.workflows)
+    on_pull_requests = _pr_workflows(facts)
     # A licence bot or a preview can be green while no workflow has tested anything.
     if passed and on_pull_requests and not required(facts) and not any(check.file for check in passed):
         return Ci(CiState.UNTESTED, f"Only {names(passed)} ran, and no workflow: it may be untested.")
@@ -75,10 +75,10 @@ def _untested(facts: Facts, checks: list[Check]) -> Ci | None:
         return None
     if checks:
         return Ci(CiState.UNTESTED, "Every check was skipped, so nothing was tested.")
-    if on_pull_requests:
-        return Ci(CiState.UNTESTED, "No workflow runs for this change, so nothing was tested.")
-    if services := _silent_services(facts, checks):
+    if not on_pull_requests and (services := _silent_services(facts, checks)):
         return _absent(facts, one_line(listed(services)), ())
+    if on_pull_requests or _expected(facts):
+        return Ci(CiState.UNTESTED, "No workflow runs for this change, so nothing was tested.")
     return Ci(CiState.UNTESTED, "The repo has no CI, so nothing was tested.")
 
 
@@ -86,8 +86,11 @@ def _expected(facts: Facts) -> tuple[Expected, ...]:
     if facts.head_seen and facts.head_seen.workflows is not None:
         return facts.head_seen.workflows
     # Until the filters have been read for this head, they excuse no workflow.
-    workflows = [w for w in facts.repo.workflows if w.on_pull_request and w.file not in OWN_WORKFLOWS]
-    return tuple(Expected(workflow.file, workflow.name, Due.MUST) for workflow in workflows)
+    return tuple(Expected(workflow.file, workflow.name, Due.MUST) for workflow in _pr_workflows(facts))
+
+
+def _pr_workflows(facts: Facts) -> list[Workflow]:
+    return [each for each in facts.repo.workflows if each.on_pull_request and each.file not in OWN_WORKFLOWS]
 
 
 def _silent(facts: Facts, checks: list[Check], due: Due) -> list[Expected]:

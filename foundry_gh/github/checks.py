@@ -99,7 +99,7 @@ def _last_attempt(client: Client, repo_name: str, jobs: list[Check]) -> list[Che
     }
     # While one runs nothing is decided, so the question can wait.
     if not in_doubt or any(job.status is CheckStatus.RUNNING for job in last_of_name.values()):
-        return jobs
+        return [job for job in jobs if job.id not in in_doubt]
     current = client.settled_runs.get(newest.run_id, frozenset())
     if newest.id not in current:
         current = frozenset(job["id"] for job in _list_jobs(client, repo_name, newest.run_id))

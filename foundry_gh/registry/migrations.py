@@ -43,3 +43,5 @@ def create_the_four_records(db: Database) -> None:
 @migrations()
 def make_digests_canonical(db: Database) -> None:
     rehash(db)
+    # Format 1 did not keep a workflow's triggers, so the next pass reads each repo again.
+    db.execute("UPDATE memory SET body = json_set(body, '$.fingerprint', '') WHERE id LIKE 'repo:%'")
