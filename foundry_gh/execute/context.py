@@ -19,6 +19,7 @@ from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
 from foundry_gh.execute.home import Downloads, furnish
 from foundry_gh.sandbox.environment import environment
+from foundry_gh.sandbox.network import Network
 from foundry_gh.sandbox.wrap import wrap
 from foundry_gh.workspace.clone import Clone
 
@@ -67,6 +68,7 @@ class RunContext:
         self._emit = emit
         self.deadline = time.monotonic() + spec.timeout
         self.secrets = secret_values(settings)
+        self.network = Network(settings)
         self._groups: list[Process] = []
         scratch = scratch_dir(settings, spec.id)
         self.temp = scratch / ("tmp2" if apart else "tmp")
