@@ -72,6 +72,15 @@ def open_any_task(text: str | None) -> "tuple[Engine, Task | None]":
     return (open_engine(), None) if text is None else open_task(text)
 
 
+def show_in_browser(url: str) -> None:
+    """Open a page, if a person is at a desktop. Elsewhere a text browser would take over the terminal."""
+    at_a_desktop = sys.platform == "darwin" or {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if at_a_desktop and sys.stdout.isatty():
+        import webbrowser
+
+        webbrowser.open(url)
+
+
 def who() -> str:
     try:
         return getpass.getuser()

@@ -31,6 +31,8 @@ _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
 
 def setup(
     repo: Annotated[list[str] | None, typer.Option(help="A checkout's path or owner/repo to add. Repeatable.")] = None,
+    app: Annotated[bool, typer.Option("--app", help="Create a GitHub App for Foundry to act as.")] = False,
+    app_org: Annotated[str | None, typer.Option(help="Create the App, owned by this organisation.")] = None,
     agents_md: Annotated[bool | None, typer.Option(help="Offer AGENTS.md and .foundry.yml as a PR.")] = None,
     install_agents: Annotated[bool | None, typer.Option(help="Install missing agents with npm.")] = None,
     telegram: Annotated[bool | None, typer.Option(help="Connect a bot. A script sets TG_BOT_TOKEN.")] = None,
@@ -49,7 +51,18 @@ def setup(
     from foundry_gh.cli.setup.wizard import Answers, Wizard
 
     answers = Answers(
-        repo or (), agents_md, install_agents, telegram, telegram_chat, telegram_user, ci, openclaw, save_env, run
+        repo or (),
+        agents_md,
+        install_agents,
+        telegram,
+        telegram_chat,
+        telegram_user,
+        ci,
+        openclaw,
+        save_env,
+        run,
+        app or app_org is not None,
+        app_org,
     )
     with on_ctrl_c("Stopped. Finished steps are saved, and `foundry setup` goes on from them."):
         Wizard(Dialogue(yes=yes), answers).run()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from foundry_gh.core.errors import FoundryError
@@ -88,7 +89,8 @@ def user_home(environ: Mapping[str, str]) -> Path:
 
 def key_files(settings: Settings) -> list[Path]:
     """List the private keys that the settings name, which the sandbox hides."""
-    return [Path(settings.temporal_tls_key).expanduser().absolute()] if settings.temporal_tls_key else []
+    temporal = [Path(settings.temporal_tls_key).expanduser().absolute()] if settings.temporal_tls_key else []
+    return [*temporal, *filter(None, [settings.github_app_key_file])]
 
 
 def runner_environment(settings: Settings) -> dict[str, str]:
@@ -138,4 +140,7 @@ def secret_values(settings: Settings) -> tuple[str, ...]:
     """List the secrets to mask, longest first, so that one inside another leaves none of it showing."""
     found = {value.strip() for name, value in settings.environ.items() if SECRET_NAME.search(name)}
     found.update(settings.notify_urls)
+    # Line by line, so that the key is known without its header, or with its lines joined in any way.
+    with suppress(OSError):
+        found.update(re.findall(r"[A-Za-z0-9+/]{64}", settings.github_app_key.read_text(errors="replace")))
     return tuple(sorted((value for value in found if len(value) >= _SHORTEST_SECRET), key=len, reverse=True))

@@ -97,6 +97,8 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         keep_logs_days=read("KEEP_LOGS_DAYS", values.amount),
         poll_seconds=read("POLL_SECONDS", values.duration),
         github_api_url=read("GITHUB_API_URL", values.url),
+        github_app_id=read("GITHUB_APP_ID", values.app_id),
+        github_app_key_file=read("GITHUB_APP_KEY_FILE", lambda source: values.key_file(source, environ)),
         github_write_gap=read("GITHUB_WRITE_GAP", values.amount),
         tg_bot_token=read("TG_BOT_TOKEN", values.token),
         openclaw_tg_bot_token=read("OPENCLAW_TG_BOT_TOKEN", values.token),
@@ -147,7 +149,8 @@ class _Layers:
             return convert(source)
         except ValueError as wanted:
             where = "In the environment" if source.origin == ENVIRONMENT else source.origin
-            shown = "***" if SECRET_NAME.search(key) else one_line(redact(source.text), 60)
+            is_secret = SECRET_NAME.search(key) or "PRIVATE KEY" in source.text
+            shown = "***" if is_secret else one_line(redact(source.text), 60)
             raise FoundryError(f"{where}: {key} is {shown!r}, but must be {wanted}.") from None
 
     def variables(self) -> dict[str, str]:

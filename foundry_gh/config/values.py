@@ -73,6 +73,20 @@ def token(source: Source) -> str:
     return text(source)
 
 
+def app_id(source: Source) -> str:
+    if not re.fullmatch(r"[0-9]*|Iv[\w.]+", text(source), re.ASCII):
+        raise ValueError("the App ID or Client ID from the App's settings page")
+    return text(source)
+
+
+def key_file(source: Source, environ: Mapping[str, str]) -> Path | None:
+    if not text(source):
+        return None
+    if not (path := Path(expand_home(text(source), environ))).is_absolute():
+        raise ValueError("a file's path that starts with / or ~")
+    return path
+
+
 def chat_id(source: Source) -> int | None:
     if not re.fullmatch(r"(?:-?[0-9]{1,18})?", text(source)):
         raise ValueError("the chat's number, such as -1001234567890")

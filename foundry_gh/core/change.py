@@ -17,6 +17,11 @@ class FileChange(Struct, frozen=True):
     """None if the diff reached its size limit before the end of this file."""
 
 
+class Identity(Struct, frozen=True):
+    name: str
+    email: str
+
+
 class Commit(Struct, frozen=True):
     sha: str
     author: str

@@ -94,6 +94,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     keep_logs_days: float
     poll_seconds: float
     github_api_url: str
+    github_app_id: str
+    github_app_key_file: Path | None
     github_write_gap: float
     tg_bot_token: str
     openclaw_tg_bot_token: str
@@ -111,6 +113,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     temporal_tls_cert: str
     temporal_tls_key: str
     worker_timeout: float
+
+    @property
+    def github_app_key(self) -> Path:
+        return self.github_app_key_file or self.home / "github-app.pem"
 
     @property
     def tg_token(self) -> str:

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -24,6 +25,7 @@ from foundry_gh.registry.locks import lock
 from foundry_gh.registry.store import Registry
 
 if TYPE_CHECKING:
+    from foundry_gh.github.app import App
     from foundry_gh.github.client import Client, Quota
     from foundry_gh.workspace.clone import Clone
 
@@ -72,12 +74,41 @@ class Engine:
         return github_token(self.settings)
 
     @cached_property
+    def app(self) -> "App | None":
+        """The GitHub App that Foundry acts as, if it is one. `token` is then not used."""
+        settings = self.settings
+        if not settings.github_app_id:
+            return None
+        from foundry_gh.github.app import App
+
+        cache_file = settings.home / "github-app.json"
+        return App(settings.github_api_url, settings.github_app_id, settings.github_app_key, cache_file)
+
+    def credentials(self) -> tuple[str, ...]:
+        """List all that no commit may hold."""
+        return (*(self.app.tokens() if self.app else [self.token]), *secret_values(self.settings))
+
+    @cached_property
     def github(self) -> "Client":
         from foundry_gh.github.client import Client
 
         settings = self.settings
         pace_file = settings.home / "github-pace"
+        if self.app:
+            from foundry_gh.github.app_client import AppClient
+
+            return AppClient(self.app, self._stored_nodes, settings.github_write_gap, pace_file)
         return Client(settings.github_api_url, self.token, write_gap=settings.github_write_gap, pace_file=pace_file)
+
+    def _stored_nodes(self) -> Iterator[tuple[str, object]]:
+        for known in self.registry.kv.starting_with(_repo_key("")):
+            yield known.repo.name, {"id": known.repo.id}
+        for task in self.registry.tasks(archived_too=True):
+            yield task.repo, [{"id": node} for node in (task.issue_id, task.pr_id) if node]
+            if task.state.open:
+                snapshot = self.snapshot(task.id)
+                yield task.repo, (snapshot.issue, snapshot.pr)
+                yield from ((each.name.partition("#")[0], each) for each in snapshot.blockers if each.id)
 
     def quota(self) -> "Quota | None":
         """GitHub's rate limit at the last request. With none made there is no client, and perhaps no token."""
@@ -95,7 +126,10 @@ class Engine:
         from foundry_gh.workspace.clone import Clone
 
         folder = Path(checkout) if checkout and Path(checkout).is_dir() else None
-        return Clone(self.settings.clone_dir(repo.key), repo.clone_url, self.token, folder)
+        path = self.settings.clone_dir(repo.key)
+        if not (app := self.app):
+            return Clone(path, repo.clone_url, self.token, folder)
+        return Clone(path, repo.clone_url, partial(app.token_for, repo.name), folder, app.identity(repo.name))
 
     def clone_of(self, task: Task) -> "Clone":
         return self.clone(self.known_repo(task.repo_id).repo, task.checkout)

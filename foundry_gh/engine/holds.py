@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from foundry_gh.config import secret_values
 from foundry_gh.core import risk
 from foundry_gh.core.change import FileChange
 from foundry_gh.core.errors import FoundryError, Unreachable
@@ -30,7 +29,7 @@ def read_hold(engine: Engine, clone: Clone, commit: str, policy: Policy) -> Hold
     if crowd:
         return Hold([f"it changes {crowd}, so it was not scanned for secrets or large files", *reasons], paths)
     try:
-        secrets = find_secrets(clone, commit, (engine.token, *secret_values(engine.settings)))
+        secrets = find_secrets(clone, commit, engine.credentials())
     except Unreachable:
         raise
     except FoundryError as error:

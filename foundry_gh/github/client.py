@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -16,6 +17,7 @@ from foundry_gh.core.snapshot import Edit
 from foundry_gh.core.text import one_line, redact
 
 if TYPE_CHECKING:
+    from github.Auth import Auth
     from github.Requester import Requester
 
 Json = dict[str, Any]
@@ -24,6 +26,10 @@ API_VERSION = "2022-11-28"
 TIMEOUT = 20
 PAGE = 100
 BAD_TOKEN = "GitHub does not accept the token. Set GH_TOKEN to a valid one, or run `gh auth login`."
+
+
+class BadToken(FoundryError):
+    """GitHub does not accept the credentials, so it carried nothing out."""
 
 
 class Outage(Unreachable):
@@ -59,6 +65,8 @@ class Quota(NamedTuple):
 
 
 class Client:
+    is_app = False
+
     def __init__(self, api_url: str, token: str, write_gap: float = 1.0, pace_file: Path | None = None) -> None:
         self.api_url = api_url.rstrip("/")
         self.permissions: dict[tuple[str, str], tuple[bool, float]] = {}
@@ -73,10 +81,18 @@ class Client:
         self.has_issue_links = True
         """Whether the server has "blocked by" links. It is taken to, until it says otherwise."""
         self._token = token
+        self._bad_token = BAD_TOKEN
         self._write_gap = write_gap
         self._pace_file = pace_file
         self._idle_requesters: SimpleQueue[Requester] = SimpleQueue()
         self._rate_limited_until = {"REST": 0.0, "GraphQL": 0.0}
+
+    def installation_of(self, subject: str) -> str:
+        """Name the App's installation for a repo's name or a node id. One request can serve only one installation."""
+        return ""
+
+    def why_not_installed(self, repo_name: str) -> FoundryError | None:
+        return None
 
     def rest(self, method: str, path: str, body: Json | None = None, **parameters: str | int) -> Any:
         with nullcontext() if method == "GET" else self._paced():
@@ -133,10 +149,11 @@ class Client:
         if status == 429 or (status == 403 and _is_rate_limit(headers, message)):
             return self._start_rate_limit(api, headers)
         if status == 401:
-            return FoundryError(BAD_TOKEN)
+            return BadToken(self._bad_token)
         if 400 <= status < 500:
             needs = headers.get("x-accepted-github-permissions") if "not accessible" in message else None
-            advice = f" Give the token this permission: {needs}." if needs else ""
+            holder = "App" if "by integration" in message else "token"
+            advice = f" Give the {holder} this permission: {needs}." if needs else ""
             return Rejected(f"GitHub refused {request} ({status}): {message}.{advice}", status)
         failure = TooSlow if status in (502, 504) else Outage
         return failure(f"GitHub gave no usable answer (HTTP {status} from {self.api_url}). Try again later.")
@@ -159,14 +176,19 @@ class Client:
         finally:
             self._idle_requesters.put(requester)
 
-    def _connect(self) -> "Requester":
-        from github import Auth, Github
+    def _auth(self) -> "Auth | None":
+        from github.Auth import Token
 
         if not (self._token and self._token.isascii() and self._token.isprintable()):
-            raise FoundryError(BAD_TOKEN)
+            raise BadToken(self._bad_token)
+        return Token(self._token)
+
+    def _connect(self) -> "Requester":
+        from github import Github
+
         # By default PyGithub repeats a POST after a 5xx, sleeps out rate limits, and paces GraphQL reads as writes.
         return Github(
-            auth=Auth.Token(self._token),
+            auth=self._auth(),
             base_url=self.api_url,
             user_agent="foundry",
             timeout=TIMEOUT,
@@ -207,6 +229,11 @@ class Client:
             finally:
                 file.truncate(1)
                 os.utime(file.fileno())
+
+
+def web_url(api_url: str) -> str:
+    """Return the address of the site that an API belongs to."""
+    return re.sub(r"//api\.(?=github\.com$|.+\.ghe\.com$)", "//", api_url.removesuffix("/api/v3"))
 
 
 def _is_rate_limit(headers: Json, message: str) -> bool:

@@ -5,6 +5,7 @@ from datetime import datetime
 from urllib.parse import quote
 
 from foundry_gh.core.snapshot import Actor, Comment
+from foundry_gh.core.trust import OWN_MARKER, is_maintainer
 
 from .client import Client, Json, Rejected
 
@@ -48,13 +49,16 @@ class People:
         return self.actor(node["author"], can_write)
 
     def comment(self, node: Json) -> Comment:
+        author = self.author(node)
+        # Until it became an App, Foundry wrote as one of the maintainers.
+        from_before = self._client.is_app and is_maintainer(author) and node["body"].startswith(OWN_MARKER)
         return Comment(
             id=node["id"],
-            author=self.author(node),
+            author=author,
             body=node["body"],
             # A review's comments exist as drafts long before anyone else can read them.
             created_at=parse_timestamp(node["publishedAt"] or node["createdAt"]),
-            by_viewer=node["viewerDidAuthor"],
+            by_viewer=node["viewerDidAuthor"] or from_before,
             # An edit whose editor's account has been deleted is still an edit.
             editor=self.actor(node["editor"]) if node["editor"] or node["lastEditedAt"] else None,
             edited_at=parse_timestamp(node["lastEditedAt"] or node["createdAt"]),

@@ -86,6 +86,18 @@ def batched(items: Iterable[Item], size: int) -> list[list[Item]]:
     return [distinct[start : start + size] for start in range(0, len(distinct), size)]
 
 
+def by_installation(client: Client, subjects: Iterable[str]) -> list[list[str]]:
+    """Group node ids or repos' names so that one token can read each group."""
+    groups: dict[str, list[str]] = {}
+    for subject in subjects:
+        groups.setdefault(client.installation_of(subject), []).append(subject)
+    return list(groups.values())
+
+
+def batches_for(client: Client, subjects: Iterable[str], size: int) -> list[list[str]]:
+    return [batch for group in by_installation(client, subjects) for batch in batched(group, size)]
+
+
 def in_batches(
     batches: Iterable[Sequence[Item]], ask: Callable[[Sequence[Item]], dict[str, Callable[[], Value]]]
 ) -> dict[str, Value]:
@@ -139,7 +151,7 @@ def by_id(
         answer = client.graphql(document(operation), {"ids": batch})
         return {node_id: partial(read, AnswerItem(*answer, "nodes", n)) for n, node_id in enumerate(batch)}
 
-    return in_batches(batched(ids, size), ask)
+    return in_batches(batches_for(client, ids, size), ask)
 
 
 def by_name(
@@ -157,7 +169,10 @@ def by_name(
         answer = client.graphql(for_repos(operation, len(batch)), named | variables)
         return {name: partial(finish, name, AnswerItem(*answer, f"repo{n}")) for n, name in enumerate(batch)}
 
-    return in_batches(batched(names, size), ask)
+    reasons = {name: client.why_not_installed(name) for name in names}
+    out_of_reach = {name: reason for name, reason in reasons.items() if reason}
+    reachable = [name for name in reasons if name not in out_of_reach]
+    return in_batches(batches_for(client, reachable, size), ask) | out_of_reach
 
 
 def in_repo(client: Client, operation: str, repo_name: str, field: str, **variables: str | int) -> AnswerItem:

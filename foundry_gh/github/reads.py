@@ -21,7 +21,7 @@ from .bases import Bases
 from .client import TIMEOUT, Client, Json, Rejected, UnknownField
 from .documents import document, without
 from .people import parse_timestamp
-from .querying import AnswerItem, batched, by_id, by_name, in_batches, in_repo
+from .querying import AnswerItem, batched, batches_for, by_id, by_installation, by_name, in_batches, in_repo
 
 GONE, BARRED = "gone", "barred"
 LONGEST_LOG_LINE = 64 * 1024
@@ -108,8 +108,11 @@ def fetch_fingerprints(
         }
 
     polled = [kind for kind in kinds if kind not in _READ_IN_FULL_AS.values()]
-    hundreds = zip_longest(*(batched([(kind, id_) for id_ in columns[kind]], 100) for kind in polled), fillvalue=())
-    found = in_batches(([*chain(*of_each_kind)] for of_each_kind in hundreds), ask)
+    batches: list[list[tuple[str, str]]] = []
+    for group in map(set, by_installation(client, (id_ for kind in polled for id_ in columns[kind]))):
+        hundreds = (batched([(kind, id_) for id_ in columns[kind] if id_ in group], 100) for kind in polled)
+        batches += ([*chain(*of_each_kind)] for of_each_kind in zip_longest(*hundreds, fillvalue=()))
+    found = in_batches(batches, ask)
 
     def results_of(kind: str) -> dict[str, Any]:
         return {id_: found[key] for id_ in columns[kind] if (key := f"{kind} {id_}") in found}
@@ -161,7 +164,7 @@ def pull_requests(client: Client, ids: Iterable[str]) -> dict[str, PullRequest]:
         read = partial(convert.pull_request, client, bases)
         return {pr_id: partial(read, AnswerItem(*answer, "nodes", n)) for n, pr_id in enumerate(batch)}
 
-    return in_batches(batched(ids, 20), ask)
+    return in_batches(batches_for(client, ids, 20), ask)
 
 
 def ask_for_mergeability(client: Client, repo_name: str, number: int) -> None:

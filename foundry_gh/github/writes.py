@@ -65,7 +65,8 @@ def put_comment(
             client.rest("PATCH", f"/repos/{repo_name}/issues/comments/{comment_id}", request)
             return comment_id
         except Rejected as error:
-            if error.status != 404:
+            # It was deleted, or written by the account that Foundry used before.
+            if error.status not in (403, 404):
                 raise
     if check_first and (found := _edit_own_comment(client, repo_name, number, marker, request)):
         return found

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import requests
+from msgspec.structs import replace
 
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.snapshot import LABEL
@@ -27,6 +28,9 @@ _ARCHITECTURES = {"x86_64": "x64", "aarch64": "arm64", "armv7l": "arm"}
 
 def install_runner(engine: Engine, target: str) -> Path:
     """Install and register a runner, unless it is registered already. Return its folder."""
+    if engine.app:
+        # This one step needs an admin's rights, which the App should not hold day and night.
+        engine = Engine(replace(engine.settings, github_app_id=""))
     try:
         owner, url = _owner(engine, target)
         folder = engine.settings.home / "runners" / owner.lower().replace("/", "+")

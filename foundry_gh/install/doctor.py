@@ -26,6 +26,7 @@ from foundry_gh.engine.health import current_health
 from foundry_gh.engine.intake import writable
 from foundry_gh.engine.names import Project, known_projects
 from foundry_gh.github import account, reads
+from foundry_gh.github.app import App, missing_permissions
 from foundry_gh.install.propose import missing_secrets
 from foundry_gh.operations.specs import resolve_repo
 from foundry_gh.sandbox.environment import environment
@@ -117,7 +118,21 @@ def _disk(engine: Engine) -> CheckLines:
     yield "ok", f"{free:.1f} GB is free."
 
 
+def _app(app: App) -> CheckLines:
+    installations = app.installations()
+    if not installations:
+        raise FoundryError(f"The App {app.slug} is installed nowhere. Install it: {app.install_url}")
+    accounts = listed(each["account"].get("login") or each["account"]["slug"] for each in installations)
+    yield "ok", f"Foundry is the App {app.slug}, which is installed on {accounts}."
+    for each in installations:
+        if missing := listed(missing_permissions(each), 10):
+            yield "warning", f"It lacks {missing}. Add that in the App's settings, then accept it: {each['html_url']}"
+
+
 def token(engine: Engine) -> CheckLines:
+    if engine.app:
+        yield from _app(engine.app)
+        return
     viewer = account.viewer(engine.github)
     yield "ok", f"It belongs to {viewer.login}."
     add = "Add it to the token, or run `gh auth refresh --scopes {}`.".format
@@ -147,7 +162,10 @@ def _repo(project: Project, engine: Engine) -> CheckLines:
         "resolved threads": rules.resolve_threads,
     }
     required = listed(name for name, demanded in demands.items() if demanded)
-    yield "ok", "You can push to it." + (f" {base} requires {required}." if required else "")
+    yield (
+        "ok",
+        f"{'The App' if engine.app else 'You'} can push to it." + (f" {base} requires {required}." if required else ""),
+    )
     if not set(repo.merge_methods) & set(rules.merge_methods):
         yield "failed", f"The rules of {base} allow none of the repo's merge methods. Allow one in its settings."
     if not account.has_label(engine.github, repo.name):

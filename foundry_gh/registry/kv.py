@@ -23,6 +23,9 @@ class KeyValues:
     def get(self, key: Key[T]) -> T | None:
         return next(iter(self._tables.select(key.type, "memory", "id = ?", key.name)), None)
 
+    def starting_with(self, key: Key[T]) -> list[T]:
+        return list(self._tables.select(key.type, "memory", "id GLOB ?", f"{key.name}*"))
+
     def set(self, key: Key[T], value: T) -> None:
         self._tables.put("memory", key.name, value)
 

@@ -55,7 +55,8 @@ class Worker:
             raise FoundryError(f"A worker is already running in {settings.home}. Give it more --slots instead.")
         with only_worker, suppress(KeyboardInterrupt):
             self._end_leftover_runs()
-            _ = self._engine.token  # Without a token, fail now and not in the first run.
+            # Without a token or the App's key, fail now and not in the first run.
+            _ = app.installations() if (app := self._engine.app) else self._engine.token
             check_sandbox(settings)
             if not (agents := tuple(filter(self._is_ready, installed_agents(settings)))):
                 raise FoundryError("No agent is installed and signed in here. `foundry diagnose` says what to do.")

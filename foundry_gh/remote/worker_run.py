@@ -12,7 +12,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from foundry_gh.config import secret_values
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.run import Message, Outcome, Progress, RunResult, RunSpec, Session, TranscriptEntry, Usage
 from foundry_gh.engine.context import Engine
@@ -102,7 +101,7 @@ class WorkerRun:
         projects = known_projects(engine)[0]
         checkout = next((project.checkout for project in projects if project.name.lower() == name.lower()), "")
         plain = engine.clone(repo, checkout)
-        clone = WorkersClone(plain.path, plain.url, engine.token, plain.checkout)
+        clone = WorkersClone(plain.path, plain.url, plain.token, plain.checkout, plain.bot)
         clone.identity = job.identity
         if job.bundle.git:
             clone.fetch(job.spec.branch, job.spec.base)
@@ -166,10 +165,9 @@ class WorkerRun:
         bundle = None
         images: dict[str, bytes] = {}
         if commits := list(filter(None, [work.commit, work.unpushed_source.commit if work.unpushed_source else ""])):
-            secrets = (engine.token, *secret_values(engine.settings))
             known = clone.parents(work.commit) if work.commit else [work.start]
             try:
-                bundle = bundles.pack(clone, commits, known, secrets)
+                bundle = bundles.pack(clone, commits, known, engine.credentials())
             except FoundryError as error:
                 work = RunResult(Outcome.CHECKS_FAILED, engine.redact(str(error)))
         if screenshots := work.screenshots:

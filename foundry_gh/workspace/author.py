@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from foundry_gh.core.change import Identity
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.policy import CommitStyle
 from foundry_gh.workspace.command import Git
@@ -14,14 +15,18 @@ _SIGNING_SECONDS = 20
 
 
 class Author:
-    def __init__(self, git: Git, user_config: dict[str, str]) -> None:
+    def __init__(self, git: Git, user_config: dict[str, str], bot: Identity | None = None) -> None:
+        """An App is the author. The user stays the committer, whom GitHub checks a signature against."""
+        fallbacks = {"name": bot.name, "email": bot.email} if bot else _FALLBACK
         self.identity: dict[str, str] = {}
         """The author and the committer, as git's environment variables."""
         for role in ("author", "committer"):
-            for part, fallback in _FALLBACK.items():
+            for part, fallback in fallbacks.items():
                 variable = f"GIT_{role}_{part}".upper()
                 configured = user_config.get(f"{role}.{part}") or user_config.get(f"user.{part}")
                 self.identity[variable] = os.environ.get(variable) or configured or fallback
+        if bot:
+            self.identity |= {"GIT_AUTHOR_NAME": bot.name, "GIT_AUTHOR_EMAIL": bot.email}
         self._signs = user_config.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
         signing = {key: value for key, value in user_config.items() if key.startswith(("gpg.", "user.signingkey"))}
         self._git = git.using(signing, **self.identity)

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
-from foundry_gh.core.change import Commit, FileChange
+from foundry_gh.core.change import Commit, FileChange, Identity
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.policy import CommitStyle
 from foundry_gh.workspace import diffs
@@ -18,7 +18,7 @@ from foundry_gh.workspace.author import Author
 from foundry_gh.workspace.checkout import address, ssh_remote, user_config
 from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.merging import SubmoduleConflict, merge_trees
-from foundry_gh.workspace.remote import Moved, Remote
+from foundry_gh.workspace.remote import Moved, Remote, Token
 
 __all__ = ["Clone", "Moved"]
 
@@ -26,11 +26,15 @@ __all__ = ["Clone", "Moved"]
 class Clone:
     """A bare clone. Neither the address nor the token is stored, so a renamed repo or a new token needs no repair."""
 
-    def __init__(self, path: Path, url: str, token: str, checkout: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, url: str, token: Token, checkout: Path | None = None, bot: Identity | None = None
+    ) -> None:
         self.path = path.absolute()
         self.url = url
         self.checkout = checkout if checkout and checkout.is_dir() else None
-        self._token = token
+        self.token = token
+        self.bot = bot
+        """The GitHub App in whose name commits are written and pushed, if Foundry is one."""
 
     @property
     def git(self) -> Git:
@@ -48,12 +52,12 @@ class Clone:
 
     @cached_property
     def remote(self) -> Remote:
-        ssh = self.checkout and ssh_remote(self.checkout, self.url, self.user_config)
-        return Remote(self.git, ssh or self.url, self._token, self.user_config)
+        ssh = not self.bot and self.checkout and ssh_remote(self.checkout, self.url, self.user_config)
+        return Remote(self.git, ssh or self.url, self.token, self.user_config)
 
     @property
     def author(self) -> Author:
-        return Author(self.git, self.user_config)
+        return Author(self.git, self.user_config, self.bot)
 
     def fetch(self, *branches: str) -> dict[str, str]:
         """Fetch branches, and return the tip of each that the remote has."""
@@ -73,7 +77,7 @@ class Clone:
             url = root + (f"{wanted.repo}.git" if wanted.host else urljoin(f"/{own.repo}.git/", url).lstrip("/"))
         elif own.host and not wanted.host:
             raise FoundryError(f"The submodule at {url} is a path on this machine. Give it a URL in .gitmodules.")
-        clone = Clone(self.path, url, self._token if same_host else "")
+        clone = Clone(self.path, url, self.token if same_host else "")
         clone.user_config = self.user_config
         clone._download({f"refs/submodules/{commit}": commit}, "--no-tags")
         return clone

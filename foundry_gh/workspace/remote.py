@@ -1,6 +1,7 @@
 """Talking to the remote: its address, the token, and what its refusals mean."""
 
 import re
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
@@ -21,25 +22,29 @@ _MOVED = re.compile(r"stale info|but expected|reference already exists|incorrect
 _SERVER_FAULT = re.compile(r"Internal Server Error|unpacker error|failed to update ref|\(failure\)", re.IGNORECASE)
 
 
+Token = str | Callable[[], str]
+"""A token, or what gives the current one where tokens expire."""
+
+
 class Moved(FoundryError):
     """The branch is no longer where the caller last saw it."""
 
 
 class Remote:
-    def __init__(self, git: Git, url: str, token: str, user_config: dict[str, str]) -> None:
+    def __init__(self, git: Git, url: str, token: Token, user_config: dict[str, str]) -> None:
         self.url = url
-        self._token = token
+        self._token = token if url.startswith(("https://", "http://")) else ""
+        self._last_token = ""
         config = {key: value for key, value in user_config.items() if _USERS_SETTINGS.fullmatch(key)}
         config = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120", **config}
         config |= {"remote.origin.url": url, "lfs.locksverify": "false"}
-        if token and url.startswith(("https://", "http://")):
+        if self._token:
             parts = urlsplit(url)
             config[f"credential.{parts.scheme}://{parts.netloc}.helper"] = _HELPER
-            git = git.using(FOUNDRY_GIT_TOKEN=token)
         self._git = git.using(config, GIT_ALLOW_PROTOCOL="https:http:ssh:file")
 
     def __call__(self, *args: str, timeout: float = _TRANSFER_SECONDS) -> str:
-        result = self._git.attempt(*args, timeout=timeout)
+        result = self._signed_in().attempt(*args, timeout=timeout)
         if result.status:
             raise self._failure(result, FoundryError)
         return result.output
@@ -53,7 +58,8 @@ class Remote:
         """Move a remote branch from `old` to `new`. An empty `new` deletes it."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{old or ''}"
-        result = self._git.attempt("push", "--porcelain", lease, "origin", f"{new}:{ref}", timeout=_TRANSFER_SECONDS)
+        git = self._signed_in()
+        result = git.attempt("push", "--porcelain", lease, "origin", f"{new}:{ref}", timeout=_TRANSFER_SECONDS)
         if not result.status:
             return
         verdict = re.search(r"^!\t.*\t(\[(?:remote )?rejected\].*)", result.output, re.MULTILINE)
@@ -65,6 +71,10 @@ class Remote:
         kind = Unreachable if _SERVER_FAULT.search(message) else Refused
         raise kind(f"The push to {branch} was declined: {message}")
 
+    def _signed_in(self) -> Git:
+        self._last_token = self._token if isinstance(self._token, str) else self._token()
+        return self._git.using(FOUNDRY_GIT_TOKEN=self._last_token) if self._last_token else self._git
+
     def _failure(self, result: GitResult, denial: type[FoundryError]) -> FoundryError:
         remote = address(self.url)
         message = self._clean(result.errors)
@@ -74,4 +84,4 @@ class Remote:
         return Unreachable(f"Git could not reach {remote.repo}: {message}")
 
     def _clean(self, text: str) -> str:
-        return one_line(redact(text, filter(None, [self._token])), 600)
+        return one_line(redact(text, filter(None, [self._last_token])), 600)

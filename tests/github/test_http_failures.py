@@ -6,7 +6,7 @@ import responses
 
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.github import reads, writes
-from foundry_gh.github.client import Client, Outage, Rejected, TooSlow
+from foundry_gh.github.client import BadToken, Client, Outage, Rejected, TooSlow
 
 API = "https://github.test:443"
 PULL = "/repos/acme/shop/pulls/1"
@@ -27,7 +27,7 @@ def client():
 @pytest.mark.parametrize(
     ("reply", "error", "words"),
     [
-        ({"status": 401, "json": {"message": "Bad credentials"}}, FoundryError, "does not accept the token"),
+        ({"status": 401, "json": {"message": "Bad credentials"}}, BadToken, "does not accept the token"),
         ({"status": 404, "json": {"message": f"No {TOKEN} here"}}, Rejected, "(404)"),
         ({"status": 422, "json": {"message": "Invalid", "errors": [{"code": "long"}]}}, Rejected, "Invalid: long"),
         (

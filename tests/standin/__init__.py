@@ -18,5 +18,6 @@ To teach it one of GitHub's quirks, change only this folder:
     graph.py     GraphQL: override the type's method, and lay fields over those of `super()`
     rest.py      REST under /repos/: add a `@route`, which wins over the demo's route of the same path
     account.py   REST for setting up: users, organisations, labels and runners
+    app.py       a GitHub App: its JWTs, installations, tokens and permissions
     server.py    headers, faults, hooks and the log of requests
 """

@@ -3,6 +3,7 @@
 from foundry_gh.demo.standin.graph import DemoGraph
 from foundry_gh.demo.standin.projection import FieldError, connection
 from foundry_gh.demo.standin.store import OWNER
+from tests.standin.app import BOT
 from tests.standin.records import FakeRepo, FakeThread
 
 
@@ -18,6 +19,22 @@ def require_saml(repo):
 class FakeGraph(DemoGraph):
     nodes_read = 0
 
+    @property
+    def viewer(self):
+        return BOT if self.store.installation else OWNER
+
+    def require_access(self, repo):
+        require_saml(repo)
+        installation = self.store.installation
+        if installation and repo and repo.private and repo not in installation.repos:
+            raise FieldError("NOT_FOUND", "Could not resolve to a node.")
+
+    def repo(self, repo):
+        return super().repo(repo) | ({"viewerPermission": None} if self.store.installation else {})
+
+    def comment(self, comment):
+        return super().comment(comment) | {"viewerDidAuthor": comment.author == self.viewer}
+
     def root(self):
         return super().root() | {
             "addPullRequestReviewThreadReply": self.reply,
@@ -27,10 +44,10 @@ class FakeGraph(DemoGraph):
 
     def reply(self, input):
         thread = self.find(input["pullRequestReviewThreadId"])
-        if draft := thread.pull.pending_review(OWNER):
+        if draft := thread.pull.pending_review(self.viewer):
             draft.body += input["body"]
         else:
-            thread.reply(input["body"], OWNER)
+            thread.reply(input["body"], self.viewer)
         return {"clientMutationId": None}
 
     def resolve(self, input):
@@ -46,7 +63,7 @@ class FakeGraph(DemoGraph):
 
     def find(self, node_id):
         record = super().find(node_id)
-        require_saml(record if isinstance(record, FakeRepo) else record.repo)
+        self.require_access(record if isinstance(record, FakeRepo) else record.repo)
         if record in self.store.not_found:
             raise FieldError("NOT_FOUND", f"Could not resolve to a node with the global id of '{node_id}'")
         self.nodes_read += 1
@@ -55,7 +72,7 @@ class FakeGraph(DemoGraph):
         return record
 
     def repo_by_name(self, owner, name):
-        require_saml(self.find_repo(f"{owner}/{name}"))
+        self.require_access(self.find_repo(f"{owner}/{name}"))
         return super().repo_by_name(owner, name)
 
     def record(self, record):
@@ -90,7 +107,7 @@ class FakeGraph(DemoGraph):
             }
 
         def reviews(states=None, **page):
-            shown = [review for review in pull.reviews if review.state != "PENDING" or review.author == OWNER]
+            shown = [review for review in pull.reviews if review.state != "PENDING" or review.author == self.viewer]
             return connection([review for review in shown if states in (None, review.state)], self.review)(**page)
 
         return super().pull(pull) | {

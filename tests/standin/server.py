@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from foundry_gh.demo.standin.rest import HttpError
 from foundry_gh.demo.standin.server import DemoGitHub, HttpRequest
 from tests.standin.account import Account
+from tests.standin.app import BOT, FakeApp
 from tests.standin.graph import FakeGraph
 from tests.standin.records import ACTIONS, FakeRepo
 from tests.standin.rest import ROUTES
@@ -48,6 +49,9 @@ class FakeGitHub(DemoGitHub):
         super().__init__(folder, now)
         self.actions_token = f"ghs_{secrets.token_hex(18)}"
         self.account = Account(self)
+        self.app = FakeApp(self)
+        self.installation = None
+        """The App's installation that sent the request being served, if one did."""
         self.requests = []
         self.faults = []
         self.unreadable = []
@@ -66,6 +70,8 @@ class FakeGitHub(DemoGitHub):
         """Called once a request has been carried out, before it is answered."""
 
     def login_of(self, token):
+        if self.app.installation_of(token):
+            return BOT
         return ACTIONS if token == self.actions_token else super().login_of(token)
 
     def fail(
@@ -86,6 +92,10 @@ class FakeGitHub(DemoGitHub):
         fault = next((each for each in self.faults if each.times and re.search(each.pattern, request.name)), None)
         if request.path.startswith("/logs/") and self.records[int(request.path.removeprefix("/logs/"))].log is None:
             raise HttpError(404, "BlobNotFound")
+        self.installation = self.app.installation_of(authorization.rpartition(" ")[2])
+        if not fault and (answer := self.app.answer(request, authorization)) is not None:
+            request.status, request.answer = 201 if request.writes else 200, answer
+            return {}
         if not fault:
             return super().carry_out(request, authorization)
         if fault.carried_out:
@@ -106,5 +116,8 @@ class FakeGitHub(DemoGitHub):
     def serve_rest(self, request, user):
         if len(request.body.get("body", "")) > BODY_CHARACTERS:
             raise HttpError(422, "Body is too long (maximum is 65536 characters)")
+        if self.installation and (answer := self.app.answer_installation(request, self.installation)):
+            request.answer = answer
+            return {}
         headers = self.account.serve(request)
         return super().serve_rest(request, user) if headers is None else headers

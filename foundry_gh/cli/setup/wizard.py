@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from foundry_gh import install
 from foundry_gh.cli.common import say, say_doctor_results
-from foundry_gh.cli.setup import claude_token
+from foundry_gh.cli.setup import claude_token, github_app
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.cli.setup.run_mode import RunMode
 from foundry_gh.cli.setup.starter import offer_starter_files
@@ -48,6 +48,8 @@ class Answers(Struct, frozen=True):
     openclaw: bool | None
     save_env: bool | None
     run: RunMode | None
+    app: bool
+    app_org: str | None
 
 
 class Wizard:
@@ -85,6 +87,22 @@ class Wizard:
         self.unfinished.append(subject)
 
     def _github(self) -> None:
+        if self.answers.app or self.dialogue.engine.app:
+            self._app()
+        else:
+            self._token()
+
+    def _app(self) -> None:
+        dialogue = self.dialogue
+        projects = known_projects(dialogue.engine)[0] + [find_project(dialogue.engine, n) for n in self.answers.repos]
+        names = list(dict.fromkeys(project.name for project in projects))
+        if not dialogue.engine.app:
+            github_app.create(dialogue, self.answers.app_org, names)
+        github_app.lead_to_installing(dialogue, names)
+        if doctor.failed(say_doctor_results(doctor.examine(dialogue.engine, "token", doctor.token))):
+            raise FoundryError("Nothing works until the App does. Mend it as shown, then run this again.")
+
+    def _token(self) -> None:
         dialogue = self.dialogue
         engine = dialogue.engine
         pasted = ""
@@ -100,6 +118,7 @@ class Wizard:
             raise FoundryError("Nothing works without a token. Mend it as shown, then run this again.")
         if pasted:
             dialogue.save({"GH_TOKEN": pasted})
+        say("Foundry's PRs will be yours, so you cannot approve them. For a name of its own: foundry setup --app")
 
     def _repos(self) -> None:
         dialogue = self.dialogue
@@ -137,7 +156,9 @@ class Wizard:
             return []
         if known:
             say(f"Watched already: {listed(known)}.")
-        others = [name for name in account.recent_repos(self.dialogue.engine.github) if name not in known]
+        engine = self.dialogue.engine
+        reachable = engine.app.repo_names() if engine.app else account.recent_repos(engine.github)
+        others = [name for name in reachable if name not in known]
         offered = {str(number): name for number, name in enumerate(others[:_REPOS_SHOWN], 1)}
         for number, name in offered.items():
             say(f"{number:>4}  {name}")

@@ -21,7 +21,7 @@ jobs:
       github.event.pull_request.head.repo.full_name == github.repository
       && github.event.pull_request.user.login != 'dependabot[bot]'
       && (github.event.pull_request.user.type != 'Bot'
-      || startsWith(github.head_ref, 'foundry/')
+      || contains(github.event.pull_request.body, '<!-- foundry:')
       || vars.FOUNDRY_REVIEW_BOTS == 'true')
     runs-on: ubuntu-24.04
     timeout-minutes: 25
