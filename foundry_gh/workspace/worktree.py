@@ -145,11 +145,13 @@ class Worktree:
     @contextmanager
     def agents_git(self) -> Iterator[Path]:
         """Lead the worktree's `.git` to the agent's own git dir for one turn, and yield that folder."""
+        record = self._prepared()
         self._agents.attach()
         try:
             yield self._agents.path
         finally:
-            if self._has_files():
+            # With a `.git`, a folder that the agent made in place of a deleted one would pass for the worktree.
+            if self._is_intact(record):
                 self._scratch.attach()
 
     def left_out(self) -> str:

@@ -44,7 +44,7 @@ def test_a_low_risk_pr_merges_by_itself_only_once_ci_has_really_tested_it(foundr
     all_report(pr, ci=None)
     pr.check("licence/cla", workflow="")
     clock.advance(121)
-    assert "Only licence/cla ran, not CI" in checked(foundry).reason
+    assert checked(foundry).reason == "Waiting for CI to begin."
     pr.check()
     assert (checked(foundry).state, pr.state) == ("merged", "MERGED")
 

@@ -63,7 +63,7 @@ def test_a_hook_that_always_fails_is_never_skipped_and_the_issue_gets_the_reason
     add_hook(checkout, "echo 'No licence header'; exit 1")
     issue = ci_repo.open_issue("Add tax")
     foundry("orchestrate")
-    assert len(agent.prompts("No licence header")) == 3
+    assert len(agent.prompts("No licence header")) == 1  # It fails on the base too, so one repair is enough.
     assert "No licence header" in issue.comments[0].body and not ci_repo.tip("foundry/shop-issue-1")
 
 
