@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from foundry_gh import __version__
-from foundry_gh.cli import control, install, plans, reports, upkeep, web, work, workers
+from foundry_gh.cli import attach, control, install, plans, reports, upkeep, web, work, workers
 
 # A traceback with local variables in it would print the token.
 app = typer.Typer(
@@ -23,6 +23,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         reports.diagnose,
         reports.logs,
         reports.peek,
+        attach.open,
         reports.events,
         reports.stats,
         reports.recommend,
@@ -36,6 +37,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.kill,
         control.halt,
         control.resume,
+        attach.attach,
     ],
     "Several machines": [workers.worker, workers.workers],
     "Set up and keep up": [

@@ -13,6 +13,7 @@ from foundry_gh.config.envfile import EnvFile
 from foundry_gh.config.environment import ENVIRONMENT, FOR_TOOLS, SECRET_NAME
 from foundry_gh.config.spelling import nearest
 from foundry_gh.core import limits
+from foundry_gh.core.branches import as_prefix
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import AgentModel, AgentSettings, Settings, Source
 from foundry_gh.core.text import one_line, redact
@@ -100,6 +101,7 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         github_app_id=read("GITHUB_APP_ID", values.app_id),
         github_app_key_file=read("GITHUB_APP_KEY_FILE", lambda source: values.key_file(source, environ)),
         github_write_gap=read("GITHUB_WRITE_GAP", values.amount),
+        branch_prefix=read("BRANCH_PREFIX", lambda source: as_prefix(values.text(source))),
         tg_bot_token=read("TG_BOT_TOKEN", values.token),
         openclaw_tg_bot_token=read("OPENCLAW_TG_BOT_TOKEN", values.token),
         tg_chat_id=read("TG_CHAT_ID", values.chat_id),

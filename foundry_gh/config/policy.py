@@ -21,10 +21,11 @@ from foundry_gh.config.nodes import (
     read_document,
 )
 from foundry_gh.core import limits
-from foundry_gh.core.policy import BLOCKING_REVIEWERS, REVIEWERS, CommitStyle, Policy
+from foundry_gh.core.branches import as_prefix, is_branch_name
+from foundry_gh.core.policy import BLOCKING_REVIEWERS, REVIEWERS, CommitStyle, Policy, PrHabits
 from foundry_gh.core.text import one_line
 
-_NOT_A_BRANCH = re.compile(r"^[-/.]|[\s~^:?*\[\\]|\.\.|//|@\{|[/.]$")
+_LOGIN_OR_TEAM = re.compile(r"[\w-]+(\[bot\]|/[\w.-]+)?", re.ASCII)
 
 
 def read_policy(text: str, agents: Collection[str]) -> Policy:
@@ -38,14 +39,40 @@ def read_policy(text: str, agents: Collection[str]) -> Policy:
         "protected": as_paths,
         "sparse": as_paths,
         "commit": _commit_style,
+        "branch_prefix": _branch_prefix,
+        "pull_request": _pr_habits,
     }
     return read_document(".foundry.yml", text, limits.SETTINGS_BYTES, lambda root: Policy(**fields(root, readers)))
 
 
 def _branch(node: yaml.Node) -> str:
-    if _NOT_A_BRANCH.search(name := as_text(node)):
+    if not is_branch_name(name := as_text(node)):
         raise ConfigError(node, f"{one_line(name, 60)!r} is not a branch's name. Give one such as develop.")
     return name
+
+
+def _branch_prefix(node: yaml.Node) -> str:
+    try:
+        return as_prefix(as_text(node))
+    except ValueError as wanted:
+        raise ConfigError(node, f"{one_line(as_text(node), 60)!r} must be {wanted}.") from None
+
+
+def _pr_habits(node: yaml.Node) -> PrHabits:
+    return PrHabits(**fields(node, {"draft": as_switch, "labels": _labels, "request_reviews": _people}))
+
+
+def _labels(node: yaml.Node) -> tuple[str, ...]:
+    """Read a list, or one line with commas. In a list, a comma is part of the label."""
+    names = as_texts(node) if isinstance(node, yaml.SequenceNode) else as_text(node).split(",")
+    return tuple(dict.fromkeys(filter(None, map(str.strip, names))))
+
+
+def _people(node: yaml.Node) -> tuple[str, ...]:
+    names = [word.removeprefix("@") for text in as_keywords(node) for word in text.split()]
+    if wrong := next((name for name in names if not _LOGIN_OR_TEAM.fullmatch(name)), None):
+        raise ConfigError(node, f"{one_line(wrong, 60)!r} is no login or team. Give one such as maria or acme/web.")
+    return tuple(dict.fromkeys(filter(None, names)))
 
 
 def _file_to_copy(node: yaml.Node) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
 from foundry_gh.core.digest import digest
-from foundry_gh.core.rules import ending, fixing, merging, preparing, reviewing, writing
+from foundry_gh.core.rules import drafts, ending, fixing, merging, preparing, reviewing, writing
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
@@ -59,6 +59,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     fixing.name_an_unmendable_check,
     fixing.list_what_is_left,
     merging.follow_the_merge_queue,
+    drafts.mark_own_draft_ready,
     merging.settle_threads,
     merging.wait_for_people,
     merging.wait_until_github_knows,

@@ -42,6 +42,10 @@ class OpenPr(Action, frozen=True, tag="open pr"):
     pass
 
 
+class MarkReady(Action, frozen=True, tag="mark ready"):
+    pass
+
+
 class FindPr(Action, frozen=True, tag="find pr"):
     pass
 

@@ -218,6 +218,16 @@ class PrOpened(Payload, frozen=True):
     version: int
 
 
+class OpenedAsDraft(Payload, frozen=True):
+    KEY = "draft:{pr}"
+    pr: int
+
+
+class MarkedReady(Payload, frozen=True):
+    KEY = "undrafted:{pr}"
+    pr: int
+
+
 class NoPrFound(Payload, frozen=True):
     """GitHub was asked for a PR of the task's branch, and had none."""
 

@@ -14,7 +14,7 @@ from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Finding, Message, MessageKind, Outcome, Run
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.snapshot import PullRequest, Repo, Snapshot
-from foundry_gh.core.task import State, Task
+from foundry_gh.core.task import Origin, State, Task
 
 
 class Cooldown(Struct, frozen=True):
@@ -152,6 +152,11 @@ class Facts:
     @cached_property
     def pushes(self) -> list[Pushed]:
         return [event.payload(Pushed) for event in self.events.matching(Pushed)]
+
+    @property
+    def branch_is_new(self) -> bool:
+        """Whether the branch is Foundry's and has not been pushed, so that its name and its base may still change."""
+        return not (self.task.pr or self.pushes or self.task.origin is Origin.PR)
 
     @property
     def head_is_old(self) -> bool:

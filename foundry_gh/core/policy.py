@@ -12,6 +12,13 @@ class CommitStyle(Struct, frozen=True):
     conventional: bool = False
 
 
+class PrHabits(Struct, frozen=True):
+    draft: bool = False
+    labels: tuple[str, ...] = ()
+    request_reviews: tuple[str, ...] = ()
+    """Logins, and teams as `organisation/team`."""
+
+
 class Policy(Struct, frozen=True):
     base: str = ""
     setup: tuple[str, ...] = ()
@@ -23,3 +30,5 @@ class Policy(Struct, frozen=True):
     protected: tuple[str, ...] = ()
     sparse: tuple[str, ...] = ()
     commit: CommitStyle = CommitStyle()
+    branch_prefix: str = ""
+    pull_request: PrHabits = PrHabits()

@@ -97,6 +97,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     github_app_id: str
     github_app_key_file: Path | None
     github_write_gap: float
+    branch_prefix: str
     tg_bot_token: str
     openclaw_tg_bot_token: str
     tg_chat_id: int | None

@@ -49,6 +49,8 @@ class Issue(Struct, frozen=True, kw_only=True):
     body: str
     labels: tuple[str, ...] = ()
     """In lower case."""
+    base_label: str = ""
+    """The branch that a `base:` label names, in its own case."""
     labelled: Edit | None = None
     """The newest time that the `foundry` label was put on."""
     edits: tuple[Edit, ...] = ()

@@ -64,6 +64,10 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     created_at: float
     pinned_at: float
     pinned_agent: bool = False
+    given_base: str = ""
+    """The base that the operator chose for this task."""
+    issue_base: str = ""
+    """The base that a label or the spec named when the spec was pinned."""
     own_words: str = ""
     """What the operator gave as a sentence or a file. The spec is this, then the issue."""
     spec_file: str = ""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from foundry_gh.core import decision as actions
+from foundry_gh.core.branches import base_of, prefix_of
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Action, Decision
@@ -24,6 +25,7 @@ MOST_STEPS = 30
 CHANGES_THE_PR = (
     actions.Publish,
     actions.OpenPr,
+    actions.MarkReady,
     actions.ShowAcceptance,
     actions.ResolveThreads,
     actions.Rerun,
@@ -107,8 +109,9 @@ def _start(engine: Engine, task_id: str) -> None:
             return
         record(engine, case, decision)
         request = decision.action.request
-        if not (case.task.pr or case.pushes):
-            engine.registry.update_task(task_id, base=case.policy.base or case.repo.default_branch)
+        if case.branch_is_new:
+            branch = prefix_of(case.policy, case.settings) + task_id
+            engine.registry.update_task(task_id, branch=branch, base=base_of(case.task, case.policy, case.repo))
         run, alive = runs.claim(engine, task_id, request)
     runs.launch(engine, run.id, alive)
 
@@ -136,6 +139,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
     from foundry_gh.engine.actions import ci as ci_actions
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
+    from foundry_gh.engine.actions import pr_habits
 
     performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
         actions.PinAgain: pin.on_fresh_label,
@@ -145,6 +149,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.CheckConflict: git_actions.check_conflict,
         actions.MergeBase: git_actions.merge_base,
         actions.OpenPr: github_actions.open_pr,
+        actions.MarkReady: pr_habits.mark_ready,
         actions.FindPr: github_actions.find_pr,
         actions.PostReview: github_actions.post_review,
         actions.PostAnswers: github_actions.post_answers,

@@ -96,7 +96,7 @@ def implied_project(engine: Engine) -> Project | None:
 
 def find_task(engine: Engine, text: str) -> Task:
     registry = engine.registry
-    if task := registry.find_task(text.removeprefix("foundry/")):
+    if task := registry.find_task(text):
         return task
     repo, number = numbered(text) or ("", 0)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from foundry_gh.core.branches import base_of, named_base, prefix_of
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PinAgain
 from foundry_gh.core.dependencies import priority
@@ -40,9 +41,11 @@ def route_for(engine: Engine, repo: Repo | None, title: str, spec: str, issue: I
 def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snapshot, by: str, **fields: Any) -> Task:
     """Add a task. Call this in the transaction that found no task for the same work."""
     task_id, issue = new_task_id(engine, repo, ending), snapshot.issue
+    policy, _ = policy_of(engine, repo)
     defaults: dict[str, Any] = {
-        "branch": f"foundry/{task_id}",
-        "base": policy_of(engine, repo)[0].base or repo.default_branch,
+        "branch": prefix_of(policy, engine.settings) + task_id,
+        "base": "",
+        "issue_base": named_base(fields["spec"], issue),
     }
     if issue:
         defaults |= {
@@ -65,6 +68,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
         pinned_at=now,
         **defaults | fields,
     )
+    task = replace(task, base=task.base or base_of(task, policy, repo))
     if engine.repo_named(repo.name) != repo:
         engine.save_repo(repo)
     engine.registry.add_task(task)
@@ -95,6 +99,7 @@ def renew(
             **changes,
             **fresh_budgets(engine, task),
             spec=spec,
+            issue_base=named_base(spec, issue),
             state=State.QUEUED,
             reason="Starting again.",
             gates=NO_GATES,
@@ -125,7 +130,7 @@ def relabelled(engine: Engine, task: Task, snapshot: Snapshot) -> None:
     assert issue and issue.labelled
     spec = whole_spec(task.own_words, issue)
     if spec == task.spec and task.state not in (State.ATTENTION, State.CLOSED):
-        engine.registry.update_task(task.id, labelled_at=issue.labelled.at)
+        engine.registry.update_task(task.id, labelled_at=issue.labelled.at, issue_base=named_base(spec, issue))
         return
     title = one_line(issue.title, TITLE_CHARACTERS)
     way = route_for(engine, engine.known_repo(task.repo_id).repo, title, spec, issue)

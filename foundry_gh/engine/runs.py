@@ -27,14 +27,18 @@ def _lock_file(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "alive"
 
 
+def next_id(engine: Engine) -> int:
+    # A registry that was lost knows nothing of the later runs, whose folders and refs must not be written over.
+    spent = (int(folder.name) for folder in engine.settings.run_dir(0).parent.glob("*") if folder.name.isdecimal())
+    return max([engine.registry.last_id("runs"), *spent]) + 1
+
+
 def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[bytes]]:
     """Record a new run and take its lock. Call this in the transaction that found a slot free.
 
     The lock comes first, or the row could pass for a dead run.
     """
-    # A registry that was lost knows nothing of the later runs, whose folders and refs must not be written over.
-    spent = (int(folder.name) for folder in engine.settings.run_dir(0).parent.glob("*") if folder.name.isdecimal())
-    run_id = max([engine.registry.last_id("runs"), *spent]) + 1
+    run_id = next_id(engine)
     alive = lock(_lock_file(engine.settings, run_id))
     run = Run(
         id=run_id, task=task_id, request=request, started_at=engine.clock.now(), started_awake=engine.clock.awake()

@@ -32,6 +32,7 @@ from foundry_gh.core.run import (
 from foundry_gh.core.scheduling import DAY, daily_budget_spent
 from foundry_gh.core.snapshot import Check
 from foundry_gh.engine import cooldowns, goal, runs, transcript
+from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import branch_rules
@@ -107,6 +108,8 @@ def work(engine: Engine, run_id: int) -> None:
 
 def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
     task, request = case.task, run.request
+    if case.branch_is_new and not (task.read_only or request.question):
+        require_creatable(engine, engine.clone_of(task), task.repo, task.branch)
     writers = [earlier for earlier in case.history.writers if earlier.id != run.id]
     reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
     told = [m for m in case.messages if m.kind is MessageKind.STEER or (m.kind is MessageKind.NOTE and m.run is None)]

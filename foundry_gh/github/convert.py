@@ -1,5 +1,6 @@
 """GraphQL's issues, pull requests and repos, as core's types."""
 
+from foundry_gh.core.branches import base_in_labels
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.snapshot import (
     LABEL,
@@ -48,6 +49,7 @@ def issue(client: Client, item: AnswerItem) -> Issue:
         title=node["title"],
         body=node["body"],
         labels=tuple(label["name"].lower() for label in node["labels"]["nodes"]),
+        base_label=base_in_labels([label["name"] for label in node["labels"]["nodes"]]),
         labelled=edit(labellings[-1]) if labellings else None,
         edits=tuple(sorted(map(edit, changes), key=lambda change: change.at)),
         comments=comments,

@@ -214,14 +214,19 @@ def _numbered(client: Client, operation: str, field: str, repo_name: str, number
     return item
 
 
-def branch_rules(client: Client, repo_name: str, branch: str) -> BranchRules:
+def ruleset_rules(client: Client, repo_name: str, branch: str) -> list[Json]:
+    """List the rules that apply to a branch, which need not exist."""
     try:
-        listing = list(client.pages(f"/repos/{repo_name}/rules/branches/{quote(branch, safe='')}"))
+        return list(client.pages(f"/repos/{repo_name}/rules/branches/{quote(branch, safe='')}"))
     except Rejected as error:
         # A free plan has no rules for private repos, and an older Enterprise Server has no rulesets.
         if error.status != 404 and "upgrade to github" not in str(error).lower():
             raise
-        listing = []
+        return []
+
+
+def branch_rules(client: Client, repo_name: str, branch: str) -> BranchRules:
+    listing = ruleset_rules(client, repo_name, branch)
 
     def rules(kind: str) -> list[Json]:
         return [rule.get("parameters", {}) for rule in listing if rule["type"] == kind]

@@ -3,6 +3,8 @@
 A write that would show twice first checks for an earlier copy, since the reply to the last try may have been lost.
 """
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from foundry_gh.core.errors import Refused, Unreachable
@@ -34,14 +36,45 @@ def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) 
 
 
 def open_pull_request(
-    client: Client, repo_name: str, *, branch: str, base: str, title: str, body: str, marker: str = ""
+    client: Client,
+    repo_name: str,
+    *,
+    branch: str,
+    base: str,
+    title: str,
+    body: str,
+    marker: str = "",
+    draft: bool = False,
 ) -> OpenedPr:
     if found := find_pull_request(client, repo_name, branch, marker):
         return found
     body = f"{_clip_body(body)}\n\n{marker}" if marker else _clip_body(body)
     request = {"head": branch, "base": base, "title": clip(title, TITLE_CHARACTERS), "body": body}
-    pr = client.rest("POST", f"/repos/{repo_name}/pulls", request)
+    try:
+        pr = client.rest("POST", f"/repos/{repo_name}/pulls", {**request, "draft": True} if draft else request)
+    except Rejected as error:
+        # Some plans have no drafts in private repos.
+        if not (draft and "draft pull requests are not supported" in str(error).lower()):
+            raise
+        pr = client.rest("POST", f"/repos/{repo_name}/pulls", request)
     return OpenedPr(pr["node_id"], pr["number"], pr["html_url"])
+
+
+def mark_ready(client: Client, pr_id: str) -> None:
+    mutate(client, "MarkReady", pr=pr_id)
+
+
+def add_labels(client: Client, repo_name: str, number: int, labels: Sequence[str]) -> None:
+    client.rest("POST", f"/repos/{repo_name}/issues/{number}/labels", {"labels": labels})
+
+
+def request_reviews(client: Client, repo_name: str, number: int, names: Sequence[str]) -> None:
+    """Ask people, and teams that are named as `organisation/team`."""
+    request = {
+        "reviewers": [name for name in names if "/" not in name],
+        "team_reviewers": [name.partition("/")[2] for name in names if "/" in name],
+    }
+    client.rest("POST", f"/repos/{repo_name}/pulls/{number}/requested_reviewers", request)
 
 
 def edit_pull_request(client: Client, repo_name: str, number: int, body: str) -> None:

@@ -13,6 +13,7 @@ from foundry_gh.agents.catalog import find_program, sign_in_hint
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
+from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.checks import review_workflow
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.routing import require_an_agent
@@ -20,11 +21,12 @@ from foundry_gh.core.run import Outcome, Purpose
 from foundry_gh.core.settings import AgentModel, ReviewMode, Settings
 from foundry_gh.core.snapshot import Repo
 from foundry_gh.core.text import listed
+from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import current_health
 from foundry_gh.engine.intake import writable
-from foundry_gh.engine.names import Project, known_projects
+from foundry_gh.engine.names import Project, known_projects, new_task_id
 from foundry_gh.github import account, reads
 from foundry_gh.github.app import App, missing_permissions
 from foundry_gh.install.propose import missing_secrets
@@ -162,16 +164,17 @@ def _repo(project: Project, engine: Engine) -> CheckLines:
         "resolved threads": rules.resolve_threads,
     }
     required = listed(name for name, demanded in demands.items() if demanded)
-    yield (
-        "ok",
-        f"{'The App' if engine.app else 'You'} can push to it." + (f" {base} requires {required}." if required else ""),
-    )
+    who = "The App" if engine.app else "You"
+    yield "ok", f"{who} can push to it." + (f" {base} requires {required}." if required else "")
     if not set(repo.merge_methods) & set(rules.merge_methods):
         yield "failed", f"The rules of {base} allow none of the repo's merge methods. Allow one in its settings."
     if not account.has_label(engine.github, repo.name):
         yield "warning", "It has no `foundry` label. `foundry setup` creates it."
     yield from _reviewers(engine, repo, policy.reviewers)
     clone.check_signing(rules.signed_commits)
+    require_creatable(
+        engine, clone, repo.name, prefix_of(policy, engine.settings) + new_task_id(engine, repo, "issue-1")
+    )
 
 
 def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> CheckLines:

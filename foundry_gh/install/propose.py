@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.checks import OWN_WORKFLOWS, REVIEW_WORKFLOWS, namesakes
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.text import listed
+from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.intake import writable
@@ -41,8 +43,9 @@ def propose(engine: Engine, resolved: ResolvedRepo, files: Mapping[str, str], ti
     if not changed:
         return None
     # Named for what it replaces too, or the branch of a PR that was merged long ago would be offered again.
-    branch = f"foundry/setup-{digest(dict(files), present)[:7]}"
+    branch = f"{prefix_of(policy_of(engine, repo)[0], engine.settings)}setup-{digest(dict(files), present)[:7]}"
     if branch not in clone.fetch(branch):
+        require_creatable(engine, clone, repo.name, branch)
         clone.push(clone.commit_files(base, changed, title), branch, None)
     return writes.open_pull_request(
         engine.github, repo.name, branch=branch, base=repo.default_branch, title=title, body=body

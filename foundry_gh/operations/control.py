@@ -19,6 +19,7 @@ from foundry_gh.engine.context import HALT, Engine
 from foundry_gh.engine.loop import check
 from foundry_gh.engine.observe import mark_stale
 from foundry_gh.engine.record import record
+from foundry_gh.operations.attach import take_back
 from foundry_gh.operations.specs import cleaned
 
 SHORTEST_SHA = 7
@@ -210,7 +211,9 @@ def resume(engine: Engine, task: Task | None, by: str) -> str:
         if not task.halted:
             everything = "; everything is. To lift that: foundry resume" if engine.halted() else f". {task.reason}"
             raise Refused(f"{task.id} is not halted{everything}")
-        engine.registry.update_task(task.id, halted="")
+        with engine.lock(task.id):
+            take_back(engine, task, by)
+            engine.registry.update_task(task.id, halted="")
         engine.log(task.id, "resume", "Resumed.", by=by)
         return _reconcile_after_saving(engine, task, "It is resumed")
     if not engine.halted():

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from foundry_gh.core.errors import Refused
+from foundry_gh.core.branches import is_branch_name
+from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed, one_line, printable
@@ -30,11 +31,16 @@ def spawn(
     ref: str = "",
     topic: int | None = None,
     design_first: bool = False,
+    base: str = "",
 ) -> Task:
+    if base and not is_branch_name(base):
+        raise FoundryError(f"{one_line(base, 60)!r} is not a branch's name. Give one such as develop.")
     project = find_project(engine, repo_name)
     named = pin.route_if_named(engine, agent)
     place = resolve_repo(engine, project)
     repo, given = writable(place.repo), read_spec_input(engine, place, text, issue_number)
+    if base and not engine.clone(repo, project.checkout).fetch(base):
+        raise FoundryError(f"{repo.name} has no branch {base}. Push it first, or correct --base.")
     issue, registry = given.issue, engine.registry
     spec = pin.whole_spec(given.words, issue)
     way = named or pin.route_for(engine, repo, given.title, spec, issue)
@@ -60,6 +66,7 @@ def spawn(
             ref=one_line(ref),
             topic=topic,
             design_first=design_first,
+            given_base=base,
             checkout=project.checkout,
         )
     with locked_task(engine, task, look=False):

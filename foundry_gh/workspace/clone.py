@@ -67,6 +67,13 @@ class Clone:
         self._download({f"refs/remotes/origin/{quote(branch, safe='')}": sha for branch, sha in tips.items()})
         return tips
 
+    def branch_in_the_way(self, branch: str) -> str:
+        """Name a remote branch that rules this one out, as `a` and `a/b/c` each do `a/b`, or return ""."""
+        above = [branch[:index] for index, character in enumerate(branch) if character == "/"]
+        patterns = [f"refs/heads/{name}" for name in (*above, f"{branch}/*")]
+        names = re.findall(r"\trefs/heads/(.*)", self.remote("ls-remote", "--heads", "origin", *patterns, timeout=60))
+        return next((name for name in names if name in above or name.startswith(f"{branch}/")), "")
+
     def submodule(self, url: str, commit: str) -> "Clone":
         """Fetch a submodule's commit into this clone. One on the same host is reached as this repo is."""
         own = address(self.url)

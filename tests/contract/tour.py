@@ -63,6 +63,9 @@ def tour(github):
     ci.timeout_message(client, name, job.id)
 
     writes.edit_pull_request(client, name, pr.number, "Fixes #1, at last")
+    writes.add_labels(client, name, pr.number, ["bot"])
+    writes.request_reviews(client, name, pr.number, ["maria", "acme/web"])
+    writes.mark_ready(client, node(pr))
     writes.put_comment(client, name, 1, MARKER, "Ready", writes.put_comment(client, name, 1, MARKER, "Queued"))
     writes.post_review(client, name, pr.number, head, MARKER, "Fine")
     writes.reply_in_thread(client, node(pr.threads[1]), MARKER, "Done")

@@ -32,6 +32,8 @@ from tests.rules.builder import AWAKE, NOW, recorded
         (e.BranchRewritten(3), "rewritten", "rewritten:3"),
         (e.Collided(3), "collided", "collided:3"),
         (e.PrOpened(8), "pr opened", "opened:8"),
+        (e.OpenedAsDraft(7), "note", "draft:7"),
+        (e.MarkedReady(7), "note", "undrafted:7"),
         (e.NoPrFound(2), "note", "sought:2"),
         (e.HeadSeen("h", "low", "docs", False), "head", "seen:h"),
         (e.Reassessed("h", "low", "docs", False, "b"), "head", "reassessed:h:b"),

@@ -69,6 +69,7 @@ class Wiring:
             yield reads, name, github(name)
         yield from [
             (reads, "ask_for_mergeability", github("ask_for_mergeability")),
+            (work, "require_creatable", lambda *_: None),
             (reads, "repos_by_id", github("repos")),
             (reads, "issues", github("details")),
             (reads, "pull_requests", github("details")),

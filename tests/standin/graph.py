@@ -39,6 +39,7 @@ class FakeGraph(DemoGraph):
         return super().root() | {
             "addPullRequestReviewThreadReply": self.reply,
             "resolveReviewThread": self.resolve,
+            "markPullRequestReadyForReview": self.mark_ready,
             "enqueuePullRequest": self.enqueue,
         }
 
@@ -52,6 +53,12 @@ class FakeGraph(DemoGraph):
 
     def resolve(self, input):
         self.find(input["threadId"]).resolved = True
+        return {"clientMutationId": None}
+
+    def mark_ready(self, input):
+        pull = self.find(input["pullRequestId"])
+        pull.draft = False
+        pull.touch()
         return {"clientMutationId": None}
 
     def enqueue(self, input):

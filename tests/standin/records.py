@@ -33,6 +33,9 @@ class Ruleset:
     """Whose approval every file needs, however few approvals the ruleset counts."""
     others: Sequence[str] = ()
     """The types of further rules, which no PR meets."""
+    name_pattern: dict | None = None
+    """The parameters of a rule for the names of branches."""
+    may_bypass: bool = False
     merge_queue: bool = False
     merge_methods: Sequence[str] = ("squash", "merge", "rebase")
 
@@ -88,6 +91,8 @@ class FakeIssue(DemoIssue, Reopenable):
 @dataclass(eq=False)
 class FakePull(DemoPull, Reopenable):
     draft: bool = False
+    requested: list[str] = field(default_factory=list)
+    """The people and teams who have been asked for a review."""
     from_fork: bool = False
     computing: bool = False
     """GitHub has not yet worked out whether it can merge."""

@@ -29,12 +29,48 @@ def branch_rules(call: RestCall, branch: str) -> list[Json]:
         "allowed_merge_methods": list(rules.merge_methods),
     }
     listed: list[Json] = [{"type": "required_signatures"}] if rules.signed_commits else []
+    if rules.name_pattern:
+        listed.append({"type": "branch_name_pattern", "parameters": rules.name_pattern, "ruleset_id": 1})
     return [
         *listed,
         *({"type": kind} for kind in rules.others),
         {"type": "required_status_checks", "parameters": checks},
         {"type": "pull_request", "parameters": reviews},
     ]
+
+
+@route("GET", "rulesets/*")
+def ruleset(call: RestCall, number: str) -> Json:
+    return {"id": int(number), "current_user_can_bypass": "always" if call.repo.rules.may_bypass else "never"}
+
+
+@route("POST", "pulls", 201)
+def open_pull(call: RestCall) -> Json:
+    draft = call.body.get("draft", False)
+    if draft and call.repo.free_plan:
+        raise HttpError(422, "Draft pull requests are not supported in this repository.")
+    answer = demo.open_pull(call)
+    call.repo.pulls[-1].draft = draft
+    return answer
+
+
+@route("POST", "issues/*/labels")
+def add_labels(call: RestCall, number: str) -> list[Json]:
+    item = numbered([*call.repo.issues, *call.repo.pulls], number)
+    item.labels = list(dict.fromkeys([*item.labels, *call.body["labels"]]))
+    item.touch()
+    return [{"name": name} for name in item.labels]
+
+
+@route("POST", "pulls/*/requested_reviewers", 201)
+def request_reviews(call: RestCall, number: str) -> Json:
+    pull = numbered(call.repo.pulls, number)
+    if pull.author in call.body["reviewers"]:
+        raise HttpError(422, "Review cannot be requested from pull request author.")
+    if not all(map(call.repo.people.get, call.body["reviewers"])):
+        raise HttpError(422, "Reviews may only be requested from collaborators.")
+    pull.requested += [*call.body["reviewers"], *call.body["team_reviewers"]]
+    return {"number": pull.number}
 
 
 @route("GET", "pulls/*")

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from foundry_gh.core import acceptance, pinned_spec, wording
+from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
     AskForScreenshots,
@@ -36,6 +37,7 @@ from foundry_gh.core.rules.merging import merge_methods
 from foundry_gh.core.run import Run
 from foundry_gh.core.snapshot import Snapshot
 from foundry_gh.core.trust import own_marker
+from foundry_gh.engine.actions import pr_habits
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import mark_stale
 from foundry_gh.github import writes
@@ -63,8 +65,16 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     extras.insert(0, pinned_spec.section(case, engine.redact))
     body = wording.pr_body(task, run.request, run.result, extras)
     pr = writes.open_pull_request(
-        engine.github, task.repo, branch=task.branch, base=task.base, title=title, body=body, marker=_pr_marker(case)
+        engine.github,
+        task.repo,
+        branch=task.branch,
+        base=task.base,
+        title=title,
+        body=body,
+        marker=_pr_marker(case),
+        draft=case.policy.pull_request.draft,
     )
+    pr_habits.after_opening(engine, case, pr)
     _keep_pr(engine, task.id, pr)
 
 
@@ -101,7 +111,8 @@ def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:
     """GitHub has no API for attachments, so the images get a branch of their own."""
     if not run.result or not (shots := run.result.screenshots):
         return ""
-    engine.clone_of(case.task).push(shots.commit, f"foundry-screenshots/{case.task.id}-{shots.commit[:7]}", None)
+    branch = f"{prefix_of(case.policy, case.settings)}screenshots-{case.task.id}-{shots.commit[:7]}"
+    engine.clone_of(case.task).push(shots.commit, branch, None)
     return wording.images(case.repo.url, shots)
 
 
