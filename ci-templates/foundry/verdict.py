@@ -11,7 +11,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .text import clip, escape_for_github
+from .text import clip, escape_after_words, escape_for_github
 
 APPROVE, CHANGES, ERROR = "approve", "changes", "error"
 MOST_FINDINGS = 50
@@ -109,10 +109,10 @@ def read_marker(body: str) -> tuple[str, str, str] | None:
 
 
 def write_point(point: Point) -> str:
-    path = escape_for_github(re.sub(r"[`\s]", " ", point.path))
-    place = f" `{path}{f':{point.line}' if point.line else ''}`" if path else ":"
+    path = re.sub(r"[`\s]", " ", point.path)
+    place = escape_for_github(f" `{path}{f':{point.line}' if point.line else ''}`") if path else ":"
     severity = "blocking" if point.blocking else "minor"
-    return f"**{severity}**{place} " + escape_for_github(point.text).replace("\n", "\n  ")
+    return f"**{severity}**{place} " + escape_after_words(point.text).replace("\n", "\n  ")
 
 
 def write_body(heading: str, verdict: Verdict) -> str:

@@ -31,6 +31,6 @@ def section(facts: Facts, redact: Callable[[str], str]) -> str:
     for heading, items in added.items():
         if items:
             parts.append(clip("\n".join([f"## {heading}\n", *(f"- {item}" for item in items)]), ADDED_CHARACTERS))
-    text = fenced(escape_for_github(redact("\n\n".join(parts))))
+    text = escape_for_github(fenced(redact("\n\n".join(parts))))
     details = f"<details><summary>The task, as pinned</summary>\n\n{text}\n\n</details>"
     return f"{own_marker(NAME)}\n{details}\n{own_marker(f'{NAME}-end')}"

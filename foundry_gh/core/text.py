@@ -3,34 +3,81 @@
 import re
 from collections.abc import Iterable
 
+from foundry_gh.core.code_spans import change_prose
 from foundry_gh.core.tokens import TOKEN_FORMATS
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+# Arabic and its neighbours, the scripts of India, Tibetan, Myanmar, Khmer and Mongolian.
+_JOINING = "[\u0620-\u0dff\u0f00-\u109f\u1780-\u17b3\u17b6-\u17ff\u1820-\u18af\ufb50-\ufdff\ufe70-\ufefc]"
+_SYMBOL = "[\xa9\xae\u203c\u2049\u2100-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
+_IDEOGRAPH = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]"
+_FLAGS = "|".join(
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in f"gb{country}\x7f")
+    for country in ("eng", "sct", "wls")
+)
+# Where an invisible character is part of the spelling. Each needs a visible one before it, so no run of them is kept.
+_SPELLINGS = (
+    f"{_JOINING}[\u200c\u200d]",
+    f"{_SYMBOL}[\ufe00\ufe0e\ufe0f]",
+    f"{_SYMBOL}\u200d(?={_SYMBOL})",
+    f"{_SYMBOL}\ufe0f\u200d(?={_SYMBOL})",
+    "[0-9#*]\ufe0f(?=\u20e3)",
+    f"{_IDEOGRAPH}[\ufe00-\ufe02\U000e0100-\U000e011f]",
+    "[\u1820-\u18af][\u180b-\u180f]",
+)
 # Controls, and all that Unicode calls default-ignorable: zero-width, direction, variation and tag characters.
 _INVISIBLE = re.compile(
+    f"({_FLAGS})|"
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2028-\u202e"
     "\u2060-\u206f\u3164\ud800-\udfff\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3"
-    "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+    "\U0001d173-\U0001d17a\U000e0000-\U000e0fff]" + "".join(f"(?<!{spelling})" for spelling in _SPELLINGS)
 )
 _CLOSING_KEYWORD = re.compile(
-    r"(?<![a-z0-9])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=[\s:*_~\[<]*+(?:[\w.-]{1,100}+/[\w.-]{1,100}+)?"
+    r"(?<![a-z0-9])(close[sd]?|fix(?:e[sd])?|resolve[sd]?)([\s:]*+)(?=[\s:*_~\[<]*+(?:[\w.-]{1,100}+/[\w.-]{1,100}+)?"
     r"(?:\\?#\d|&#|&num;|GH-\d|https?://\S{1,300}/\d))",
     re.IGNORECASE,
 )
+_MENTION = re.compile(r"(?<![A-Za-z0-9])(@|&#0*64;|&#x0*40;|&commat;)(?=[\w&])", re.IGNORECASE)
+_NAME = re.compile(r"(?<![A-Za-z0-9])@\w(?:[\w./@-]*\w)?")
+# One of these in a commit's message would keep GitHub from ever starting CI on it.
+_SKIP_CI = re.compile(r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]", re.IGNORECASE)
 _TOKEN = re.compile("|".join(dict.fromkeys(token.masked for token in TOKEN_FORMATS if token.masked)))
 _JOINER = "\u2060"
 
 
 def printable(text: str) -> str:
-    """Without escape codes, control characters or anything else that takes no room on a screen."""
-    return _INVISIBLE.sub("", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
+    """Without escape codes, control characters or anything else that takes no room on a screen and spells nothing."""
+    return _INVISIBLE.sub(r"\1", _ESCAPE_SEQUENCE.sub("", text.replace("\r\n", "\n")))
 
 
 def escape_for_github(text: str) -> str:
-    """Reads the same on GitHub, but mentions nobody, closes nothing and opens no hidden marker."""
-    text = _CLOSING_KEYWORD.sub(r"\1 (see)", redact(printable(text)))
-    text = re.sub(r"(?<![A-Za-z0-9])(@|&#0*64;|&#x0*40;|&commat;)(?=[\w&])", f"@{_JOINER}", text, flags=re.IGNORECASE)
-    return text.replace("<!--", f"<{_JOINER}!--")
+    """Markdown that reads the same, but mentions nobody, closes nothing and opens no hidden marker.
+
+    Code gains no invisible character. Cut text before this, not after, and let a fence in it begin its own line.
+    """
+    return change_prose(_closing_nothing(text), _escape_prose).replace("<!-- foundry", "<!--  foundry")
+
+
+def escape_for_commit(text: str) -> str:
+    """A title or a commit's message that mentions nobody, closes nothing, skips no CI and has nothing invisible."""
+    text = _SKIP_CI.sub(r"(\1)", _closing_nothing(text))
+    quoted = change_prose(text, lambda prose: _NAME.sub(r"`\g<0>`", prose))
+    # Next to a stray backtick, a name's own backticks make no code of it.
+    return change_prose(quoted, lambda prose: _MENTION.sub("@ ", prose))
+
+
+def _closing_nothing(text: str) -> str:
+    """This holds for code too: a description can become a commit's message, where backticks protect nothing."""
+    return _CLOSING_KEYWORD.sub(lambda found: f"{found[1]}{found[2] or ' '}issue ", redact(printable(text)))
+
+
+def _escape_prose(prose: str) -> str:
+    return _MENTION.sub(f"@{_JOINER}", prose).replace("<!--", f"<{_JOINER}!--")
+
+
+def escape_after_words(text: str) -> str:
+    """Escape text that goes on from Foundry's own words, on their line, where no fence can open."""
+    return escape_for_github(re.sub(r"\A(?=\s*(?:```|~~~))", "\n", printable(text)))
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:

@@ -1,13 +1,15 @@
 """Foundry's comments, reviews and PR descriptions. Whatever a model or a log supplied is escaped."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from urllib.parse import quote
 
 from foundry_gh.core import limits
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.run import Answer, Finding, Run, RunRequest, RunResult, Screenshots
 from foundry_gh.core.task import State, Task
-from foundry_gh.core.text import clip, escape_for_github, one_line
+from foundry_gh.core.text import clip, escape_after_words, escape_for_commit, escape_for_github, one_line
 from foundry_gh.core.verdict import Verdict, write_body, write_point
 
 ASK_FOR_SCREENSHOTS = (
@@ -38,20 +40,27 @@ def says_ended(status_comment: str) -> bool:
 
 
 def pr_title(task: Task, result: RunResult) -> str:
-    return escape_for_github(one_line(result.title or task.title, 200))
+    return escape_for_commit(one_line(result.title or task.title, 200))
+
+
+def pr_summary(task: Task, summary: str) -> str:
+    """The agent's part of the description, less any line that only repeats Foundry's own `Fixes`."""
+    repeat = rf"^(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#{task.issue}\.?\s*$"
+    summary = re.sub(repeat, "", summary, flags=re.IGNORECASE | re.MULTILINE)
+    return escape_for_github(clip(summary.strip(), 20_000))
 
 
 def pr_body(task: Task, request: RunRequest, result: RunResult, extras: Sequence[str]) -> str:
     """`Fixes` leads, where no unclosed code fence in the summary can swallow it."""
     fixes = f"Fixes #{task.issue}" if task.issue else ""
     credit = f"<sub>Written by {request.agent_model} for Foundry task `{task.id}`.</sub>"
-    return "\n\n".join(filter(None, [fixes, clip(escape_for_github(result.summary), 20_000), *extras, credit]))
+    return "\n\n".join(filter(None, [fixes, pr_summary(task, result.summary), *extras, credit]))
 
 
 def design(run: Run | None) -> str:
     if not run or not run.result:
         return ""
-    text = clip(escape_for_github(run.result.summary), 15_000)
+    text = escape_for_github(clip(run.result.summary, 15_000))
     return f"<details><summary>The design, by {run.request.agent_model}</summary>\n\n{text}\n\n</details>"
 
 
@@ -69,15 +78,19 @@ def review(request: RunRequest, verdict: Verdict) -> str:
 
 def answer(reply: Answer | None, result: RunResult) -> str:
     if reply and reply.declined:
-        return f"Declined: {escape_for_github(reply.reply)}"
+        return f"Declined: {escape_after_words(reply.reply)}"
     done = f"Worked on in {result.commit[:7]}" if result.commit else "Nothing was changed"
-    return f"{done}: {escape_for_github(reply.reply)}" if reply and reply.reply else f"{done}."
+    return f"{done}: {escape_after_words(reply.reply)}" if reply and reply.reply else f"{done}."
+
+
+def _quoted(finding: Finding) -> str:
+    return write_point(replace(finding.point, text=clip(finding.point.text, 400)))
 
 
 def answers(request: RunRequest, result: RunResult, findings: Sequence[Finding]) -> str:
     replies = {reply.id: reply for reply in result.answers}
     lines = [
-        f"- {finding.source}: {clip(write_point(finding.point), 400)}\n\n  → "
+        f"- {finding.source}: {_quoted(finding)}\n\n  → "
         + answer(replies.get(finding.id), result).replace("\n", "\n  ")
         for finding in findings
     ]

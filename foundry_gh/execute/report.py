@@ -7,14 +7,12 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from foundry_gh.core.run import Answer, Purpose, RunSpec
-from foundry_gh.core.text import escape_for_github, one_line, redact
+from foundry_gh.core.text import escape_for_commit, one_line, redact
 from foundry_gh.core.verdict import closing_json
 from foundry_gh.workspace.clone import Clone
 
 _TEMPLATE = "pull_request_template"
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^()]+\))?!?: \S")
-# One of these in a subject would keep GitHub from ever starting CI on the commit.
-_SKIP_CI = re.compile(r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]", re.IGNORECASE)
 
 
 class Report(Struct, frozen=True):
@@ -48,10 +46,10 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
 def subject(title: str, spec: RunSpec, secrets: Iterable[str]) -> str:
     building = spec.request.purpose is Purpose.BUILD
     fallback = spec.title if building else "Address the feedback on the pull request"
-    line = one_line(_SKIP_CI.sub(r"(\1)", redact(title or fallback, secrets)), 1000)
+    line = one_line(redact(title or fallback, secrets), 1000)
     if spec.policy.commit.conventional and not _CONVENTIONAL.match(line):
         line = f"{'feat' if building else 'fix'}: {line[:1].lower()}{line[1:]}"
-    return escape_for_github(one_line(line, 100))
+    return escape_for_commit(one_line(line, 100))
 
 
 def pull_request_template(clone: Clone, commit: str) -> str:

@@ -127,7 +127,7 @@ def test_a_build_becomes_one_commit_with_a_harmless_title_and_the_repos_template
 
     assert (result.outcome, result.on_remote, shop.changed(result)) == (Outcome.DONE, False, ["cart.py"])
     assert [commit.subject for commit in shop.clone.commits(result.start, "refs/foundry/runs/1")] == [result.title]
-    assert result.title == "feat: discount, fixes (see) #7 (skip ci)"
+    assert result.title == "feat: discount, fixes issue #7 (skip ci)"
     assert (result.summary, result.answers) == ("Uses ***.\n\n## Risk", ())
     assert shop.clone.files(result.screenshots.commit) == ["cart.png"]
     prompt = shop.prompts()[0]["text"]

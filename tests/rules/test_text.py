@@ -1,8 +1,18 @@
 import re
 
 import pytest
+from markdown_it import MarkdownIt
 
-from foundry_gh.core.text import clip, counted, escape_for_github, listed, one_line, printable, redact
+from foundry_gh.core.text import (
+    clip,
+    counted,
+    escape_for_commit,
+    escape_for_github,
+    listed,
+    one_line,
+    printable,
+    redact,
+)
 from tests.rules.mixtures import mixtures
 
 HIDDEN = "\x00\x08\x0b\r\x7f\x9f\xad\u034f\u200b\u202e\u2060\ud800\ufe0f\ufeff\U0001d173\U000e0fff"
@@ -22,12 +32,12 @@ def test_what_takes_no_room_on_a_screen_is_removed(hidden):
 
 @pytest.mark.parametrize("word", ["close", "Closes", "closed", "fix", "FIXES", "fixed", "resolve", "resolved"])
 def test_a_closing_keyword_closes_nothing(word):
-    assert escape_for_github(f"{word} #1") == f"{word} (see) #1"
+    assert escape_for_github(f"{word} #1") == f"{word} issue #1"
 
 
 @pytest.mark.parametrize("issue", [": **a/b#1", " \\#1", " &#35;1", " &num;1", " GH-1", " https://a.example/issues/1"])
 def test_no_spelling_of_an_issue_closes_it(issue):
-    assert escape_for_github(f"Fixes{issue}") == f"Fixes (see){issue}"
+    assert escape_for_github(f"Fixes{issue}") == "Fixes" + issue.replace(" ", " issue ")
 
 
 @pytest.mark.parametrize("at", ["@", "&#064;", "&#X40;", "&commat;"])
@@ -85,3 +95,64 @@ def test_no_mixture_of_text_mentions_closes_forges_or_steers_a_terminal():
 def test_a_token_is_masked_even_when_it_touches_other_text():
     token = "ghp_" + "a1" * 18
     assert token not in redact(f"x%3A{token} \\n{token} key_{token}")
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "\u0645\u06cc\u200c\u0631\u0648\u0645",
+        "\u0915\u094d\u200d\u0937",
+        "\u0d28\u0d4d\u200d",
+        "👩🏽\u200d💻",
+        "🏳\ufe0f\u200d🌈",
+        "⚠\ufe0f",
+        "1\ufe0f\u20e3",
+        "葛\U000e0100",
+        "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    ],
+    ids=ascii,
+)
+def test_a_word_keeps_the_joiners_that_spell_it_and_no_more(word):
+    assert printable(word) == escape_for_github(word) == escape_for_commit(word) == word
+    assert len(printable(re.sub("([\u200c\u200d\ufe0f])", r"\1\1\1", word) + "\U000e0041")) <= len(word)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Run `npm i @types/node` or ``a ` @b``.",
+        "```sh\nnpm i @types/node\n\n<!-- a -->\n```",
+        "1. Run:\n   ~~~\n   @a\n   ~~~",
+        "- Run:\n    ```\n    @a\n    ```",
+        "See [a](b), <b>c</b> and `a | @b`",
+        "a ` b\n\n`@a`",
+        "| a |\n|---|\n| `@a` |",
+    ],
+)
+def test_code_is_left_as_it_is(code):
+    assert escape_for_github(f"{code}\n\n@bob") == f"{code}\n\n@\u2060bob"
+
+
+def test_code_forges_no_marker_and_leaves_no_fence_open():
+    assert escape_for_github("```\n<!-- foundry:spec -->") == "```\n<!--  foundry:spec -->\n```"
+
+
+def test_whatever_is_left_as_code_is_code_to_a_markdown_parser():
+    parser = MarkdownIt("commonmark").enable("table")
+    pieces = ["`", "``", "```", "~~~", "\n", "\n", "\n\n", " ", "  ", "    ", "- ", "> ", "\\", "a", " @bob ", " @bob "]
+    for text in mixtures([*pieces, "\n```\n", "<div>", "<a b='", "'>", "[a](", ")", "|", "\n-|-\n", "\t"], 5000):
+        drawn = re.sub(r"<code.*?</code>", "", parser.render(escape_for_github(text)), flags=re.DOTALL)
+        assert "@bob" not in drawn, text
+
+
+@pytest.mark.parametrize(
+    ("title", "escaped"),
+    [
+        ("Bump @types/node, for @bob.", "Bump `@types/node`, for `@bob`."),
+        ("Bump `@types/node`", "Bump `@types/node`"),
+        ("A ` for @bob", "A ` for `@ bob`"),
+        ("fix: #2 [skip ci]", "fix: issue #2 (skip ci)"),
+    ],
+)
+def test_a_title_gains_nothing_invisible(title, escaped):
+    assert escape_for_commit(title) == escape_for_commit(escaped) == escaped

@@ -106,7 +106,7 @@ def test_a_point_reads_back_as_it_was_written(point, written):
 
 
 def test_a_point_mentions_nobody_and_stays_in_its_code_span():
-    assert verdict.write_point(Point("@bob", False, "a`b\n@c")) == "**minor** `a b @\u2060c` @\u2060bob"
+    assert verdict.write_point(Point("@bob", False, "a`b\n@c")) == "**minor** `a b @c` @\u2060bob"
 
 
 @pytest.mark.parametrize(

@@ -31,14 +31,14 @@ def test_a_status_comment_tells_whether_its_task_has_ended(state):
     assert wording.says_ended(comment) is (state in ("merged", "closed"))
 
 
-@pytest.mark.parametrize(("given", "title"), [("", TASK.title), ("a\n@bob", f"a {BOB}"), ("a" * 201, "a" * 199 + "…")])
+@pytest.mark.parametrize(("given", "title"), [("", TASK.title), ("a\n@bob", "a `@bob`"), ("a" * 201, "a" * 199 + "…")])
 def test_the_title_is_the_agents_or_else_the_tasks(given, title):
     assert wording.pr_title(TASK, result(title=given)) == title
 
 
 @pytest.mark.parametrize(
     ("issue", "summary", "begins"),
-    [(1, "@bob", f"Fixes #1\n\n{BOB}"), (None, "a" * 20_001, "a" * 19_999 + "…")],
+    [(1, "@bob\n\nCloses #1.", f"Fixes #1\n\n{BOB}"), (None, "a" * 20_001, "a" * 19_999 + "…")],
     ids=["issue", "long"],
 )
 def test_the_description_closes_the_issue_before_the_agent_speaks(issue, summary, begins):
@@ -48,7 +48,7 @@ def test_the_description_closes_the_issue_before_the_agent_speaks(issue, summary
 
 def test_a_finished_design_is_folded_away():
     assert wording.design(None) == wording.design(live_run()) == ""
-    text = f"{BOB} {'a' * 14_993}…"
+    text = f"{BOB} {'a' * 14_994}…"
     assert wording.design(run(result={"summary": "@bob " + "a" * 15_000})) == (
         f"<details><summary>The design, by codex</summary>\n\n{text}\n\n</details>"
     )
@@ -81,8 +81,8 @@ def test_an_answer_says_what_became_of_the_finding(reply, commit, text):
 
 
 def test_each_finding_is_listed_with_its_own_answer():
-    findings = [finding("Slow.", id="a"), finding("b" * 400, "codex", id="b")]
+    findings = [finding("Slow.", id="a"), finding("b" * 401, "codex", id="b")]
     assert wording.answers(REQUEST, result(answers=(Answer("a", "No.\nNever.", True),)), findings) == (
         "**codex answers the feedback on aaaaaaa.**\n\n- claude: **blocking**: Slow.\n\n  → Declined: No.\n  Never.\n\n"
-        f"- codex: **blocking**: {'b' * 385}…\n\n  → Nothing was changed."
+        f"- codex: **blocking**: {'b' * 399}…\n\n  → Nothing was changed."
     )

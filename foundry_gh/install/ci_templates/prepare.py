@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from foundry_gh.core.code_spans import prose_of
 from foundry_gh.core.limits import DIFF_BYTES
 from foundry_gh.core.text import printable
 from foundry_gh.core.verdict import APPROVE, ERROR
@@ -90,11 +91,14 @@ def _conversation(pull: JobPullRequest, reviews: list[Any]) -> str:
 
 
 def _visible_text(text: str) -> str:
-    """Remove HTML comments, then invisible characters.
+    """Remove HTML comments, then invisible characters. Text that only quotes comments as code keeps them.
 
-    The order matters: a review that quotes `<!--` holds it apart with an invisible character.
+    The order matters: a review that quotes `<!--` in prose holds it apart with an invisible character.
     """
-    return printable(re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL))
+    text = re.sub(r"^<!-- foundry.*-->$", "", text, flags=re.MULTILINE)
+    if "<!--" in prose_of(text):
+        text = re.sub(r"<!--.*?(?:-->|\Z)", "", text, flags=re.DOTALL)
+    return printable(text)
 
 
 def _remove_agent_files(checkout: Path) -> None:

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
+from foundry_gh.core.code_spans import change_prose
 from foundry_gh.core.decide import decide
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.cases import load_case
@@ -13,6 +14,8 @@ from foundry_gh.registry.kv import Key, T
 from foundry_gh.reports import summary
 
 OFFERS_KEPT = 20
+
+_LINKED = re.compile(r"(?<!\w)@(?=\w)|(?<![\w/<>])/(?=\w+\b(?!/))")
 
 
 class ChatThread(Struct):
@@ -116,4 +119,5 @@ def card(engine: Engine, task_id: str) -> str:
 
 def as_text(engine: Engine, text: str) -> str:
     """Redacts and escapes text. Telegram would make @name a mention, and /merge a command that one tap sends."""
-    return re.sub(r"(?<!\w)@(?=\w)|(?<![\w/<>])/(?=\w+\b(?!/))", "\\g<0>\N{WORD JOINER}", engine.redact(text))
+    # Code is left alone: the client marks it as code, in which Telegram links nothing.
+    return change_prose(engine.redact(text), lambda prose: _LINKED.sub("\\g<0>\N{WORD JOINER}", prose))

@@ -8,10 +8,11 @@ from collections.abc import Coroutine, Sequence
 from datetime import timedelta
 from typing import Any, Self, TypeVar
 
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, ReplyParameters, Update, error
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity, ReplyParameters, Update, error
 from telegram.constants import ForumTopicLimit, MessageLimit
 from telegram.request import HTTPXRequest
 
+from foundry_gh.core.code_spans import pieces
 from foundry_gh.core.text import one_line, redact
 from foundry_gh.notify.errors import ChatMoved, MessageRejected, Misconfigured, TooFast, Undelivered
 
@@ -85,6 +86,7 @@ class Telegram:
         call = self.bot.send_message(
             chat,
             _truncate(text, MessageLimit.MAX_TEXT_LENGTH),
+            entities=_code_entities(text),
             message_thread_id=None if topic == GENERAL_TOPIC else topic,
             reply_markup=InlineKeyboardMarkup([row]) if row else None,
             reply_parameters=ReplyParameters(reply_to, allow_sending_without_reply=True) if reply_to else None,
@@ -100,8 +102,8 @@ class Telegram:
         return self.send(chat, text, topic=topic, buttons=buttons, reply_to=reply_to, silent=silent)
 
     def edit(self, chat: int, message: int, text: str) -> None:
-        text = _truncate(text, MessageLimit.MAX_TEXT_LENGTH)
-        self.run(self.bot.edit_message_text(text, chat, message, disable_web_page_preview=True))
+        text, code = _truncate(text, MessageLimit.MAX_TEXT_LENGTH), _code_entities(text)
+        self.run(self.bot.edit_message_text(text, chat, message, entities=code, disable_web_page_preview=True))
 
     def create_topic(self, chat: int, name: str) -> int:
         name = _truncate(name, ForumTopicLimit.MAX_NAME_LENGTH)
@@ -121,6 +123,22 @@ class Telegram:
             return ()
 
         return self.run(poll())
+
+
+def _code_entities(text: str) -> list[MessageEntity] | None:
+    """Marks the code that Telegram would otherwise find a mention or a command in."""
+    entities, start = [], 0
+    sent = _units(_truncate(text, MessageLimit.MAX_TEXT_LENGTH))
+    for piece, is_code in pieces(text):
+        length = min(_units(piece), sent - start)
+        if is_code and length > 0 and ("@" in piece or "/" in piece):
+            entities.append(MessageEntity(MessageEntity.CODE, start, length))
+        start += _units(piece)
+    return entities or None
+
+
+def _units(text: str) -> int:
+    return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def _truncate(text: str, most: int) -> str:
