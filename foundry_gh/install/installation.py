@@ -20,6 +20,7 @@ _CARRIED = (
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT"),
     *("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"),
     *(*NETWORK_VARIABLES, *TOOLCHAIN_VARIABLES, *MOVED_BY.values(), "npm_config_userconfig"),
+    *("NPM_CONFIG_GLOBALCONFIG", "npm_config_globalconfig", "NPM_CONFIG_PREFIX", "npm_config_prefix"),
 )
 
 
@@ -39,8 +40,7 @@ def carried_variables(settings: Settings) -> dict[str, str]:
     # fnm gives each shell a link of its own, which is gone after the next boot.
     folders = dict.fromkeys(str(Path(name).resolve()) if "fnm_multishells" in name else name for name in on_path)
     carried = {name: settings.environ[name] for name in names if settings.environ.get(name)}
-    # A shell cannot export npm's names for scopes, such as npm_config_@acme:registry.
-    registries = {name: value for name, value in registry_variables(settings.environ).items() if name.isidentifier()}
+    registries = registry_variables(settings.environ)
     carried |= {name: value for name, value in registries.items() if name not in (*file.values, *carried)}
     return carried | {"PATH": ":".join(folders), "FOUNDRY_HOME": str(settings.home)}
 
@@ -51,6 +51,10 @@ def write_launcher(settings: Settings) -> Path:
     program = [str(current)] if _INSTALLER.exists() else [sys.executable, "-P", "-m", "foundry_gh"]
     lines = ["#!/bin/sh", "# Written by `foundry setup` and `foundry service install`, which replace any edits."]
     for name, value in carried_variables(settings).items():
+        if not name.isidentifier():
+            # A shell cannot export npm's names for scopes, such as npm_config_@acme:registry.
+            program = ["/usr/bin/env", f"{name}={value}", *program]
+            continue
         # A socket's address changes at each login, so the one that a service is given comes first.
         unless_set = "" if name in ("PATH", "FOUNDRY_HOME", *TOOLCHAIN_VARIABLES) else f'[ -n "${name}" ] || '
         lines.append(f"{unless_set}export {name}={shlex.quote(value)}")

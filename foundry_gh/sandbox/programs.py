@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from foundry_gh.sandbox.rules import Access, SandboxRules
+from foundry_gh.sandbox.rules import TMP, Access, SandboxRules
 
 _SEATBELT_BASE = Path(__file__).with_name("seatbelt.sb")
 _SEATBELT_RULES = {
@@ -16,8 +16,8 @@ _SEATBELT_SOCKETS = "({0} network-bind (local unix-socket {1})) ({0} network-out
 
 def bubblewrap_arguments(rules: SandboxRules) -> list[str]:
     arguments = ["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    sealed = []
+    arguments += ["--dev", "/dev", "--proc", "/proc"]
+    sealed = ["--remount-ro", "/"]
     for path, access in rules.paths.items():
         if access is not Access.HIDDEN:
             arguments += ["--bind" if access is Access.WRITE else "--ro-bind", str(path), str(path)]
@@ -26,7 +26,7 @@ def bubblewrap_arguments(rules: SandboxRules) -> list[str]:
         else:
             arguments += ["--tmpfs", str(path)]
             # Too many programs ignore TMPDIR. This /tmp is the sandbox's own and goes with it.
-            sealed += [] if path == Path("/tmp") else ["--remount-ro", str(path)]
+            sealed += [] if path == TMP else ["--remount-ro", str(path)]
     for link in rules.links:
         arguments += ["--symlink", str(link.readlink()), str(link)]
     return [*arguments, *sealed, "--"]

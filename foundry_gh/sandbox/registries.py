@@ -6,7 +6,9 @@ name, so one that is not known here, and may be a secret, stays outside.
 
 import configparser
 import re
+import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,12 +16,13 @@ from xml.etree import ElementTree
 
 import msgspec
 
-from foundry_gh.config.environment import REGISTRY_VARIABLES
+from foundry_gh.config.environment import REGISTRY_VARIABLES, user_home
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import one_line
 from foundry_gh.sandbox.toolchains import users_place
 
+_ROOT = Path("/")
 _KEPT = re.compile(
     r"(@.+:)?registry|strict-?ssl|cafile|npmRegistryServer|unsafeHttpWhitelist"
     r"|(extra-)?index(-url|-strategy)?|trusted-host|find-links|no-index|cert|native-tls|allow-insecure-host"
@@ -34,6 +37,7 @@ _MAVEN_KEPT = {
 }
 _LINE = re.compile(r"""\s*["']?(?P<key>[^\s="'#;]+)["']?\s*[=\s]\s*(?P<value>.*?)\s*""")
 _URL = re.compile(r"""https?://[^\s"'<>,|\\]+""")
+_PATH = re.compile(r"""(?:[=\s"']|file://)(/\w[^\s"'<>,]*)""")
 _SIGN_IN = re.compile(r"""(?<=://)[^\s/"'<>]*@""")
 _QUERY = re.compile(r"""(://[^\s"'<>,|?]+)\?[^\s"'<>,|]*""")
 _GRADLE_TEXT = re.compile(r"""//[^\n]*|/\*.*?\*/|("{3}|'{3}|"|')((?:\\.|.)*?)\1""", re.DOTALL)
@@ -61,7 +65,7 @@ def _properties(text: str, _: Settings) -> str:
 
 
 def _ini(text: str, _: Settings) -> str:
-    parser = configparser.RawConfigParser()
+    parser = configparser.RawConfigParser(strict=False)
     parser.read_string(text)
     kept = ""
     for section, values in _pruned({name: dict(parser[name]) for name in parser.sections()}).items():
@@ -137,12 +141,62 @@ _FILES: dict[str, Callable[[str, Settings], str]] = {
 def registry_files(settings: Settings) -> dict[str, str]:
     """Return the text of each settings file for a task's home, by its path there."""
     scripts = users_place(settings.environ, ".gradle/init.d").glob("*.gradle*")
+    machines = _machines_files(settings.environ)
     files = {}
     for name, keep in (_FILES | {f".gradle/init.d/{script.name}": _gradle for script in scripts}).items():
-        path = users_place(settings.environ, name)
-        if path.is_file() and (text := _read(path, keep, settings)):
-            files[name] = _without_sign_in(text)
+        paths = [*machines.get(name, ()), users_place(settings.environ, name)]
+        texts = [_read(path, keep, settings) for path in paths if path.is_file()]
+        if name == ".npmrc":
+            texts += _scoped_variables(settings.environ)
+        if texts := list(filter(None, texts)):
+            files[name] = _without_sign_in(_merged(texts, keep, settings))
     return files
+
+
+def _machines_files(environ: Mapping[str, str]) -> dict[str, list[Path]]:
+    """List the files that a tool reads before the user's own, weakest first. The sandbox hides these too."""
+    pips = ("etc/xdg/pip/pip.conf", "etc/pip.conf", "Library/Application Support/pip/pip.conf")
+    return {
+        ".npmrc": [_ROOT / "etc/npmrc", *_npms_global_file(environ)],
+        ".pip/pip.conf": [_ROOT / name for name in pips],
+        ".config/uv/uv.toml": [_ROOT / "etc/uv/uv.toml", _ROOT / "etc/xdg/uv/uv.toml"],
+        ".gemrc": [_ROOT / "etc/gemrc"],
+    }
+
+
+def _npms_global_file(environ: Mapping[str, str]) -> list[Path]:
+    """Find the file that `npm config set --global` writes. Unless it was moved, it is in Node's installation."""
+    chosen = {}
+    with suppress(OSError):
+        lines = users_place(environ, ".npmrc").read_text("utf-8-sig", errors="replace").splitlines()
+        chosen = {line["key"]: line["value"].strip("\"'") for line in map(_LINE.fullmatch, lines) if line}
+    for key in ("globalconfig", "prefix"):
+        if value := environ.get(f"NPM_CONFIG_{key.upper()}") or environ.get(f"npm_config_{key}") or chosen.get(key):
+            path = user_home(environ) / re.sub(r"^(~|\$\{HOME\})/", "", value)
+            return [path / "etc/npmrc" if key == "prefix" else path]
+    node = shutil.which("node", path=environ.get("PATH"))
+    # Homebrew's prefix is where the link to Node is, and anyone else's is where it leads.
+    return [program.parent.parent / "etc/npmrc" for program in (Path(node), Path(node).resolve())] if node else []
+
+
+def _scoped_variables(environ: Mapping[str, str]) -> list[str]:
+    """Write variables such as npm_config_@acme:registry as lines of an .npmrc, since some shells drop such names."""
+    scoped = {name: value for name, value in registry_variables(environ).items() if "@" in name}
+    return [f"{name[name.index('@') :].lower()}={value}\n" for name, value in scoped.items()]
+
+
+def _merged(texts: list[str], keep: Callable[[str, Settings], str], settings: Settings) -> str:
+    """Make one file of several, in which the later ones win."""
+    if len(texts) == 1:
+        return texts[0]
+    if keep is not _toml:
+        return keep("".join(texts), settings)
+    merged: dict[str, Any] = {}
+    for text in texts:
+        for key, value in msgspec.toml.decode(text).items():
+            # uv joins its lists, and tries the first index first.
+            merged[key] = [*value, *merged.get(key, ())] if isinstance(value, list) else value
+    return msgspec.toml.encode(merged).decode()
 
 
 def _read(path: Path, keep: Callable[[str, Settings], str], settings: Settings) -> str:
@@ -157,6 +211,12 @@ def _read(path: Path, keep: Callable[[str, Settings], str], settings: Settings) 
 
 def registry_variables(environ: Mapping[str, str]) -> dict[str, str]:
     return {name: _without_sign_in(value) for name, value in environ.items() if REGISTRY_VARIABLES.fullmatch(name)}
+
+
+def registry_paths(settings: Settings) -> list[Path]:
+    """List the paths that these settings name, such as a company's certificate or a folder of packages."""
+    texts = (*registry_files(settings).values(), *registry_variables(settings.environ).values())
+    return [Path(name) for text in texts for name in _PATH.findall(f" {text}")]
 
 
 def registry_hosts(settings: Settings) -> list[str]:

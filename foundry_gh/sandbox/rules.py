@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from foundry_gh.config.environment import CERTIFICATES, key_files, user_home
 from foundry_gh.core.settings import Settings
+from foundry_gh.sandbox.registries import registry_paths
+from foundry_gh.sandbox.system import DATA_AMONG_PROGRAMS, system_paths
 from foundry_gh.sandbox.toolchains import toolchains
-from foundry_gh.sandbox.wsl import windows_places
 
-_SHARED_PLACES = ("/tmp", "/var/tmp", "/var/folders", "/run", "/var/run", "/var/snap/lxd/common", "/var/lib/incus")
+TMP = Path("/tmp")
 # These stay hidden when a folder above them is on PATH or in SANDBOX_READ.
 _PRIVATE_IN_HOME = (
     *(".", ".local", ".local/share", ".config", ".ssh", ".gnupg", ".aws", ".docker", ".netrc", ".git-credentials"),
@@ -37,7 +38,7 @@ class Access(Enum):
 
 class SandboxRules(Struct, frozen=True):
     paths: Mapping[Path, Access]
-    """Real paths, outermost first. The innermost rule holds, and what no rule covers can be read."""
+    """Real paths, outermost first. The innermost rule holds, and what no rule covers is hidden."""
     links: tuple[Path, ...]
     """Symbolic links in hidden folders through which the other paths are reached."""
 
@@ -51,7 +52,7 @@ def plan(
     network = [Path(name) for name in (*_NAME_LOOKUP, *map(environ.get, CERTIFICATES)) if name]
     # Of two rules for the very same path, the later holds.
     layers = (
-        (Access.READ, [*toolchains(environ, home), *network, *readable]),
+        (Access.READ, [*system_paths(), *toolchains(environ, home), *registry_paths(settings), *network, *readable]),
         (Access.HIDDEN, [*_private_paths(settings, home), *hidden]),
         (Access.READ, settings.sandbox_read),
         (Access.WRITE, writable),
@@ -62,15 +63,16 @@ def plan(
 
     needed: dict[Path, Access] = {}
     for path in sorted(real):
-        # A hidden folder inside another keeps its rule, since the outer one may be the writable /tmp.
-        if real[path] is not _access_around(path, needed) or (real[path] is Access.HIDDEN and path.is_dir()):
+        # The sandbox's own /tmp is writable, so a hidden folder there needs its rule to stay closed.
+        in_tmp = real[path] is Access.HIDDEN and path.is_relative_to(TMP) and path.is_dir()
+        if in_tmp or real[path] is not _access_around(path, needed):
             needed[path] = real[path]
     links = {link for path, access in asked.items() if access is not Access.HIDDEN for link in _links_along(path)}
     return SandboxRules(needed, tuple(sorted(link for link in links if _access_around(link, needed) is Access.HIDDEN)))
 
 
 def _access_around(path: Path, paths: Mapping[Path, Access]) -> Access:
-    return next((paths[parent] for parent in path.parents if parent in paths), Access.READ)
+    return next((paths[parent] for parent in path.parents if parent in paths), Access.HIDDEN)
 
 
 def _private_paths(settings: Settings, home: Path) -> list[Path]:
@@ -79,8 +81,8 @@ def _private_paths(settings: Settings, home: Path) -> list[Path]:
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     addresses = [settings.environ.get(name, "") for name in _PRIVATE_BY_VARIABLE]
     named = [address.removeprefix("unix://").removeprefix("unix:path=").split(",guid=")[0] for address in addresses]
-    places = [Path(name) for name in (*_SHARED_PLACES, *named, *settings.known_projects) if name.startswith("/")]
-    places += [*key_files(settings), *windows_places()]
+    places = [Path(name) for name in (*DATA_AMONG_PROGRAMS, *named, *settings.known_projects) if name.startswith("/")]
+    places += [TMP, *key_files(settings)]
     return [settings.home, *places, *(folder / name for folder in homes for name in _PRIVATE_IN_HOME)]
 
 

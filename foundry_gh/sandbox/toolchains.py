@@ -7,11 +7,11 @@ from pathlib import Path
 
 from foundry_gh.config.environment import MOVED_BY, user_home
 
-# A folder with one of these holds an installation and nothing else: a virtualenv, conda, Go, a JDK.
-_INSTALLATION_MARKS = ("pyvenv.cfg", "conda-meta", "go.env", "jmods")
+# A folder with one of these holds an installation and nothing else: a virtualenv, conda, Go, a JDK, Homebrew.
+_INSTALLATION_MARKS = ("pyvenv.cfg", "conda-meta", "go.env", "jmods", "Cellar", "bin/m2.conf", "bin/flutter")
 # Of any other folder above a `bin`, only these are shown: it may be ~/.cargo, ~/.local or a person's own.
 _PARTS = (
-    *("bin", "lib", "lib64", "libexec", "include"),
+    *("bin", "lib", "lib64", "libexec", "include", "share"),
     *("versions", "version", "plugins", "pyenv.d", "rbenv.d", "installs", "tools/image", "tools/user"),
 )
 MISE_SHIMS = ".local/share/mise/shims"
@@ -27,7 +27,10 @@ _INSTALLED = {
     ".local/share/uv/python": ("*-*/*",),  # uv passes over a version whose folder is a link.
     "Library/Python": ("*",),
 }
-_NAMED_INSTALLATIONS = ("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME", "GEM_HOME")
+_NAMED_INSTALLATIONS = (
+    *("JAVA_HOME", "GOROOT", "MAVEN_HOME", "GRADLE_HOME", "ANDROID_HOME", "GEM_HOME", "DOTNET_ROOT"),
+    *("SDKROOT", "DEVELOPER_DIR", "GEM_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH"),
+)
 _SYSTEM = {Path(name) for name in ("/bin", "/sbin", "/usr/bin", "/usr/sbin")}
 
 
@@ -53,8 +56,8 @@ def installed_versions(environ: Mapping[str, str]) -> dict[str, Path]:
 
 def toolchains(environ: Mapping[str, str], home: Path) -> set[Path]:
     found = {*installed_versions(environ).values()}
-    found |= {home / environ[variable] for variable in _NAMED_INSTALLATIONS if environ.get(variable)}
-    waiting = {Path(name) for name in environ.get("PATH", "").split(os.pathsep) if name.startswith("/")}
+    found |= {folder for variable in _NAMED_INSTALLATIONS for folder in _folders(environ, variable)}
+    waiting = _folders(environ, "PATH")
     seen = set(_SYSTEM)
     while waiting := waiting - seen:
         folder = waiting.pop()
@@ -67,6 +70,10 @@ def toolchains(environ: Mapping[str, str], home: Path) -> set[Path]:
                 if target.parent.name == "bin":
                     waiting.add(target.parent)
     return found
+
+
+def _folders(environ: Mapping[str, str], variable: str) -> set[Path]:
+    return {Path(name) for name in environ.get(variable, "").split(os.pathsep) if name.startswith("/")}
 
 
 def _installation(folder: Path, home: Path) -> list[Path]:

@@ -1,10 +1,14 @@
 """A company's registry reaches the sandbox, and the credentials beside it do not."""
 
+import subprocess
+import sys
+
 import pytest
 
 from foundry_gh.config.environment import runner_environment
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.install.installation import carried_variables
+from foundry_gh.install.installation import carried_variables, write_launcher
+from foundry_gh.sandbox import registries
 from foundry_gh.sandbox.environment import environment
 from foundry_gh.sandbox.registries import registry_files, registry_hosts
 from tests.sandbox.test_sandbox import put, settings_for
@@ -42,6 +46,50 @@ FILES = [
         <repositories><repository><url>${{nexus}}</url></repository></repositories></profile></profiles></settings>""",
     ),
 ]
+
+
+@pytest.fixture(autouse=True)
+def machine(tmp_path, monkeypatch):
+    """Keeps this machine's own settings out."""
+    monkeypatch.setattr(registries, "_ROOT", tmp_path / "machine")
+    monkeypatch.setenv("PATH", str(put(tmp_path / "nvm/v22/bin/node").parent))
+
+
+@pytest.mark.parametrize(
+    ("place", "text", "name", "own", "variables"),
+    [
+        ("nvm/v22/etc/npmrc", FILES[0][1], ".npmrc", "strict-ssl=true", {}),
+        ("machine/etc/npmrc", FILES[0][1], ".npmrc", "strict-ssl=true", {}),
+        ("global/etc/npmrc", FILES[0][1], ".npmrc", "prefix=~/global\nstrict-ssl=true", {}),
+        ("moved", FILES[0][1], ".npmrc", "strict-ssl=true", {"npm_config_globalconfig": "~/moved"}),
+        ("machine/etc/pip.conf", f"[global]\nindex-url={SIGNED}", ".pip/pip.conf", "[global]\nno-index=true", {}),
+        ("machine/etc/uv/uv.toml", FILES[7][1], ".config/uv/uv.toml", '[[index]]\nname = "true"', {}),
+        ("machine/etc/gemrc", FILES[10][1], ".gemrc", "gem: --backtrace=true", {}),
+    ],
+)
+def test_a_registry_set_for_the_whole_machine_joins_the_users_settings(tmp_path, place, text, name, own, variables):
+    put(tmp_path / place, text)
+    put(tmp_path / name, own)
+
+    kept = registry_files(settings_for(tmp_path, **variables))[name]
+
+    assert URL in kept and "true" in kept and "SECRET" not in kept
+
+
+def test_the_users_registry_wins_over_the_machines(tmp_path):
+    put(tmp_path / "machine/etc/pip.conf", "[global]\nindex-url=https://old.example.com")
+    put(tmp_path / ".pip/pip.conf", f"[global]\nindex-url={URL}")
+
+    assert registry_files(settings_for(tmp_path)) == {".pip/pip.conf": f"[global]\nindex-url = {URL}\n"}
+
+
+def test_a_scopes_variable_reaches_the_service_and_the_tasks_npmrc(tmp_path, monkeypatch):
+    settings = settings_for(tmp_path, **{"npm_config_@acme:registry": SIGNED})
+    python = put(tmp_path / "python", f"#!{sys.executable}\nimport os; print(os.environ['npm_config_@acme:registry'])")
+    monkeypatch.setattr(sys, "executable", str(python))
+
+    assert subprocess.check_output([write_launcher(settings)], env={}, text=True) == f"{URL}\n"
+    assert registry_files(settings) == {".npmrc": f"@acme:registry={URL}\n"}
 
 
 @pytest.mark.parametrize(("name", "text"), FILES)

@@ -3,14 +3,15 @@ import shutil
 import socket
 import subprocess
 import sys
-from types import SimpleNamespace
+import tempfile
+from pathlib import Path
 
-import psutil
 import pytest
 
 from foundry_gh.config import load_settings
 from foundry_gh.execute.home import furnish
 from foundry_gh.sandbox.environment import environment
+from foundry_gh.sandbox.system import system_paths
 from foundry_gh.sandbox.wrap import check_sandbox, wrap
 
 needs_bwrap = pytest.mark.skipif(
@@ -115,13 +116,31 @@ def test_the_sandbox_passes_its_self_test(home):
 
 
 @needs_bwrap
-def test_a_windows_drives_user_folders_are_hidden_under_wsl(home, monkeypatch):
-    drive = home / "d"
-    mount = SimpleNamespace(device="D:", mountpoint=str(drive), fstype="9p", opts="rw,aname=drvfs;path=D:")
-    monkeypatch.setattr(psutil, "disk_partitions", lambda all: [mount])
-    files = put(drive / "Users/maria/.ssh/id"), put(drive / "data", "data")
+def test_the_rest_of_the_machine_is_hidden_until_sandbox_read_names_it(home):
+    # Not in /tmp or a home folder, which are hidden by name too.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        volume = Path(name)
+        put(volume / "sdk/bin/tool", '#!/bin/sh\ncat "${0%/*}/../share/words"')
+        put(volume / "sdk/share/words", "tool ")
+        put(home / ".npmrc", f"cafile={put(volume / 'company.pem', 'certificate ')}")
+        files = volume / "company.pem", put(volume / "sdk/etc/key", "key "), put(volume / "data/customers", "data")
+        path = f"{volume}/sdk/bin:{os.environ['PATH']}"
 
-    assert inside(settings_for(home, SANDBOX_READ=str(drive)), 'cat "$@"', *files).stdout == "data"
+        def seen(**more):
+            return inside(settings_for(home, PATH=path, **more), 'tool; cat "$@"', *files).stdout
+
+        assert seen() == "tool certificate "
+        assert seen(SANDBOX_READ=str(volume / "data")) == "tool certificate data"
+
+
+def test_of_etc_only_what_programs_need_is_shown(tmp_path):
+    needed = ["passwd", "ssl/certs/ca.pem", "java-17-openjdk/net.properties", "ld.so.cache"]
+    private = ["shadow", "environment", "npmrc", "ssl/private/a.key", "ssh/ssh_host_key", "shop/database.yml"]
+    files = {name: put(tmp_path / "etc" / name) for name in needed + private}
+
+    shown = system_paths(tmp_path)
+
+    assert [name for name, file in files.items() if any(map(file.is_relative_to, shown))] == needed
 
 
 def test_on_macos_what_would_use_tmp_or_the_keychain_is_sent_elsewhere(home, monkeypatch):
