@@ -26,6 +26,7 @@ _AGENT_SUFFIXES = ("COMMAND", "MODEL", "REVIEW_MODEL", "PRICE")
 # Any other setting that has a default keeps it when it is left empty.
 _MAY_BE_EMPTY = re.compile(
     r"KNOWN_PROJECTS|ESCALATION_LADDER|SANDBOX_READ|AGENT_ENV|MAX_\w+_USD|\w+_REVIEW_MODEL|TG_ALLOWED_USERS"
+    r"|NETWORK_ALLOW|SERVICE_PORTS"
 )
 
 
@@ -93,6 +94,8 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         tests_first=read("TESTS_FIRST", values.switch),
         sandbox=read("SANDBOX", values.switch),
         sandbox_read=read("SANDBOX_READ", lambda source: values.folders(source, environ)),
+        network_allow=read("NETWORK_ALLOW", values.hosts),
+        service_ports=read("SERVICE_PORTS", values.ports),
         agent_env=read("AGENT_ENV", values.names),
         min_free_gb=read("MIN_FREE_GB", values.amount),
         keep_logs_days=read("KEEP_LOGS_DAYS", values.amount),

@@ -22,6 +22,7 @@ from foundry_gh.config.nodes import (
 )
 from foundry_gh.core import limits
 from foundry_gh.core.branches import as_prefix, is_branch_name
+from foundry_gh.core.network import ANY_HOST, Host
 from foundry_gh.core.policy import BLOCKING_REVIEWERS, REVIEWERS, CommitStyle, Policy, PrHabits
 from foundry_gh.core.text import one_line
 
@@ -37,6 +38,7 @@ def read_policy(text: str, agents: Collection[str]) -> Policy:
         "routing": lambda node: {agent: as_keywords(words) for agent, words in entries(node, agents, "agent").items()},
         "reviewers": _reviewers,
         "protected": as_paths,
+        "network": lambda node: tuple(map(_host, items(node))),
         "sparse": as_paths,
         "commit": _commit_style,
         "branch_prefix": _branch_prefix,
@@ -82,6 +84,18 @@ def _file_to_copy(node: yaml.Node) -> str:
             node, f"{one_line(path, 60)!r} is not among the repo's files. Give a path from the repo's root."
         )
     return path
+
+
+def _host(node: yaml.Node) -> str:
+    text = as_text(node)
+    try:
+        host = Host.parse(text)
+    except ValueError:
+        raise ConfigError(node, f"{one_line(text, 60)!r} is not a host. Give one such as example.com.") from None
+    if host.name == ANY_HOST or host.is_loopback:
+        setting = "SERVICE_PORTS" if host.is_loopback else "NETWORK_ALLOW"
+        raise ConfigError(node, f"a repo cannot allow {host}. Use {setting} in config.local.env.")
+    return str(host)
 
 
 def _reviewers(node: yaml.Node) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from foundry_gh.core.network import Host
 from foundry_gh.core.settings import Price, ReviewMode, Source
 
 _SWITCH = dict.fromkeys(("true", "on", "yes", "1"), True) | dict.fromkeys(("false", "off", "no", "0"), False)
@@ -65,6 +66,19 @@ def host_and_port(source: Source) -> str:
     if not re.fullmatch(r"(?:(?:[\w.-]+|\[[0-9a-f:]+\]):[0-9]{1,5})?", text(source).lower()):
         raise ValueError("a host and a port, such as temporal.example.com:7233")
     return text(source).lower()
+
+
+def hosts(source: Source) -> tuple[str, ...]:
+    try:
+        return tuple(str(Host.parse(name)) for name in names(source))
+    except ValueError:
+        raise ValueError("hosts, such as example.com, *.example.com or example.com:8443, or * for all") from None
+
+
+def ports(source: Source) -> tuple[int, ...]:
+    if not all(re.fullmatch(r"[0-9]{4,5}", name) and 1024 <= int(name) <= 65535 for name in names(source)):
+        raise ValueError("ports from 1024 to 65535, such as 5432,6379")
+    return tuple(map(int, names(source)))
 
 
 def token(source: Source) -> str:

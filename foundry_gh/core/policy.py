@@ -28,6 +28,7 @@ class Policy(Struct, frozen=True):
     """Keywords by agent. An agent's list replaces its built-in one."""
     reviewers: tuple[str, ...] = REVIEWERS
     protected: tuple[str, ...] = ()
+    network: tuple[str, ...] = ()
     sparse: tuple[str, ...] = ()
     commit: CommitStyle = CommitStyle()
     branch_prefix: str = ""

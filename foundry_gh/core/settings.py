@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from foundry_gh.core.network import ANY_HOST
+
 WORKERS_SETTING = "TEMPORAL_ADDRESS"
 """The setting that sends runs to workers."""
 
@@ -89,6 +91,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     tests_first: bool
     sandbox: bool
     sandbox_read: tuple[Path, ...]
+    network_allow: tuple[str, ...]
+    service_ports: tuple[int, ...]
     agent_env: tuple[str, ...]
     min_free_gb: float
     keep_logs_days: float
@@ -127,6 +131,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     def tg_listens(self) -> bool:
         """A bot has one listener, so to poll with OpenClaw's token, under either name, would cut OpenClaw off."""
         return bool(self.tg_chat_id) and self.tg_bot_token not in ("", self.openclaw_tg_bot_token)
+
+    @property
+    def network_closed(self) -> bool:
+        return self.sandbox and ANY_HOST not in self.network_allow
 
     @property
     def launcher(self) -> str:

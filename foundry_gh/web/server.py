@@ -1,6 +1,5 @@
 """Serving the dashboard on loopback, at a link that stays the same from one start to the next."""
 
-import re
 import secrets
 import shlex
 import socket
@@ -9,12 +8,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from foundry_gh.config.web_link import USUAL_PORT, last_link, link_file
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.locks import lock
 
 HOST = "127.0.0.1"
-USUAL_PORT = 7430
 GRACE_SECONDS = 5
 
 
@@ -60,12 +59,11 @@ def _link(listener: socket.socket, token: str) -> str:
 
 def _listen(engine: Engine, port: int | None) -> tuple[socket.socket, str]:
     """Returns the socket and the token. The link is kept in Foundry's home, which the sandbox hides from agents."""
-    file = engine.settings.home / "web-link"
+    file = link_file(engine.settings)
     with lock(file):
         file.chmod(0o600)
-        last = re.search(r":(\d+)/([\w-]+)/", file.read_text())
-        last_port, token = last.groups() if last else ("", secrets.token_urlsafe(24))
-        listener = _bind(int(last_port) if port is None and last_port else port)
+        last_port, token = last_link(engine.settings) or (None, secrets.token_urlsafe(24))
+        listener = _bind(last_port if port is None else port)
         file.write_text(_link(listener, token) + "\n")
     # Without this, a page's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
