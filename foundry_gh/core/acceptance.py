@@ -1,8 +1,8 @@
-"""The part of a PR's description that shows each acceptance check with its result, and any unpushed source."""
+"""The part of a PR's description that shows each acceptance check with its result, and what else to know."""
 
 import re
 
-from foundry_gh.core import unpushed
+from foundry_gh.core import network, unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.events import HeadSeen
 from foundry_gh.core.gates import Gate
@@ -15,7 +15,9 @@ _MOST_ITEMS = 60
 
 def section(case: Case) -> str:
     source = case.history.unpushed_source
-    text = "\n\n".join(filter(None, [_checks(case), unpushed.section(source) if source else ""]))
+    blocked = dict.fromkeys(each for run in case.history.writers if run.result for each in run.result.blocked_hosts)
+    parts = [_checks(case), unpushed.section(source) if source else "", network.section(list(blocked))]
+    text = "\n\n".join(filter(None, parts))
     return f"{_BEGIN}\n{escape_for_github(text)}\n{_END}" if text else ""
 
 

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from foundry_gh.core.network import BlockedHost
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.settings import AgentModel
@@ -170,6 +171,7 @@ class RunResult(Struct, frozen=True):
     """How the locked tests differ in `commit`, as a diff."""
     base_failure: BaseFailure | None = None
     unpushed_source: UnpushedSource | None = None
+    blocked_hosts: tuple[BlockedHost, ...] = ()
 
     @property
     def completed(self) -> bool:

@@ -10,7 +10,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from foundry_gh.core import unpushed
+from foundry_gh.core import network, unpushed
 from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
@@ -84,6 +84,8 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         if source := result.unpushed_source:
             clone = engine.offline_clone(engine.known_repo(engine.registry.task(run.task).repo_id).repo)
             engine.log(run.task, "note", f"{unpushed.remark(source)} It is kept as {source.commit} in {clone.path}.")
+        if result.blocked_hosts:
+            engine.log(run.task, "note", network.explanation(result.blocked_hosts))
         cooldowns.learn_from(engine, run, result)
 
 

@@ -6,12 +6,14 @@ from typing import Literal
 from msgspec import Struct
 
 from foundry_gh.core.logs import cause, without_numbers
+from foundry_gh.core.network import BLOCKED
 from foundry_gh.core.text import one_line
 from foundry_gh.execute.context import OUTPUT_BYTES
 
 CANNOT_RUN = (126, 127)
 """The shell's exit codes for a program that is not executable, and for one that is not there."""
 _NETWORK = re.compile(r"ENOTFOUND|EAI_AGAIN|ECONNREFUSED|[Cc]ould not resolve host|name resolution|UnknownHost")
+_REFUSED = re.compile(r"ECONNREFUSED|Connection refused")
 _SIGN_IN = re.compile(r"\bE40[13]\b|\b40[13]\W+(?:Unauthorized|Forbidden)")
 _HIDDEN = re.compile(r"Read-only file system|EROFS|EACCES")
 
@@ -36,14 +38,24 @@ class Step(Struct, frozen=True):
 
     @property
     def with_cause(self) -> str:
-        return f"{self.headline}: {cause(self.output).rstrip('.') or 'it printed nothing'}."
+        return f"{self.headline}: {cause(self.output.removesuffix(self.blocked)).rstrip('.') or 'it printed nothing'}."
+
+    @property
+    def blocked(self) -> str:
+        """What Foundry added to the output about hosts that it blocked, if anything."""
+        last = self.output.rpartition("\n")[2]
+        return last if last.startswith(BLOCKED) else ""
 
     @property
     def fix(self) -> str:
+        if self.blocked:
+            return self.blocked
         if self.status == 127:
             return "Install the missing program, or have `setup` in .foundry.yml install it."
         if _NETWORK.search(self.output) and self.kind == "setup":
             return "Check the network, and the addresses that `setup` in .foundry.yml downloads from."
+        if _REFUSED.search(self.output):
+            return "If it needs a service on this machine, such as a database, name its port in SERVICE_PORTS."
         if _SIGN_IN.search(self.output) and self.kind == "setup":
             return "The sandbox hides your tokens. Pass the one that `setup` in .foundry.yml needs in AGENT_ENV."
         if _HIDDEN.search(self.output):

@@ -1,6 +1,6 @@
 """Listening on the loopback of a Linux sandbox from outside it.
 
-The sandbox's first program makes the listening sockets, hands them out over a Unix socket, and becomes the real program.
+The sandbox's first program makes the listening sockets, hands them out over a Unix socket, and becomes the real one.
 """
 
 import socket

@@ -1,6 +1,26 @@
-"""The variables that programs need under Seatbelt, where /tmp and the Keychain are closed."""
+"""The variables that programs need under Seatbelt, where /tmp and the Keychain are closed, and its network rules."""
 
+import re
+import subprocess
+from collections.abc import Iterable
 from pathlib import Path
+
+OPEN_NETWORK = '(allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))'
+
+
+def closed_network(closed_ports: Iterable[int]) -> str:
+    """Allow this machine alone, and no name lookup. A run's dev server may take any port, so only some are closed."""
+    denied = (f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(closed_ports))
+    return "\n".join(['(allow network-outbound (remote ip "localhost:*"))', *denied])
+
+
+def listening_ports() -> set[int]:
+    # psutil would need root.
+    return ports_in(subprocess.check_output(["/usr/sbin/netstat", "-an", "-p", "tcp"], text=True))
+
+
+def ports_in(netstat: str) -> set[int]:
+    return {int(port) for port in re.findall(r"\.(\d+)\s+\S+\s+LISTEN\b", netstat)}
 
 
 def seatbelt_variables(temp: Path) -> dict[str, str]:

@@ -32,7 +32,7 @@ def bubblewrap_arguments(rules: SandboxRules) -> list[str]:
     return [*arguments, *sealed, "--"]
 
 
-def seatbelt_arguments(rules: SandboxRules) -> list[str]:
+def seatbelt_arguments(rules: SandboxRules, network: str) -> list[str]:
     """Build the profile. Paths are parameters, so no name can be read as part of it. The last matching rule holds."""
     names: dict[Path, str] = {}
 
@@ -40,7 +40,7 @@ def seatbelt_arguments(rules: SandboxRules) -> list[str]:
         name = names.setdefault(path, f"P{len(names)}")
         return f'(param "{name}")'
 
-    profile = [_SEATBELT_BASE.read_text("utf-8")]
+    profile = [_SEATBELT_BASE.read_text("utf-8"), network]
     writable = [path for path, access in rules.paths.items() if access is Access.WRITE]
     pinned = set()
     for path, access in rules.paths.items():

@@ -44,7 +44,7 @@ def serve(client: socket.socket, route_to: Callable[[Host, str], Route | Blocked
     reader = h11.Connection(h11.SERVER)
     try:
         if not isinstance(request := _next_event(reader, client), h11.Request):
-            return
+            return None
         scheme, host = _destination(request)
     except (h11.ProtocolError, ValueError):
         return _refuse(client, 400, "This proxy takes CONNECT, and requests for http:// addresses.")

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from foundry_gh import __version__
+from foundry_gh.config.web_link import dashboard_ports
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import one_line
-from foundry_gh.sandbox import refusal
+from foundry_gh.sandbox import handover, macos, refusal
+from foundry_gh.sandbox.network import Exits
 from foundry_gh.sandbox.programs import bubblewrap_arguments, seatbelt_arguments
 from foundry_gh.sandbox.rules import plan
 
@@ -31,12 +33,23 @@ def wrap(
     writable: Sequence[Path],
     readable: Sequence[Path] = (),
     hidden: Sequence[Path] = (),
+    exits: Exits | None = None,
 ) -> list[str]:
     """Return the command line that runs `argv` in the sandbox. Only paths that already exist are given access."""
     if not settings.sandbox:
         return list(argv)
+    closed = settings.network_closed and exits is not None
+    if exits and exits.handover:
+        argv = [*handover.first_program(exits.handover, exits.ports), *argv]
+        readable = [*readable, exits.handover.parent, *handover.PYTHON_FILES]
     rules = plan(settings, writable=writable, readable=readable, hidden=hidden)
-    arguments = seatbelt_arguments(rules) if _MACOS else bubblewrap_arguments(rules)
+    if not _MACOS:
+        arguments = [*(["--unshare-net"] if closed else []), *bubblewrap_arguments(rules)]
+    elif closed:
+        others = (macos.listening_ports() | dashboard_ports(settings)) - set(exits.ports if exits else ())
+        arguments = seatbelt_arguments(rules, macos.closed_network(others))
+    else:
+        arguments = seatbelt_arguments(rules, macos.OPEN_NETWORK)
     return [_program(settings), *arguments, *argv]
 
 

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from foundry_gh.agents.processes import identify
+from foundry_gh.sandbox.macos import closed_network, ports_in
 from foundry_gh.sandbox.programs import seatbelt_arguments
 from foundry_gh.sandbox.refusal import advice, apparmor_command
 from foundry_gh.sandbox.rules import Access, SandboxRules
@@ -22,7 +23,7 @@ DENIED = "bwrap: setting up uid map: Permission denied"
 
 def profile():
     """Parses the profile into nested lists, with each parameter's path in its place."""
-    _, text, *definitions, _ = seatbelt_arguments(SandboxRules(PATHS, ()))
+    _, text, *definitions, _ = seatbelt_arguments(SandboxRules(PATHS, ()), closed_network([5432]))
     assert str(HOME) not in text
     paths = dict(definition.split("=", 1) for definition in definitions[1::2])
     stack = [[]]
@@ -69,7 +70,16 @@ def test_on_macos_a_hidden_file_cannot_be_moved_from_under_its_rule():
 
 def test_on_macos_only_sockets_in_writable_folders_can_be_reached():
     assert filters("allow", "network-outbound")[-1] == ["remote", "unix-socket", ["subpath", WORK]]
-    assert filters("deny", "network-outbound") == [["remote", "unix-socket", ["subpath", WORK / "app/.env"]]]
+    assert filters("deny", "network-outbound")[1:] == [["remote", "unix-socket", ["subpath", WORK / "app/.env"]]]
+
+
+def test_on_macos_a_run_connects_only_to_the_machine_and_not_to_the_ports_that_were_listening():
+    assert filters("allow", "network-outbound")[:-1] == [["remote", "ip", '"localhost:*"']]
+    assert filters("deny", "network-outbound")[0] == ["remote", "ip", '"localhost:5432"']
+    netstat = """tcp4       0      0  127.0.0.1.5432         *.*                    LISTEN
+tcp46      0      0  *.3000                 *.*                    LISTEN
+tcp6       0      0  ::1.50000              ::1.3000               ESTABLISHED"""
+    assert ports_in(netstat) == {5432, 3000}
 
 
 def test_the_macos_profile_opens_codexs_preferences_but_not_the_keychain_or_other_processes():
