@@ -98,7 +98,8 @@ def take_back(engine: Engine, task: Task, by: str) -> None:
     # Undoing all of the agent's work must replace that work too, so it gets a commit that changes nothing.
     clone, start = tree.clone, attachment.start
     commit = tree.snapshot() or clone.author.commit(clone.tree_of(start), [start], "Undone by hand\n", sign=False)
-    edited = tree.path.is_dir() and clone.tree_of(commit) != attachment.files
+    # A worktree that was deleted or emptied says nothing about the work.
+    edited = tree.start() and any(tree.path.glob("*")) and clone.tree_of(commit) != attachment.files
     with engine.registry.transaction():
         if edited:
             _record_edits(engine, case, attachment, commit, by)

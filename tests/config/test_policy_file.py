@@ -2,7 +2,7 @@ import pytest
 
 from foundry_gh.config.policy import read_policy
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.policy import CommitStyle, Policy
+from foundry_gh.core.policy import CommitStyle, Policy, PrHabits
 
 AGENTS = ("claude", "codex", "gemini")
 FULL = """\
@@ -20,6 +20,10 @@ protected: ["/migrations/", "*.lock"]
 sparse:
 commit:
   sign-off: Yes
+branch-prefix: Bot
+pull-request:
+  labels: Needs QA, bot
+  request-reviews: ["@Maria", acme/web]
 """
 BOMB = "verify: [&a0 [x, x]" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]"
 
@@ -37,6 +41,8 @@ def test_a_policy_reads_the_same_however_it_was_saved(saved):
         reviewers=("codex", "gemini"),
         protected=("/migrations/", "*.lock"),
         commit=CommitStyle(sign_off=True),
+        branch_prefix="Bot/",
+        pull_request=PrHabits(labels=("Needs QA", "bot"), request_reviews=("maria", "acme/web")),
     )
 
 
@@ -61,6 +67,8 @@ def test_an_empty_policy_keeps_every_default(saved):
         ("commit: true", "sign_off, conventional"),
         ("commit: {conventional: maybe}", "true or false"),
         ("base: --upload-pack=x", "not a branch"),
+        ("branch-prefix: my bot", "such as bot/"),
+        ("pull-request: {request-reviews: maria@example.com}", "no login or team"),
         ("copy: ../other/.env", "leaves the repo"),
         ("copy: ~/.netrc", "leaves the repo"),
         ("copy: /etc/hosts", "not among the repo's files"),

@@ -1,7 +1,7 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
 from foundry_gh.github import actions as ci
-from foundry_gh.github import blockers, reads, writes
+from foundry_gh.github import blockers, branch_names, reads, writes
 from foundry_gh.github.client import Client
 from tests.standin.records import Ruleset
 
@@ -56,6 +56,8 @@ def tour(github):
         reads.pull_requests(client, [node(pr)])
     shop.rules = Ruleset(required_checks=["lint"], approvals=1, signed_commits=True)
     reads.branch_rules(client, name, "main")
+    shop.rules.name_pattern = {"operator": "starts_with", "pattern": "bot/"}
+    branch_names.why_refused(client, name, "work")
     reads.ask_for_mergeability(client, name, pr.number)
     reads.secret_names(client, name)
     list(reads.job_log(client, name, job.id))

@@ -8,6 +8,7 @@ import pytest
 
 from foundry_gh.registry.locks import is_locked
 from tests.harness.agent import BUILD, FIX, until, write
+from tests.harness.app import become_the_app
 from tests.harness.reviewers import all_report
 from tests.telegram.standin import Telegram
 
@@ -52,6 +53,19 @@ def test_it_takes_a_label_to_ready_and_idles_on_one_request_a_tick(foundry, gith
 
     assert len(agent.heard(FIX)) == 1 and "Nothing is watching" not in foundry.run("status").out
     until(lambda: set(ticks(github, 5)) == {"query Fingerprints"})
+
+
+def test_as_an_app_it_watches_each_installation_with_one_request_a_tick(foundry, github, ci_repo, start_daemon):
+    site = github.add_repo("maria/site", {"README.md": "A site."})
+    ci_repo.private = site.private = True
+    become_the_app(foundry, ci_repo)
+    github.app.install(site)
+    foundry.env |= {"KNOWN_PROJECTS": "acme/shop,maria/site", "MAX_CONCURRENT": "0"}
+    start_daemon()
+    until(lambda: set(ticks(github, 4)) == {"query Fingerprints"})
+    issues = [repo.open_issue("Add tax") for repo in (ci_repo, site)]
+    until(lambda: all(issue.comments for issue in issues))
+    assert len(github.app.tokens) == 2
 
 
 def test_stopping_it_leaves_agents_running(foundry, ci_repo, agent, start_daemon):

@@ -10,6 +10,8 @@ from urllib.request import urlopen
 import pytest
 
 from tests.harness.agent import ASK, BUILD, FIX, report, until, write
+from tests.harness.app import become_the_app
+from tests.standin.app import APP_ID, BOT
 
 
 def eventually(condition):
@@ -167,3 +169,12 @@ def test_a_workers_own_key_never_leaves_it(foundry, fleet, ci_repo, agent):
     foundry("orchestrate")
     assert issue.pulls[0].changed_files == ["shop-issue-1.py"] and not saved_work(foundry, 1)
     assert "a-key-of-this-worker" not in foundry.run("logs", "shop").out
+
+
+def test_a_worker_reads_as_the_app_and_the_commit_is_the_apps(foundry, fleet, ci_repo):
+    become_the_app(foundry, ci_repo)
+    fleet.add("mac", GH_TOKEN="", GITHUB_APP_ID=str(APP_ID), GITHUB_APP_KEY_FILE=str(foundry.home / "github-app.pem"))
+    issue = ci_repo.open_issue("Add tax")
+    foundry.run("orchestrate")
+    (pr,) = eventually(lambda: issue.pulls)
+    assert ci_repo.git.line("log", "-1", "--format=%an", pr.head) == BOT

@@ -165,6 +165,19 @@ def test_the_token_goes_to_its_own_host_and_is_stored_nowhere(project, serve):
     assert offered == []
 
 
+def test_a_token_that_expires_is_asked_for_at_each_transfer(project, serve):
+    start = project.push({"a": "1\n"})
+    tokens = ["expired-token"]
+    clone = Clone(project.root / "http", serve("renewed-token")[0], lambda: tokens[-1])
+    with pytest.raises(FoundryError, match="denied access"):
+        clone.branch_in_the_way("main/task")
+    tokens.append("renewed-token")
+    assert clone.branch_in_the_way("main/task") == "main"
+    assert clone.fetch("main") == {"main": start}
+    clone.push(start, "task/one", None)
+    assert [clone.branch_in_the_way(name) for name in ("task", "task/two", "one/task")] == ["task/one", "", ""]
+
+
 def test_the_checkouts_ssh_alias_is_used_but_not_a_mirror_elsewhere(project):
     start = project.push({"a": "1\n"})
     ssh = """#!/bin/sh
