@@ -1,6 +1,6 @@
 """Why a PR that has passed every gate is still left for a person to merge."""
 
-from foundry_gh.core import unpushed
+from foundry_gh.core import remarks, unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.events import Approved
@@ -19,6 +19,8 @@ def doubts(case: Case) -> list[str]:
         sentences.append(f"It was judged against another base than {case.pr.base}.")
     if unmet := unmet_requests(case):
         sentences.append(f"The agent changed nothing for {quoted(unmet)}.")
+    if remarks.waiting(case) or remarks.withheld_edit(case):
+        sentences.append("A maintainer's words have not reached the agent.")
     if source := case.history.unpushed_source:
         sentences.append(unpushed.remark(source))
     return sentences

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
 from foundry_gh.core.digest import digest
-from foundry_gh.core.rules import drafts, ending, fixing, merging, preparing, reviewing, writing
+from foundry_gh.core.rules import drafts, ending, fixing, listening, merging, preparing, reviewing, writing
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
@@ -28,6 +28,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.stop_when_called_off,
     ending.obey_a_halt,
     ending.pin_again_on_a_fresh_label,
+    listening.pass_on_remarks,
     ending.stay_killed,
     ending.stop_a_hung_run,
     ending.need_a_valid_policy,
@@ -74,6 +75,7 @@ def decide(case: Case) -> Decision:
     decision = next(decision for rule in RULES if (decision := rule(case)))
     decision = _with_wait_for_a_worker(case, decision)
     decision = _with_refusal(case, decision)
+    decision = listening.with_word_of_what_waits(case, decision)
     command = decision.command or case.command(_USUAL_COMMANDS[decision.state])
     return replace(decision, gates=decision.gates or case.gates, command=command)
 

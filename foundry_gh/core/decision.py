@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from foundry_gh.core.events import AcceptanceShown, Approved, Payload, RerunRequested
+from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, Payload, RerunRequested
 from foundry_gh.core.gates import Gates
-from foundry_gh.core.run import RunRequest
+from foundry_gh.core.remarks import Remark
+from foundry_gh.core.run import MessageKind, RunRequest
 from foundry_gh.core.task import State
 
 
@@ -32,6 +33,17 @@ class PinAgain(Action, frozen=True, tag="pin again"):
 
 class TellOfPush(Action, frozen=True, tag="tell of push"):
     head: str
+
+
+class PassOn(Action, frozen=True, tag="pass on remarks"):
+    remarks: tuple[Remark, ...]
+    kind: MessageKind
+
+
+class SayNotPassedOn(Action, frozen=True, tag="say what was not passed on"):
+    said: NotPassedOn
+    number: int
+    text: str
 
 
 class Publish(Action, frozen=True, tag="publish"):
@@ -100,6 +112,10 @@ class MergeBase(Action, frozen=True, tag="merge base"):
 
 class Merge(Action, frozen=True, tag="merge"):
     head: str
+
+
+class ClosePr(Action, frozen=True, tag="close pr"):
+    pass
 
 
 class CloseIssue(Action, frozen=True, tag="close issue"):

@@ -173,6 +173,38 @@ class ToldOfPush(Payload, frozen=True):
     head: str
 
 
+# What maintainers write on GitHub
+
+
+class RemarkHeard(Payload, frozen=True):
+    """A maintainer's comment, or edit of the issue, has become this message."""
+
+    KIND, KEY = "comment", "remark:{remark}"
+    remark: str
+    author: str = ""
+    number: int = 0
+    """The issue or the PR where it stands."""
+    message: int = 0
+
+
+class NotPassedOn(Payload, frozen=True):
+    KIND, KEY = "posted", "not-passed-on:{what}"
+    what: str
+
+
+class CommentObeyed(Payload, frozen=True):
+    """The command in a comment has been carried out or refused. The text is the reply, if it gets one."""
+
+    KEY = "obeyed:{comment}"
+    comment: str
+    refused: bool = False
+
+
+class CommentAnswered(Payload, frozen=True):
+    KIND, KEY = "posted", "answered:{comment}"
+    comment: str
+
+
 # Getting work onto the PR
 
 
@@ -407,6 +439,18 @@ class Ejected(Payload, frozen=True):
 
 class Merged(Payload, frozen=True):
     KIND, KEY = "merge", "merged"
+
+
+class TaskClosed(Payload, frozen=True):
+    """A person ended the task. Starting it again counts as a nudge, so each ending has a key of its own."""
+
+    KIND, KEY = "close", "closed:{nudges}"
+    nudges: int
+
+
+class PrClosed(Payload, frozen=True):
+    KEY = "pr-closed:{nudges}"
+    nudges: int
 
 
 class IssueClosed(Payload, frozen=True):

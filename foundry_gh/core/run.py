@@ -253,6 +253,13 @@ class MessageKind(StrEnum):
     """News for the agent, which starts no run."""
     NUDGE = "nudge"
     """Breaks off whatever a live agent is waiting for."""
+    REMARK = "remark"
+    """What a maintainer said in passing. It holds as a steer does, but starts no run."""
+
+    @property
+    def lasts(self) -> bool:
+        """Whether every later run is told it too."""
+        return self in (MessageKind.STEER, MessageKind.REMARK)
 
 
 class Message(Struct, frozen=True):

@@ -92,6 +92,8 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     issue_id: str = ""
     labelled_at: float = 0
     """The labelling that has been acted on. A later one pins the spec again."""
+    listens_from: float = 0
+    """Comments from before this time were written to an earlier release or task, and are left alone."""
     pr: int | None = None
     pr_id: str = ""
     pr_url: str = ""

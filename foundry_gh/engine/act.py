@@ -140,9 +140,12 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
     from foundry_gh.engine.actions import pr_habits
+    from foundry_gh.engine.actions import remarks as remark_actions
 
     performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
         actions.PinAgain: pin.on_fresh_label,
+        actions.PassOn: remark_actions.pass_on,
+        actions.SayNotPassedOn: remark_actions.say_not_passed_on,
         actions.TellOfPush: git_actions.tell_of_push,
         actions.Publish: git_actions.publish,
         actions.AssessRisk: git_actions.assess_risk,

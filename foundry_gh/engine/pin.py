@@ -14,7 +14,7 @@ from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import one_line
-from foundry_gh.core.trust import is_maintainer, spec_of
+from foundry_gh.core.trust import is_maintainer, is_own, spec_of
 from foundry_gh.engine import runs
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
@@ -54,6 +54,8 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
             "priority": priority(issue.labels),
             "labelled_at": issue.labelled.at if issue.labelled else 0,
         }
+        if any(map(is_own, issue.comments)):
+            defaults["listens_from"] = int(engine.clock.now())
         if merged := engine.registry.task_for_issue(issue.id):
             engine.registry.update_task(merged.id, issue_id="")
     fields["title"] = one_line(fields["title"], TITLE_CHARACTERS)

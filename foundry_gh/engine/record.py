@@ -4,7 +4,7 @@ from typing import Any
 
 from foundry_gh.core.approvals import in_words
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Decision, Note, Start
+from foundry_gh.core.decision import Decision, Note, SayNotPassedOn, Start
 from foundry_gh.core.dependencies import priority
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import ApprovalAsked, StateChanged
@@ -30,7 +30,7 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
         reported = task.reported and IN_THE_STATUS_COMMENT.isdisjoint(changes)
         task = registry.update_task(task.id, **changes, ended_at=ended_at, reported=reported)
         # The reason for an action is replaced as soon as it is done, and is no news.
-        lasting = decision.action is None or isinstance(decision.action, Start)
+        lasting = decision.action is None or isinstance(decision.action, Start | SayNotPassedOn)
         if "state" in changes or ("reason" in changes and lasting):
             _log_state(engine, task, quiet=decision.quiet)
         if "state" in changes and not task.state.open and task.plan and not task.read_only:

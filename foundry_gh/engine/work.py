@@ -112,7 +112,7 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         require_creatable(engine, engine.clone_of(task), task.repo, task.branch)
     writers = [earlier for earlier in case.history.writers if earlier.id != run.id]
     reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
-    told = [m for m in case.messages if m.kind is MessageKind.STEER or (m.kind is MessageKind.NOTE and m.run is None)]
+    told = [m for m in case.messages if m.kind.lasts or (m.kind is MessageKind.NOTE and m.run is None)]
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
     stopped = case.history.stopped_by_base
     base_failure = stopped.result.base_failure if stopped and stopped.result else None

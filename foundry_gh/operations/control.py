@@ -4,7 +4,7 @@ import time
 
 from foundry_gh.core.approvals import in_words, is_meant
 from foundry_gh.core.decide import decide
-from foundry_gh.core.decision import Merge, Start
+from foundry_gh.core.decision import Merge, SayNotPassedOn, Start
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.run import MessageKind, Outcome, Purpose, Run, RunRequest
@@ -201,7 +201,8 @@ def _hold_still(engine: Engine, task: Task) -> str:
     with engine.lock(task.id):
         runs.stop_all(engine, task.id)
         case = load_case(engine, task.id)
-        if (decision := decide(case)).action is None:
+        decision = decide(case)
+        if decision.action is None or isinstance(decision.action, SayNotPassedOn):
             record(engine, case, decision)
     return engine.registry.task(task.id).reason
 

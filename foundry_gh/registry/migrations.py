@@ -3,6 +3,8 @@
 Steps are recorded by name, so a released one is never renamed or changed. A new one raises `file.FORMAT` by one.
 """
 
+import time
+
 from sqlite_utils import Database, Migrations
 
 from foundry_gh.registry.rehash import rehash
@@ -45,3 +47,5 @@ def make_digests_canonical(db: Database) -> None:
     rehash(db)
     # Format 1 did not keep a workflow's triggers, so the next pass reads each repo again.
     db.execute("UPDATE memory SET body = json_set(body, '$.fingerprint', '') WHERE id LIKE 'repo:%'")
+    # Format 1 ignored most comments, and those must not start anything now.
+    db.execute("UPDATE tasks SET body = json_set(body, '$.listens_from', ?)", [time.time()])

@@ -11,7 +11,7 @@ def test_slots_go_first_to_what_someone_waits_for_and_only_builds_and_fixes_writ
 
 
 def test_stages_and_messages_are_spelled_as_they_are_stored():
-    assert (list(Stage), list(MessageKind)) == (["plan", "design", "tests"], ["steer", "note", "nudge"])
+    assert (list(Stage), list(MessageKind)) == (["plan", "design", "tests"], ["steer", "note", "nudge", "remark"])
 
 
 @pytest.mark.parametrize(

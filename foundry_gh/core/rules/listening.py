@@ -1,0 +1,50 @@
+"""Rules that get a maintainer's remarks to the agent, or say that they did not get there."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from foundry_gh.core import remarks
+from foundry_gh.core.case import Case
+from foundry_gh.core.decision import Decision, PassOn, SayNotPassedOn
+from foundry_gh.core.digest import digest
+from foundry_gh.core.events import NotPassedOn, RemarkHeard
+from foundry_gh.core.remarks import Remark
+from foundry_gh.core.run import MessageKind
+from foundry_gh.core.task import State
+from foundry_gh.core.text import listed
+
+
+def pass_on_remarks(case: Case) -> Decision | None:
+    new = [remark for remark in remarks.unheard(case) if not remark.courtesy]
+    return pass_on(case, new) if new else None
+
+
+def pass_on(case: Case, new: Sequence[Remark], kind: MessageKind = MessageKind.REMARK) -> Decision:
+    """Make messages of these remarks, and leave the task as it is. As steers, they also start a run."""
+    task = case.task
+    unchanged = Decision(task.state, task.reason, PassOn(tuple(new), kind), gates=task.gates)
+    return replace(unchanged, in_line=task.in_line, waits_for_person=task.waits_for_person)
+
+
+def with_word_of_what_waits(case: Case, decision: Decision) -> Decision:
+    """Once the next move is a person's, no run is coming for the remarks that still wait."""
+    at_rest = decision.state in (State.READY, State.ATTENTION) or decision.waits_for_person
+    if decision.action or not at_rest or not (word := _word_of_what_waits(case)):
+        return decision
+    return replace(decision, action=word)
+
+
+def _word_of_what_waits(case: Case) -> SayNotPassedOn | None:
+    if (waiting := remarks.waiting(case)) and NotPassedOn(str(waiting[-1].id)) not in case.events:
+        heard = [event.payload(RemarkHeard) for event in case.events.matching(RemarkHeard)]
+        unsent = [each for each in heard if each.message in {message.id for message in waiting}]
+        text = (
+            f"What {listed(each.author for each in unsent)} wrote was not passed on to the agent, since no run is "
+            "coming. To send it, comment `/foundry see above`. Until then Foundry merges nothing here by itself."
+        )
+        return SayNotPassedOn(NotPassedOn(str(waiting[-1].id)), unsent[-1].number, text) if unsent else None
+    if (why := remarks.withheld_edit(case)) and case.task.issue:
+        said = NotPassedOn(digest(why, case.task.pinned_at))
+        return None if said in case.events else SayNotPassedOn(said, case.task.issue, why)
+    return None
