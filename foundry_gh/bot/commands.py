@@ -57,7 +57,9 @@ def run_command(engine: Engine, request: BotRequest) -> BotReply:
     command = COMMANDS.get(request.verb)
     if not command:
         return BotReply(help_text())
-    if command.expires and request.age > STALE_SECONDS:
+    # The agent waits for a reply as long as it takes, so one that was sent to a sleeping machine is still good.
+    is_reply = command.verb == "steer" and request.task and request.task.awaits_reply
+    if command.expires and not is_reply and request.age > STALE_SECONDS:
         raise Refused(f"That was sent {request.age // 60:.0f} minutes ago. Send it again if you still want it.")
     if request.press:
         _require_fresh_button(engine, request)

@@ -47,7 +47,7 @@ def _replied_to(message: Message) -> Message | None:
 
 
 def _verb_and_words(text: str, replied_to: Message | None, task: Task | None, me: User) -> tuple[str, str] | None:
-    """A command is a /verb or a bare word such as "merge". Any other reply to the bot steers."""
+    """A command is a /verb or a bare word such as "merge". Any other reply to the bot, or to its agent, steers."""
     if command := _COMMAND.fullmatch(text):
         verb, addressee, words = command.groups("")
         if addressee and addressee.lower() != (me.username or "").lower():
@@ -57,7 +57,7 @@ def _verb_and_words(text: str, replied_to: Message | None, task: Task | None, me
     word = text.lower().rstrip(".!")
     if task and word in _BARE_WORDS and (replies_to_bot or not replied_to):
         return word, ""
-    if replies_to_bot:
+    if replies_to_bot or (task and task.awaits_reply and not replied_to):
         return "steer", f"{task.id} {text}" if task else ""
     return None
 

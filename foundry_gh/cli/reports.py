@@ -73,6 +73,8 @@ def diagnose(
         say_json(found)
         return
     say(f"{found.task.id} is {found.task.state}: {found.task.reason}\n")
+    if found.message:
+        say(f"{found.message}\n")
     gates = [
         (f"{letter} {gate.name}", "-" if gate.skipped else "yes" if gate.passed else "no", gate.detail)
         for letter, gate in found.gates.items()

@@ -83,8 +83,9 @@ def print_records(heading: str, records: Mapping[str, "Record"]) -> None:
         rate = "-" if record.merge_rate is None else f"{record.merge_rate:.0%}"
         took = "-" if record.median_hours_to_merge is None else age(record.median_hours_to_merge * 3600)
         cost = "unknown" if record.usd is None else f"${record.usd:.2f}{' + ?' if record.runs_of_unknown_cost else ''}"
-        return name, record.tasks, rate, took, record.fix_cycles, f"{record.tokens:,}", cost
+        return name, record.tasks, rate, record.answered, took, record.fix_cycles, f"{record.tokens:,}", cost
 
     print_table(
-        (heading, "TASKS", "MERGED", "TO MERGE", "FIXES", "TOKENS", "COST"), (row(*item) for item in records.items())
+        (heading, "TASKS", "MERGED", "ANSWERED", "TO MERGE", "FIXES", "TOKENS", "COST"),
+        (row(*item) for item in records.items()),
     )

@@ -11,6 +11,7 @@ _WORDS = {
     "findings": "{commit} with what is left on it: {text}",
     "base": "{commit} for the PR's new base",
     "without": "going on without {text}",
+    "plan": "the agent's plan",
 }
 
 
@@ -25,4 +26,6 @@ def is_meant(facts: Facts, approval: Approved, question: str | None) -> bool:
         return question.lower() == approval.question
     asked = (event.payload(ApprovalAsked) for event in facts.events.matching(ApprovalAsked))
     answered = {Approved.question_of(event.key or "") for event in facts.events.matching(Approved)}
-    return {each.question for each in asked if each.commit == approval.sha} - answered <= {approval.question}
+    # An earlier plan was answered by the reply that replaced it.
+    others = {each.question for each in asked if each.commit == approval.sha and not each.question.startswith("plan-")}
+    return others - answered <= {approval.question}

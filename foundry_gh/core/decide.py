@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
 from foundry_gh.core.digest import digest
-from foundry_gh.core.rules import drafts, ending, fixing, listening, merging, preparing, reviewing, writing
+from foundry_gh.core.rules import asking, drafts, ending, fixing, listening, merging, preparing, reviewing, writing
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
@@ -23,6 +23,7 @@ _USUAL_COMMANDS = {
 }
 
 RULES: tuple[Callable[[Case], Decision | None], ...] = (
+    asking.hear_a_reply,
     ending.stay_ended,
     ending.see_the_merge,
     ending.stop_when_called_off,
@@ -33,7 +34,11 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.stop_a_hung_run,
     ending.need_a_valid_policy,
     preparing.run_a_read_only_task,
+    asking.post_the_agents_message,
     writing.let_the_agent_work,
+    asking.go_on_after_a_reply,
+    asking.end_as_answered,
+    asking.wait_for_a_reply,
     writing.publish_finished_work,
     writing.retry_a_failed_run,
     preparing.wait_for_dependencies,

@@ -76,6 +76,10 @@ class PostAnswers(Action, frozen=True, tag="post answers"):
     run_id: int
 
 
+class PostMessage(Action, frozen=True, tag="post message"):
+    run_id: int
+
+
 class ShowAcceptance(Action, frozen=True, tag="show acceptance"):
     shown: AcceptanceShown
 
@@ -148,6 +152,7 @@ class Decision(Struct, frozen=True):
     """What `foundry approve` records, where what is left is a matter of judgement."""
     waits_for_person: bool = False
     """Nothing is wrong, but the next move is a person's, on GitHub."""
+    answered: bool = False
     quiet: bool = False
     """A shared note has told the person, so the change of state is no notice."""
 

@@ -142,6 +142,13 @@ class RunEnded(Payload, frozen=True):
     outcome: Outcome
 
 
+class MessagePosted(Payload, frozen=True):
+    """The event's text is the whole message that the run ended with."""
+
+    KIND, KEY = "agent message", "message:{run}"
+    run: int
+
+
 class CooldownStarted(Payload, frozen=True):
     KIND = "agent resting"
     agent: str
@@ -372,9 +379,9 @@ class Approved(Payload, frozen=True):
     """An approval settles the one thing that the person was shown, for one commit."""
 
     KIND, KEY = "approve", "approved:{what}:{commit}"
-    what: Literal["push", "reset", "untested", "checks", "findings", "base", "without"]
+    what: Literal["push", "reset", "untested", "checks", "findings", "base", "without", "plan"]
     commit: str
-    """For "without", which comes before any commit, a digest of the dependencies."""
+    """Two come before any commit: for "without" it is a digest of the dependencies, and for "plan" a run's id."""
     items: tuple[str, ...] = ()
     """Which ones it covers, where a commit can have several: the ids of findings, for example."""
 
@@ -384,7 +391,7 @@ class Approved(Payload, frozen=True):
 
     @property
     def sha(self) -> str:
-        return "" if self.what == "without" else self.commit
+        return "" if self.what in ("without", "plan") else self.commit
 
     @property
     def question(self) -> str:

@@ -171,6 +171,6 @@ class Facts:
         for run in reversed(self.history.writers):
             if run.result and run.result.commit:
                 return None if Published(run.id) in self.events else run
-            if run.outcome is Outcome.NO_CHANGE:
+            if run.outcome is Outcome.NO_CHANGE or run.message:
                 return None
         return None

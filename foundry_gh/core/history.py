@@ -13,7 +13,7 @@ def completed(run: Run) -> bool:
 
 def failed(run: Run) -> bool:
     """Whether the run failed in a way that spends an attempt."""
-    return run.outcome is not None and not run.outcome.blameless and not completed(run)
+    return run.outcome is not None and not run.outcome.blameless and not completed(run) and not run.message
 
 
 def total_usd(runs: Sequence[Run]) -> float | None:
@@ -33,6 +33,12 @@ class History:
         self.budgeted = [run for run in runs if run.id > budget_from]
         self.budgeted_writers = [run for run in self.writers if run.id > budget_from]
         self.budgeted_fixes = [run for run in self.fixes if run.id > budget_from]
+
+    @property
+    def awaiting_reply(self) -> Run | None:
+        """The last writing run, if it ended with a message in place of the work."""
+        run = self.last_writer
+        return run if run and run.result and run.result.awaits_reply else None
 
     @property
     def attempt(self) -> int:

@@ -37,9 +37,22 @@ class Stage(StrEnum):
     TESTS = "tests"
 
 
+class Planning(StrEnum):
+    """How far the plan of a `plan-first` task has come."""
+
+    WANTED = "wanted"
+    POSTED = "posted"
+    """The agent judges whether a reply is a go-ahead."""
+    APPROVED = "approved"
+
+
 class Outcome(StrEnum):
     DONE = "done"
     NO_CHANGE = "changed nothing"
+    ASKED = "asked a question"
+    ANSWERED = "answered"
+    ADVISED = "advised closing"
+    PLANNED = "wrote a plan"
     CRASHED = "crashed"
     TIMED_OUT = "timed out"
     STALLED = "stalled"
@@ -172,6 +185,13 @@ class RunResult(Struct, frozen=True):
     base_failure: BaseFailure | None = None
     unpushed_source: UnpushedSource | None = None
     blocked_hosts: tuple[BlockedHost, ...] = ()
+    message: str = ""
+    """The agent's question, answer, advice or plan, or why it changed nothing. People get all of it."""
+
+    @property
+    def awaits_reply(self) -> bool:
+        """The run neither did the work nor failed, and the next move is a person's."""
+        return bool(self.message) and not self.completed
 
     @property
     def completed(self) -> bool:
@@ -230,6 +250,10 @@ class Run(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
         return self.result.outcome if self.result else None
 
     @property
+    def message(self) -> str:
+        return self.result.message if self.result else ""
+
+    @property
     def verdict(self) -> Verdict | None:
         """A review's, if it gave a valid one."""
         verdict = self.result.verdict if self.result else None
@@ -278,6 +302,14 @@ class EarlierRun(Struct, frozen=True, rename=STORED_NAMES):
     result: RunResult
 
 
+class Exchange(Struct, frozen=True):
+    """The message that a run ended with, and what people said to it."""
+
+    outcome: Outcome
+    message: str
+    replies: tuple[str, ...]
+
+
 class Brief(Struct, frozen=True):
     """What a run is told beyond its spec. An ordinary issue has none of it."""
 
@@ -290,6 +322,8 @@ class Brief(Struct, frozen=True):
     unpushed_source: UnpushedSource | None = None
     since: str = ""
     """For the review of a whole plan, the commit that it began from."""
+    planning: Planning | None = None
+    exchanges: tuple[Exchange, ...] = ()
 
 
 class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):

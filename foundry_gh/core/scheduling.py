@@ -152,7 +152,7 @@ def _backoff(facts: Facts, request: RunRequest) -> Decision | None:
 
 
 def _recent_setbacks(facts: Facts, request: RunRequest) -> list[Run]:
-    """The runs like this one since the last that completed, newest first. Questions have none."""
+    """The runs like this one since the last that completed or spoke, newest first. Questions have none."""
     if request.purpose is Purpose.ASK:
         return []
     alike = [
@@ -162,7 +162,7 @@ def _recent_setbacks(facts: Facts, request: RunRequest) -> list[Run]:
         and run.request.purpose.writes == request.purpose.writes
         and run.request.reviewer == request.reviewer
     ]
-    return list(takewhile(lambda run: not completed(run), reversed(alike)))
+    return list(takewhile(lambda run: not (completed(run) or run.message), reversed(alike)))
 
 
 def how_it_ended(run: Run) -> str:

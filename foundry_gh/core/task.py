@@ -103,6 +103,8 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     gates: Gates = NO_GATES
     reviewers: Panel = Panel()
     waits_for_person: bool = False
+    awaits_reply: bool = False
+    """The agent has spoken last, so whatever a maintainer says next is a reply to it."""
     ended_at: float | None = None
     budget_from: int = 0
     """Runs up to this id no longer count against the budgets."""
@@ -118,3 +120,13 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     reported: bool = False
     """Whether the status comment shows the present state, gates and reason."""
     version: int = 0
+
+    @property
+    def answered(self) -> bool:
+        """It has ended with an answer, and a reply takes it up again."""
+        return self.state is State.CLOSED and self.awaits_reply
+
+    @property
+    def listening(self) -> bool:
+        """Whether what people say can still move it."""
+        return self.state.open or self.answered

@@ -51,7 +51,7 @@ def locked_task(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Ta
         runs.reap_all(engine, task.id)
         yield engine.registry.task(task.id)
         task = engine.registry.task(task.id)
-        if look and task.state.open:
+        if look and task.listening:
             engine.save_snapshot(task.id, observe_one(engine, task))
         advance(engine, task.id)
         show_status(engine, task.id)
@@ -139,6 +139,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
     from foundry_gh.engine.actions import ci as ci_actions
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
+    from foundry_gh.engine.actions import messages as message_actions
     from foundry_gh.engine.actions import pr_habits
     from foundry_gh.engine.actions import remarks as remark_actions
 
@@ -156,6 +157,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.FindPr: github_actions.find_pr,
         actions.PostReview: github_actions.post_review,
         actions.PostAnswers: github_actions.post_answers,
+        actions.PostMessage: message_actions.post_message,
         actions.ShowAcceptance: github_actions.show_acceptance,
         actions.AskForScreenshots: github_actions.ask_for_screenshots,
         actions.ResolveThreads: github_actions.resolve_threads,

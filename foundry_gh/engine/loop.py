@@ -108,10 +108,10 @@ class Pass:
                     runs.reap(self.engine, run.id)
 
     def _observe(self, tasks: Sequence[Task]) -> dict[str, Observation | None]:
-        seen: dict[str, Observation | None] = {task.id: None for task in tasks if not task.state.open}
+        seen: dict[str, Observation | None] = {task.id: None for task in tasks if not task.listening}
         with self._isolate_errors("the pass"):
-            open_tasks = [task for task in tasks if task.state.open]
-            observations = Observer(self.engine, open_tasks).observe(self._watched)
+            listening = [task for task in tasks if task.listening]
+            observations = Observer(self.engine, listening).observe(self._watched)
             self.label_fingerprints = observations.label_fingerprints
             for task_id, observation in observations.by_task.items():
                 if isinstance(observation, FoundryError):

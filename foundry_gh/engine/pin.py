@@ -105,6 +105,7 @@ def renew(
             state=State.QUEUED,
             reason="Starting again.",
             gates=NO_GATES,
+            awaits_reply=False,
             ended_at=None,
             archived=False,
             reported=False,

@@ -53,6 +53,7 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
         "gates": decision.gates,
         "in_line": decision.in_line,
         "waits_for_person": decision.waits_for_person,
+        "awaits_reply": _awaits_reply(case, decision),
         "repo": case.repo.name,
     }
     # A task that keeps the gates that it had also keeps who gave them.
@@ -63,6 +64,13 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
     if issue:
         fields["priority"] = priority(issue.labels)
     return {name: value for name, value in fields.items() if getattr(case.task, name) != value}
+
+
+def _awaits_reply(case: Case, decision: Decision) -> bool:
+    if not decision.state.open:
+        return decision.answered or case.task.answered
+    last = case.history.last_writer
+    return bool(last and last.message) and not case.task.killed
 
 
 def _owner(task: Task, note: Note) -> str:

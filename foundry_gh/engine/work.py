@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -13,9 +14,11 @@ from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.logs import failing_part, without_numbers
+from foundry_gh.core.planning import planning
 from foundry_gh.core.run import (
     Brief,
     EarlierRun,
+    Exchange,
     Message,
     MessageKind,
     Outcome,
@@ -40,6 +43,7 @@ from foundry_gh.execute.run import execute, outcome_of
 from foundry_gh.github import reads
 
 MOST_LOGS = 10
+MOST_EXCHANGES = 5
 ACTIVITY_BYTES = 20_000
 
 
@@ -161,7 +165,20 @@ def _brief(engine: Engine, case: Case) -> Brief:
         test_edits=committed[-1].test_edits if committed else "",
         unpushed_source=case.history.unpushed_source,
         since=goal.first_commit(engine, task),
+        planning=planning(case),
+        exchanges=_exchanges(case),
     )
+
+
+def _exchanges(case: Case) -> tuple[Exchange, ...]:
+    """The agent's last messages. The replies to each are the steers that the next writing run takes."""
+    exchanges = []
+    for run, following in pairwise(case.history.writers):
+        if run.result and run.message:
+            takers = (following.id, None) if following.live else (following.id,)
+            replies = tuple(m.text for m in case.messages if m.kind is MessageKind.STEER and m.run in takers)
+            exchanges.append(Exchange(run.result.outcome, run.message, replies))
+    return tuple(exchanges[-MOST_EXCHANGES:])
 
 
 def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:

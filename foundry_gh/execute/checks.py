@@ -113,6 +113,9 @@ class Checks:
         # Once locked, a file outside `touches` could neither stay nor be removed.
         return "".join(acceptance.out_of_bounds(self._context, self._snapshot()))
 
+    def nothing_is_edited(self) -> bool:
+        return self._untouched(self._snapshot())
+
     def _unmet(self, work: str) -> str:
         return "\n".join(acceptance.unmet(self._context, self._tree, work))
 

@@ -6,13 +6,14 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from foundry_gh.core.run import Answer, Purpose, RunSpec
+from foundry_gh.core.run import Answer, Outcome, Planning, Purpose, RunSpec
 from foundry_gh.core.text import escape_for_commit, one_line, redact
 from foundry_gh.core.verdict import closing_json
 from foundry_gh.workspace.clone import Clone
 
 _TEMPLATE = "pull_request_template"
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^()]+\))?!?: \S")
+_OUTCOMES = {"question": Outcome.ASKED, "answer": Outcome.ANSWERED, "close": Outcome.ADVISED, "plan": Outcome.PLANNED}
 
 
 class Report(Struct, frozen=True):
@@ -21,11 +22,15 @@ class Report(Struct, frozen=True):
     answers: tuple[Answer, ...] = ()
     decisions: tuple[str, ...] = ()
     test_command: str = ""
+    outcome: Outcome | None = None
+    """Set if the agent ends with a message in place of the work."""
+    message: str = ""
+    """That message, or else all that it says of its work."""
 
 
 def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
     """Parse the agent's closing JSON. What a later reply in the same run leaves out is kept from the earlier one."""
-    given = closing_json(reply, "summary") or closing_json(reply, "title") or {}
+    given = closing_json(reply, "summary") or closing_json(reply, "title") or closing_json(reply, "message") or {}
     text = {key: value.strip() for key, value in given.items() if isinstance(value, str)}
     answers = {answer.id: answer for answer in earlier.answers}
     for entry in given["answers"] if isinstance(given.get("answers"), list) else []:
@@ -34,7 +39,14 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
                 name = str(name).strip("[] ")
                 answers[name] = Answer(name, words, entry.get("declined") is True)
     decisions = given.get("decisions")
+    message = text.get("message") or text.get("summary") or reply.strip()
+    outcome = _OUTCOMES.get(text.get("outcome", "").lower())
+    # Nothing is built before a plan has been seen, even by an agent that went ahead.
+    if not outcome and spec.brief.planning is Planning.WANTED:
+        outcome = Outcome.PLANNED
     return Report(
+        outcome=outcome,
+        message=message,
         title=text.get("title") or earlier.title,
         summary=text.get("summary") or earlier.summary or reply.strip()[-4000:],
         answers=tuple(answers[finding.id] for finding in spec.request.findings if finding.id in answers),

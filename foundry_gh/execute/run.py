@@ -36,7 +36,7 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
             result = _attempt(context, tree)
     finally:
         context.end_processes()
-    if result.outcome not in (Outcome.DONE, Outcome.NO_CHANGE):
+    if result.outcome not in (Outcome.DONE, Outcome.NO_CHANGE) and not result.message:
         result = with_edits(result, settings, spec.id, tree)
     with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
         clean_up(settings, spec.id, clone)

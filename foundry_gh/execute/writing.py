@@ -47,15 +47,16 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
 
     def prompt(check_failure: str, guide: str, warning: str = "") -> str:
         # Limits and outages say nothing about the work, and a night of them would crowd out the rounds that do.
-        rounds = [past for past in spec.history if not past.result.outcome.blameless]
+        rounds = [past for past in spec.history if not (past.result.outcome.blameless or past.result.message)]
         last = rounds[-1].result if rounds else None
+        spoke_last = bool(spec.history and spec.history[-1].result.message)
         return render(
             "write",
             spec=replace(spec, instructions=(*spec.instructions, *agent.steers)),
             guide=guide,
             template=template,
             rounds=rounds[-_ROUNDS_IN_PROMPT:],
-            failed=last if last and not last.completed else None,
+            failed=last if last and not last.completed and not spoke_last else None,
             commits=_new_outside_commits(context, base, start),
             conflicts=sorted({*tree.unresolved(), *tree.unmarked()}),
             setup_failure=setup_failure.for_agent if setup_failure else "",
@@ -70,9 +71,10 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     failure = ""
     for repairs in range(1 + _REPAIRS):
         report = read_report(_turn(agent, tree, partial(prompt, failure)), spec, report)
-        for warning in warnings.new():
-            context.note(warning)
-            report = read_report(_turn(agent, tree, partial(prompt, "", warning=warning)), spec, report)
+        report = _after_warnings(context, agent, tree, warnings, partial(prompt, ""), report)
+        # A message may come with work that is half done, which no check can pass.
+        if spoken := _ending_with_a_message(context, tree, checks, report, beginning):
+            return spoken
         if failure := tree.left_out():
             context.note(failure)
             continue
@@ -96,8 +98,12 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     if commit:
         clone.keep(f"runs/{spec.id}", commit)
         context.note(f"Committed {commit[:7]}: {title}")
+    screenshots = keep_screenshots(clone, spec, tree.take_screenshots())
+    # Answers to findings are posted as such, and a build that finds its work on the branch goes on to its PR.
+    explains = not (commit or screenshots or report.answers) and spec.request.purpose is Purpose.FIX
     return replace(
         beginning,
+        message=report.message if explains else "",
         outcome=Outcome.DONE if commit else Outcome.NO_CHANGE,
         commit=commit,
         title=title,
@@ -107,7 +113,43 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         tests=acceptance.lock(clone, commit, test_command) if spec.request.stage else None,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
         unpushed_source=unpushed.keep(tree, commit or start),
-        screenshots=keep_screenshots(clone, spec, tree.take_screenshots()),
+        screenshots=screenshots,
+    )
+
+
+def _after_warnings(
+    context: RunContext, agent: RunAgent, tree: Worktree, warnings: Warnings, prompt: Callable[..., str], report: Report
+) -> Report:
+    """Give the agent a turn for each new warning about what would be committed. A message commits nothing."""
+    for warning in () if report.outcome else warnings.new():
+        context.note(warning)
+        report = read_report(_turn(agent, tree, partial(prompt, warning=warning)), context.spec, report)
+    return report
+
+
+def _ending_with_a_message(
+    context: RunContext, tree: Worktree, checks: Checks, report: Report, beginning: RunResult
+) -> RunResult | None:
+    """The result of a run that leaves the next move to a person, if this is one. Its edits are kept, unpublished."""
+    if not report.outcome and (beginning.on_remote or not report.message or tree.left_out()):
+        return None
+    untouched = checks.nothing_is_edited()
+    outcome = report.outcome or (Outcome.NO_CHANGE if untouched else None)
+    # An answer that leaves a PR as it was holds nothing up.
+    is_aside = outcome is Outcome.ANSWERED and untouched and context.spec.request.purpose is Purpose.FIX
+    if not outcome or not report.message:
+        return None
+    commit = "" if untouched else tree.snapshot()
+    if commit:
+        context.clone.keep(f"runs/{context.spec.id}", commit)
+    return replace(
+        beginning,
+        outcome=Outcome.NO_CHANGE if is_aside else outcome,
+        commit=commit,
+        summary=report.summary,
+        message=report.message,
+        answers=report.answers,
+        unpushed_source=unpushed.keep(tree, commit or beginning.start),
     )
 
 

@@ -120,6 +120,8 @@ def _to_openclaw(engine: Engine, outbox: Outbox) -> None:
     from foundry_gh.notify.openclaw import wake, wake_text
 
     def send(event: Event) -> None:
+        if event.data.get("continued"):  # OpenClaw looks the whole message up.
+            return
         text = wake_text(event, engine.registry.find_task(event.task))
         wake(engine.settings.openclaw_hook_url, engine.settings.openclaw_hook_token, text)
 

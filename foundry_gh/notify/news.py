@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from foundry_gh.core.events import Event, RunStarted, StateChanged
+from foundry_gh.core.agent_message import split
+from foundry_gh.core.events import Event, MessagePosted, RunStarted, StateChanged
 from foundry_gh.core.gates import REVIEW_GATES, Gate
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.run import Purpose
@@ -16,6 +17,9 @@ SUMMARY = "summary"
 LATE_SECONDS = 120
 MOST_LATE = 3
 MOST_LINES = 15
+PART_CHARACTERS = 1600
+"""With its heading, this many fit in a Telegram message even if each is an emoji, and in one of Discord's."""
+MOST_PARTS = 12
 _HEADINGS = {
     "pr opened": "PR opened",
     "round": "fixing",
@@ -31,10 +35,27 @@ def news_in(engine: Engine, events: list[Event]) -> Iterator[Event]:
     for event in events:
         if event.kind in list(State):
             states[event.task] = event.payload(StateChanged)
-        if event.notice or event.kind == "respawned":
+        if event.kind == MessagePosted.KIND:
+            yield from _in_parts(engine, event)
+        elif event.notice or event.kind == "respawned":
             yield event
         elif event.kind == RunStarted.KIND and (news := _news_of_run(engine, event, states.get(event.task))):
             yield news
+
+
+def _in_parts(engine: Engine, event: Event) -> list[Event]:
+    """An agent's message, split for channels that have a limit. Past many parts, the last says where the rest is."""
+    parts = split(event.text, PART_CHARACTERS)
+    if len(parts) > MOST_PARTS:
+        issue = engine.snapshot(event.task).issue
+        where = f"{issue.url} and " if issue else ""
+        parts[MOST_PARTS - 1 :] = [f"The message goes on. All of it: {where}foundry events {event.task}"]
+    if len(parts) == 1:
+        return [event]
+    return [
+        replace(event, text=f"({number}/{len(parts)}) {part}", data=event.data | {"continued": number > 1})
+        for number, part in enumerate(parts, 1)
+    ]
 
 
 def _news_of_run(engine: Engine, event: Event, state: StateChanged | None) -> Event | None:
@@ -90,6 +111,7 @@ def still_asks(event: Event, task: Task) -> bool:
 def summarize_late(engine: Engine, waiting: list[Event]) -> list[Event]:
     """What is late and asks nothing of a person becomes one message, with the last word on each task."""
     late = [event for event in waiting if event.at < engine.clock.now() - LATE_SECONDS]
+    late = [event for event in late if event.kind != MessagePosted.KIND]
     past = [event for event in late if not (event.task and still_asks(event, engine.registry.task(event.task)))]
     if len(past) <= MOST_LATE:
         return waiting

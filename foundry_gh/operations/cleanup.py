@@ -12,6 +12,8 @@ from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 
+REPLY_DAYS = 14
+
 
 class Cleanup:
     def __init__(self, engine: Engine, *, dry_run: bool) -> None:
@@ -23,7 +25,7 @@ class Cleanup:
         if only and only.state.open:
             raise Refused(f"{only.id} is {only.state}. Merge it, or close its PR or issue, first.")
         for task in [only] if only else self.engine.registry.tasks():
-            if not task.state.open:
+            if not task.state.open and (only or not self._may_get_a_reply(task)):
                 with self._isolate_errors(), self.engine.lock(task.id):
                     self._archive(task.id)
         if not only:
@@ -32,6 +34,13 @@ class Cleanup:
             with self._isolate_errors():
                 self.engine.registry.back_up()
         return self
+
+    def _may_get_a_reply(self, task: Task) -> bool:
+        """Archiving an answered task would delete its session, and end the watch on its issue."""
+        if not task.answered or self.engine.clock.now() - (task.ended_at or 0) > REPLY_DAYS * DAY:
+            return False
+        issue = self.engine.snapshot(task.id).issue
+        return not issue or issue.open
 
     @contextmanager
     def _isolate_errors(self) -> Iterator[None]:

@@ -49,10 +49,15 @@ def steer(engine: Engine, task: Task, text: str, by: str) -> str:
     # Under the lock, so that it comes before a merge or is refused after it.
     with engine.lock(task.id), engine.registry.transaction():
         task = engine.registry.task(task.id)
-        _require_open(task)
+        if not task.answered:
+            _require_open(task)
+        is_first = all(message.run is not None for message in engine.registry.messages(task.id))
         engine.tell(task.id, MessageKind.STEER, text)
         engine.log(task.id, "steer", text, by=by)
-        if task.state is State.ATTENTION:
+        if task.answered or (task.awaits_reply and is_first):
+            # Fresh budgets would also go back to the first agent, and lose the session that asked.
+            engine.registry.update_task(task.id, archived=False)
+        elif task.state is State.ATTENTION:
             engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
         elif (last := History(engine.registry.runs(task.id), 0).last_writer) and last.result and not completed(last):
             engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))  # Ends the backoff.

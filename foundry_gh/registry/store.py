@@ -26,8 +26,9 @@ class Registry(Tables):
 
     def tasks_to_reconcile(self) -> list[Task]:
         unfinished = "state NOT IN ('merged', 'closed') OR NOT reported"
+        answered = "state = 'closed' AND json_extract(body, '$.awaits_reply')"
         running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
-        return self.select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {running}) ORDER BY rowid")
+        return self.select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {answered} OR {running}) ORDER BY rowid")
 
     def task_ids_by_state(self) -> dict[str, list[str]]:
         """The ids of the unarchived tasks, newest first, without the cost of reading each."""

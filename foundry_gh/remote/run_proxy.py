@@ -140,7 +140,7 @@ class RunProxy:
         if work and work.commit:
             saved = RunResult(Outcome.STOPPED, start=work.start, on_remote=work.on_remote, commit=work.commit)
             update_remote_state(engine, run.id, work=saved)
-        if work and last and (work.commit or work.outcome in (Outcome.DONE, Outcome.NO_CHANGE)):
+        if work and last and (work.commit or work.message or work.outcome in (Outcome.DONE, Outcome.NO_CHANGE)):
             runs.finish(engine, run.id, work)
         elif work and last:
             runs.end_remote_run(engine, run.id, work.outcome, work.error, work.resets_at)

@@ -34,12 +34,15 @@ class Diagnosis(Struct, frozen=True):
     next_command: str
     question: str | None
     """What `foundry approve --question` takes, if an approval is asked for."""
+    message: str | None
+    """The whole question, answer, advice or plan that the last writing run ended with."""
 
 
 def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis:
     case = load_case(engine, task.id)
-    failed_runs = [run for run in case.runs if run.result and not completed(run)]
+    failed_runs = [run for run in case.runs if run.result and not (completed(run) or run.message)]
     decision, details = decide(case), zip(Gate, _gate_details(case), strict=True)
+    last = case.history.last_writer
     return Diagnosis(
         task=view(engine, task.id),
         gates={gate.value: _gate(task, gate, detail) for gate, detail in details},
@@ -48,6 +51,7 @@ def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis
         held_diff=held_diff(engine, case) if with_diff and decision.approvable_commit else None,
         next_command=decision.command,
         question=decision.approval.question if decision.approval else None,
+        message=(last.message or None) if last else None,
     )
 
 

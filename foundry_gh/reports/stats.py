@@ -20,8 +20,9 @@ class Record(Struct, frozen=True):
 
     tasks: int
     merged: int
+    answered: int
     merge_rate: float | None
-    """The share of ended tasks that were merged."""
+    """The share of ended tasks that were merged. Answered ones are left out."""
     median_hours_to_merge: float | None
     fix_cycles: int
     tokens: int
@@ -37,12 +38,13 @@ class Stats(Struct, frozen=True):
 
 def record_of(tasks_with_runs: Sequence[TaskWithRuns], runs: Sequence[Run]) -> Record:
     tasks_with_runs = [(task, task_runs) for task, task_runs in tasks_with_runs if not task.read_only]
-    ended = [task for task, _ in tasks_with_runs if not task.state.open]
+    ended = [task for task, _ in tasks_with_runs if not task.listening]
     merged = [task for task in ended if task.state is State.MERGED]
     hours = [(task.ended_at - task.created_at) / 3600 for task in merged if task.ended_at is not None]
     return Record(
         tasks=len(tasks_with_runs),
         merged=len(hours),
+        answered=sum(task.answered for task, _ in tasks_with_runs),
         merge_rate=len(hours) / len(ended) if ended else None,
         median_hours_to_merge=median(hours) if hours else None,
         fix_cycles=sum(History(task_runs, 0).fix_cycles for _, task_runs in tasks_with_runs),

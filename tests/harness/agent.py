@@ -31,6 +31,10 @@ def report(title="Do the work", summary="It is done.", answers=()):
     return {"say": json.dumps({"title": title, "summary": summary, "answers": list(answers)})}
 
 
+def ends_with(outcome, message):
+    return {"say": json.dumps({"outcome": outcome, "message": message})}
+
+
 def verdict(*blocking, minor=(), word=None, path="app.py"):
     severities = [(text, "blocking") for text in blocking] + [(text, "minor") for text in minor]
     findings = [{"path": path, "line": 1, "severity": severity, "text": text} for text, severity in severities]

@@ -48,6 +48,7 @@ from tests.rules.builder import AWAKE, NOW, recorded
         (e.CiRestarted("h", 1.5), "note", "rerun:h:1.5"),
         (e.WorkflowsDisabled("h", 2, ("ci.yml",)), "note", "disabled:h:2"),
         (e.CancellationRead(7, ""), "note", "cancellation:7"),
+        (e.MessagePosted(3), "agent message", "message:3"),
         (e.Posted(3), "posted", "posted:3"),
         (e.AcceptanceShown("d"), "posted", "acceptance:d"),
         (e.ScreenshotsAsked(), "posted", "screenshots-asked"),

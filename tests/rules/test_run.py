@@ -17,7 +17,23 @@ def test_stages_and_messages_are_spelled_as_they_are_stored():
 @pytest.mark.parametrize(
     ("outcomes", "needs_cooldown", "blameless"),
     [
-        (["done", "changed nothing", "crashed", "timed out", "stalled", "context full", "checks failed"], False, False),
+        (
+            [
+                "done",
+                "changed nothing",
+                "asked a question",
+                "answered",
+                "advised closing",
+                "wrote a plan",
+                "crashed",
+                "timed out",
+                "stalled",
+                "context full",
+                "checks failed",
+            ],
+            False,
+            False,
+        ),
         (["usage limit", "signed out", "provider outage"], True, True),
         (["stopped", "remote unreachable", "blocked"], False, True),
     ],

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from foundry_gh.core.run import Answer, Outcome, RunResult, Usage, Working
+from foundry_gh.core.run import Answer, Outcome, Planning, RunResult, Usage, Working
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict
 from foundry_gh.engine import runs, work
 from tests.simulation.git import BASE
+from tests.simulation.truth import SPOKEN
 
 USD_A_RUN = 1
 
@@ -81,8 +82,10 @@ class Agents:
             self.truth.work[runner.task].add(edit)
 
     def end(self, runner, outcome=Outcome.DONE, *, word=APPROVE, path=None, edits=True):
+        if outcome is Outcome.DONE and runner.parents and runner.spec.brief.planning is Planning.WANTED:
+            outcome = Outcome.PLANNED
         try:
-            if outcome is Outcome.DONE:
+            if outcome in (Outcome.DONE, *SPOKEN):
                 runner.line.emit(Working())
                 runner.line.emit(Usage(usd=USD_A_RUN))
                 self.truth.paid(runner, USD_A_RUN)
@@ -92,6 +95,8 @@ class Agents:
             if outcome is Outcome.DONE and runner.parents:
                 answers = tuple(Answer(f.id, "No.", declined=not result.commit) for f in runner.request.findings)
                 result = replace(result, outcome=outcome if result.commit else Outcome.NO_CHANGE, answers=answers)
+            elif outcome in SPOKEN:
+                result = replace(result, message=f"Message {runner.id}.")
             elif outcome is Outcome.DONE:
                 result = replace(result, verdict=verdict(word, runner.id))
             runs.finish(self.engine, runner.id, result)

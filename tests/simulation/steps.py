@@ -9,7 +9,7 @@ from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR
 from foundry_gh.operations import control, spawn
 from tests.simulation.git import BASE, CODE, CONTESTED, DOCS, GUARDED
 from tests.simulation.github import MARIA, STRANGER, issue_of
-from tests.simulation.truth import FAILURES
+from tests.simulation.truth import FAILURES, SPOKEN
 
 MOST_ISSUES = 3
 KINDS = defaultdict(list)
@@ -88,6 +88,7 @@ def label_again(h, issue, n):
 
 @step("issues", on="issue")
 def edit_issue(h, issue, n):
+    h.truth.spoken_to.add(issue.number)
     _edit(h, issue, f"Also do {n}.", MARIA)
 
 
@@ -255,6 +256,7 @@ def approve(h, task, n):
     ):
         h.truth.accepted |= {(what, task.head)} if words in task.reason else set()
     h.truth.built |= {task.issue} if "go on without it" in task.reason else set()
+    h.truth.spoken_to |= {task.issue} if "approve plan" in task.reason else set()
     h.command(control.approve, task, None, None)
 
 
@@ -283,6 +285,29 @@ def agent_is_out(h, runner, n):
 @step("agents", on="runner")
 def agent_finishes(h, runner, n):
     h.end(runner, path=pick((CONTESTED, GUARDED, CODE), n), edits=n < 6)
+
+
+@step("agents", on="runner")
+def agent_speaks(h, runner, n):
+    """Half of the time a maintainer replies, once the message is up."""
+    if not runner.request.purpose.writes:
+        return
+    h.end(runner, pick(SPOKEN[:3], n), edits=n % 4 > 1)
+    if n % 2:
+        h.look()
+        maintainer_replies(h, n, wait=False)
+
+
+@step("issues", on="issue")
+def maintainer_replies(h, issue, n):
+    h.truth.spoken_to.add(issue.number)
+    h.github.comments[issue.number].append(h.github.said(MARIA, f"Use rate {next(h.github.ids)}."))
+
+
+@step("issues")
+def open_issue_to_plan(h, n):
+    if number := _open(h, "Do it with care."):
+        h.github.change(number, labels=(LABEL, "plan-first"))
 
 
 @step("agents", on="runner")

@@ -12,6 +12,7 @@ from tests.simulation.github import JOBS, OWNER, issue_of
 
 ON_THE_BASE = ("github", "maria")
 FAILURES = (Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.CHECKS_FAILED, Outcome.CONTEXT_FULL)
+SPOKEN = (Outcome.ASKED, Outcome.ANSWERED, Outcome.ADVISED, Outcome.PLANNED)
 
 
 class Truth:
@@ -26,6 +27,8 @@ class Truth:
         self.held, self.stand_ins = set(), {}
         """The PRs on hold, and by commit and reviewer, whether another agent gave the last verdict."""
         self.merging_by_hand = self.halted = False
+        self.awaiting, self.messages, self.spoken_to = {}, [], set()
+        """By issue the runner that waits for a reply, every message, and the issues on which a person has spoken."""
         self.payments, self.reached = [], set()
         github.before_a_merge = self.merging
 
@@ -35,6 +38,11 @@ class Truth:
         assert len(writers) <= 1, "two agents write for one task"
         assert len(live) <= settings.max_concurrent, "more agents than MAX_CONCURRENT"
         assert not self.halted, "an agent started during a halt"
+        if runner.request.purpose is not Purpose.ASK and (asker := self.awaiting.pop(number, None)):
+            assert number in self.spoken_to or self.renewals[number], "a run began before anyone had replied"
+            assert runner.request.attempt <= asker.request.attempt, "a message spent an attempt"
+            assert runner.request.escalation_level <= asker.request.escalation_level, "a message escalated the task"
+            self.reached.add("a reply")
         # A person who starts a task again grants it its budgets again, and the runs under way may overshoot each.
         again = self.renewals[number]
         spare = again * settings.max_concurrent
@@ -70,6 +78,9 @@ class Truth:
             self.stand_ins[request.head, request.reviewer] = request.agent_model.agent != request.reviewer
         if request.reviewer:
             self.verdicts.append((request.head, request.reviewer, "local", result.verdict and result.verdict.verdict))
+        elif result.message:
+            self.awaiting[number] = runner
+            self.messages.append((number, result.message))
         elif result.outcome in FAILURES:
             self.failures[number] += 1
         elif result.outcome in (Outcome.DONE, Outcome.NO_CHANGE):
@@ -184,6 +195,12 @@ class Truth:
                 assert f"Foundry: {task.state}" in self.status_comments(task)[0], "the status comment is out of date"
             kept = [run.result.commit for run in registry.runs(task.id) if run.result.commit]
             assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
+        for number, text in self.messages:
+            if not any(task.issue == number and (task.killed or not task.listening) for task in tasks):
+                assert sum(text in each.body for each in self.github.comments[number]) == 1, (
+                    "a message is not there once"
+                )
+                assert any(event.notice and text in event.text for event in events), "nobody was told of a message"
         for issue in self.github.issues.values():
             by_stranger = any(word in issue.body for word in self.strangers_words)
             edited = any(not edit.actor.can_write and edit.at > issue.labelled.at for edit in issue.edits)

@@ -29,7 +29,7 @@ def _unchanged(case: Case, action: Action) -> Decision:
 
 
 def stay_ended(case: Case) -> Decision | None:
-    if case.task.state.open:
+    if case.task.state.open or (case.task.answered and case.steered):
         return None
     return _stopping_runs(case, Decision(case.task.state, case.task.reason))
 

@@ -10,6 +10,7 @@ from foundry_gh.core.decision import CheckConflict, Decision, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead
 from foundry_gh.core.feedback import ADVICE, same_point
+from foundry_gh.core.rules.asking import has_explained, waiting_on
 from foundry_gh.core.rules.writing import TRIES_PER_LEVEL, escalate, give_up, next_request
 from foundry_gh.core.run import Finding, Run, RunRequest
 from foundry_gh.core.scheduling import start
@@ -102,6 +103,8 @@ def _what_is_asked(request: RunRequest) -> str:
 
 
 def _start_a_fix(case: Case, request: RunRequest, what: str, *, stuck: bool) -> Decision:
+    if run := has_explained(case, request):
+        return waiting_on(case, run)
     left = what
     if request.findings and case.feedback.blocking:
         left += f" ({quoted(case.feedback.blocking)})"

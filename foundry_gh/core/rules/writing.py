@@ -27,6 +27,18 @@ def next_request(case: Case, key: str = "") -> RunRequest:
     )
 
 
+def same_request(case: Case, run: Run) -> RunRequest:
+    """A request for what this run was asked to do, and did not."""
+    return replace(
+        next_request(case, run.request.key),
+        findings=run.request.findings,
+        failures=run.request.failures,
+        # What mended the base is not yet on a branch that was pushed before.
+        merge_base=run.request.merge_base or bool(case.task.pr and case.history.stopped_by_base),
+        stage=run.request.stage,
+    )
+
+
 def escalate(case: Case, request: RunRequest) -> RunRequest | None:
     """The same request for the next agent up the ladder, if there is one."""
     level = request.escalation_level + 1
@@ -86,14 +98,7 @@ def retry_a_failed_run(case: Case) -> Decision | None:
     history, run = case.history, case.history.last_writer
     if not run or completed(run):
         return None
-    request = replace(
-        next_request(case, run.request.key),
-        findings=run.request.findings,
-        failures=run.request.failures,
-        # What mended the base is not yet on a branch that was pushed before.
-        merge_base=run.request.merge_base or bool(case.task.pr and history.stopped_by_base),
-        stage=run.request.stage,
-    )
+    request = same_request(case, run)
     if failed(run) and run in history.budgeted_writers:
         if history.attempt >= case.max_retries:
             return give_up(case, f"All {history.attempt} attempts (MAX_RETRIES) are spent. {how_it_ended(run)}")

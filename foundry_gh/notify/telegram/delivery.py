@@ -71,7 +71,7 @@ class _Reporter:
     def _ensure_thread(self, task: Task) -> ChatThread | None:
         """Creates the task's topic, card and announcement, saving each at once: Telegram cannot list what exists."""
         thread = self.chat.thread(task.id)
-        if not task.state.open or (not thread and task.state is State.QUEUED):
+        if not task.listening or (not thread and task.state is State.QUEUED):
             return thread
         if not thread:
             thread = self._new_thread(task)
@@ -121,7 +121,7 @@ class _Reporter:
             thread.card_text = text
             self.chat.save_thread(task.id, thread)
             self._ensure_thread(task)
-        if not task.state.open:
+        if not task.listening:
             self._set_closed(task, thread, True)
 
     def _set_closed(self, task: Task, thread: ChatThread, closed: bool) -> None:
