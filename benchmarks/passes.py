@@ -70,4 +70,4 @@ def measure():
         yield "  memory against 50 (10 times)", figure, large.megabytes <= 10 * small.megabytes
     for where, files in (("in CI", CI | REVIEWS_IN_CI), ("local", CI)):
         total = _one_issue(files)
-        yield f"label to merged, one fix cycle, reviews {where} (40 requests)", total, total <= 40
+        yield f"label to merged, one fix cycle, reviews {where} (45 requests)", total, total <= 45

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from fcntl import LOCK_EX, flock
 from itertools import islice
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
@@ -65,6 +66,11 @@ class _SignedClient(Client):
             "Check GITHUB_APP_ID, that the key is still among the App's, and this machine's clock."
         )
 
+    def _request(self, method: str, path: str, parameters: Json, body: Json | None) -> tuple[int, Json, str]:
+        # A requester holds the key, and a daemon must notice a new one. These requests are few.
+        self._idle_requesters = SimpleQueue()
+        return super()._request(method, path, parameters, body)
+
     def _auth(self) -> "Auth":
         from github import Auth
         from jwt import PyJWTError
@@ -76,7 +82,9 @@ class _SignedClient(Client):
             # The text of any other error could quote the key.
             why = error.strerror if isinstance(error, OSError) else "It is not an RSA private key without a passphrase"
             raise FoundryError(
-                f"Cannot use {self._key_file}: {why}. Put the App's .pem file there, or name it in GITHUB_APP_KEY_FILE."
+                f"Cannot use {self._key_file}: {why}. "
+                "Put the App's .pem file there, or name it in GITHUB_APP_KEY_FILE. "
+                "To use a token instead, unset GITHUB_APP_ID."
             ) from None
         return auth
 

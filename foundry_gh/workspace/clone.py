@@ -52,7 +52,11 @@ class Clone:
 
     @cached_property
     def remote(self) -> Remote:
-        ssh = not self.bot and self.checkout and ssh_remote(self.checkout, self.url, self.user_config)
+        if self.bot:
+            # Over SSH a push would be the user's, so neither their remote nor their `insteadOf` may lead there.
+            config = {key: value for key, value in self.user_config.items() if not _rewrites_to_ssh(key)}
+            return Remote(self.git, self.url, self.token, config)
+        ssh = self.checkout and ssh_remote(self.checkout, self.url, self.user_config)
         return Remote(self.git, ssh or self.url, self.token, self.user_config)
 
     @property
@@ -240,6 +244,10 @@ class Clone:
         with (self.path / "foundry-lock").open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+
+def _rewrites_to_ssh(key: str) -> bool:
+    return key.startswith("url.") and address(key.removeprefix("url.")).ssh
 
 
 def _text(output: str) -> str:

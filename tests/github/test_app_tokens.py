@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from foundry_gh.github.app import RENEW_BEFORE, App
-from foundry_gh.github.client import web_url
+from foundry_gh.github.client import BadToken, web_url
 from tests.standin.app import APP_ID, pem, private_key
 
 
@@ -25,6 +25,15 @@ def test_processes_that_ask_at_once_share_one_token(github, shop, new_process):
 def test_a_token_in_its_last_minutes_is_renewed(github, shop, new_process):
     app, github.app.token_life = new_process(), RENEW_BEFORE - 5
     assert app.token_for(shop.name) != app.token_for(shop.name)
+
+
+def test_a_process_takes_up_a_new_key(new_process, tmp_path):
+    app = new_process()
+    (tmp_path / "key.pem").write_text(pem(private_key("deleted")))
+    with pytest.raises(BadToken):
+        app.installations()
+    (tmp_path / "key.pem").write_text(pem(private_key()))
+    assert len(app.installations()) == 1
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from foundry_gh.core import limits
+from foundry_gh.core.change import Identity
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.policy import CommitStyle, Policy
 from foundry_gh.workspace.checkout import remote_repo
@@ -176,6 +177,15 @@ def test_a_token_that_expires_is_asked_for_at_each_transfer(project, serve):
     assert clone.fetch("main") == {"main": start}
     clone.push(start, "task/one", None)
     assert [clone.branch_in_the_way(name) for name in ("task", "task/two", "one/task")] == ["task/one", "", ""]
+
+
+@pytest.mark.parametrize("ssh", ["git@127.0.0.1:", "ssh://git@127.0.0.1/"])
+def test_an_app_is_not_sent_over_the_users_ssh(project, serve, ssh):
+    start, url = project.push({"a": "1\n"}), serve("apps-token")[0]
+    project.git("config", "--global", "core.sshCommand", "false")
+    project.git("config", "--global", f"url.{ssh}.insteadOf", url.removesuffix("acme/shop.git"))
+    clone = Clone(project.root / "http", url, "apps-token", project.checkout, Identity("bot", "bot@example.com"))
+    assert clone.fetch("main") == {"main": start}
 
 
 def test_the_checkouts_ssh_alias_is_used_but_not_a_mirror_elsewhere(project):
