@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -45,13 +46,13 @@ def descendants(process: Process) -> list[Process]:
 
 def end_all(tag: str, groups: Iterable[Process]) -> None:
     """End the given processes, the groups that they lead, all that carry the tag, and the descendants of each."""
-    leaders = {leader.pid for leader in groups if _is_same(leader)}
+    leaders = _live_pids(groups)
     began = time.monotonic()
     found: set[psutil.Process] = set()
     while time.monotonic() - began < _TIMEOUT_SECONDS:
         # Remembered, because a child whose parent has just died can no longer be traced.
         known = found
-        found = _survivors(tag, leaders, found)
+        found = _survivors(tag, leaders, found, psutil.pids())
         if not found:
             return
         for process in found:
@@ -63,18 +64,34 @@ def end_all(tag: str, groups: Iterable[Process]) -> None:
         time.sleep(0.02)
 
 
+def find_all(
+    tag: str, groups: Iterable[Process], known: set[psutil.Process], *, among: Iterable[int]
+) -> set[psutil.Process]:
+    """Find those of some processes that `end_all` would end. The `known` ones were found before."""
+    return _survivors(tag, _live_pids(groups), known, among)
+
+
+def _live_pids(processes: Iterable[Process]) -> set[int]:
+    return {process.pid for process in processes if _is_same(process)}
+
+
 def _is_same(process: Process) -> bool:
     return process.started >= 0 and identify(process.pid) == process
 
 
-def _survivors(tag: str, leaders: set[int], known: set[psutil.Process]) -> set[psutil.Process]:
-    found = set()
-    for pid in set(psutil.pids()) - {os.getpid()}:
+def _survivors(tag: str, leaders: set[int], known: set[psutil.Process], pids: Iterable[int]) -> set[psutil.Process]:
+    """Each process is read once, since a runaway may have thousands."""
+    found = []
+    children = defaultdict(list)
+    for pid in set(pids) - {os.getpid()}:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
             if process.status() == psutil.STATUS_ZOMBIE:
                 continue
+            children[process.ppid()].append(process)
             in_group = process in known or leaders & {pid, os.getpgid(pid)}
             if in_group or (tag and process.environ().get(TAG_VARIABLE) == tag):
-                found |= {process, *process.children(recursive=True)}
-    return {process for process in found if process.pid != os.getpid()}
+                found.append(process)
+    for process in found:
+        found.extend(children.pop(process.pid, ()))
+    return set(found)

@@ -4,7 +4,9 @@ It uses the SDK's untyped layer, because the typed one drops what only some agen
 """
 
 import asyncio
+import itertools
 import json
+import logging
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +25,12 @@ from foundry_gh.core.run import Session
 _LINE_BYTES = 32 * 1024 * 1024
 _LOGIN_ADDRESS = b"https://accounts.google.com/o/oauth2/"
 _READ_ONLY_TOOLS = ("read", "search", "think")
+_MOST_COMPLAINTS = 100
+
+# The SDK logs a traceback for each message that it cannot handle, so an agent could fill the runner's log.
+_complaints = itertools.count()
+for _name in ("acp.connection", "acp.task.supervisor"):
+    logging.getLogger(_name).addFilter(lambda _: next(_complaints) < _MOST_COMPLAINTS)
 
 
 class _Pipes:

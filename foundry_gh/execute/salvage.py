@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from foundry_gh.agents.processes import end_all
 from foundry_gh.config import secret_values
+from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Outcome, Run, RunResult
@@ -17,8 +18,6 @@ from foundry_gh.workspace import unpushed
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.files import delete, put
 from foundry_gh.workspace.worktree import Worktree
-
-_AGENT_LOG_BYTES = 1024 * 1024
 
 
 def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -> RunResult:
@@ -62,10 +61,10 @@ def clean_up(settings: Settings, run_id: int, clone: Clone | None) -> None:
 
 
 def _mask_agent_log(settings: Settings, run_id: int) -> None:
-    """Redact and shorten the agent's log, which the agent wrote to directly."""
+    """Redact and shorten the agent's log, which is as the agent wrote it."""
     if (log := agent_log(settings, run_id)).exists():
         with log.open("rb") as file:
-            file.seek(max(0, log.stat().st_size - _AGENT_LOG_BYTES))
+            file.seek(max(0, log.stat().st_size - limits.AGENT_LOG_BYTES))
             text = file.read().decode(errors="replace")
         put(log, redact(printable(text), secret_values(settings)))
 

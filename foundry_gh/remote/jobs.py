@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError, Refused
-from foundry_gh.core.run import Outcome, Purpose, Run, RunResult, UnpushedSource
+from foundry_gh.core.run import Outcome, Purpose, Run, RunResult, RunSpec, UnpushedSource
+from foundry_gh.core.text import redact
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.work import spec_for
@@ -41,12 +42,24 @@ def make_job(engine: Engine, run: Run) -> Job:
     identity = clone.author.identity
     session_hosts = (earlier.host for earlier in case.runs if spec.session and earlier.session == spec.session)
     return Job(
-        spec=replace(spec, signed_commits=False, remote=True),
+        spec=replace(_without_keys(engine, spec), signed_commits=False, remote=True),
         tips=tips,
         bundle=bundles.pack(clone, filter(None, needed), list(tips.values())),
         identity={"user.name": identity["GIT_COMMITTER_NAME"], "user.email": identity["GIT_COMMITTER_EMAIL"]},
         session_host=next(session_hosts, ""),
         included_messages=tuple(message.id for message in case.messages if writes and message.run is None),
+    )
+
+
+def _without_keys(engine: Engine, spec: RunSpec) -> RunSpec:
+    """Mask any of this machine's keys that a person pasted into the task. Temporal would keep them."""
+    keys = secret_values(engine.settings)
+    return replace(
+        spec,
+        title=redact(spec.title, keys),
+        spec=redact(spec.spec, keys),
+        instructions=tuple(redact(text, keys) for text in spec.instructions),
+        request=replace(spec.request, question=redact(spec.request.question, keys)),
     )
 
 

@@ -1,6 +1,7 @@
 """One run on a worker: `execute` on one side, its workflow on the other."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,9 +15,10 @@ from msgspec.structs import replace
 
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.run import Message, Outcome, Progress, RunResult, RunSpec, Session, TranscriptEntry, Usage
+from foundry_gh.core.text import printable, redact
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import known_projects
-from foundry_gh.execute.run import execute, outcome_of
+from foundry_gh.execute.run import execute, masked, outcome_of
 from foundry_gh.execute.salvage import beginning_file, with_edits
 from foundry_gh.github import reads
 from foundry_gh.remote.temporal_client import Claim, Gone, HistoryEntry, TemporalClient
@@ -30,6 +32,12 @@ T = TypeVar("T")
 FIRST_SAVE = 2
 LONGEST_SAVE = 60
 """Seconds between checks for edits to send to the controller. They double from the first to the longest."""
+
+
+def _holds_key(keys: Sequence[str], name: str, content: bytes = b"") -> bool:
+    """Search a name and its content. Only letters and digits count in the name, since its punctuation is rewritten."""
+    letters = re.sub(r"[\W_]", "", name)
+    return any(os.fsencode(key) in content or (re.sub(r"[\W_]", "", key) or key) in letters for key in keys)
 
 
 class WorkersClone(Clone):
@@ -146,34 +154,42 @@ class WorkerRun:
             return running.result()
 
     def _progress_report(self) -> ProgressReport:
+        keys = self._engine.credentials()
         progress = [self._progress.get() for _ in range(self._progress.qsize())]
+        sessions = [each for each in progress if isinstance(each, Session)]
         return ProgressReport(
             self._host,
             time.monotonic() - self._began,
             transcript=tuple(
-                TranscriptEntry(each.kind, self._engine.redact(each.text))
+                TranscriptEntry(each.kind, redact(printable(each.text), keys))
                 for each in progress
                 if isinstance(each, TranscriptEntry)
             ),
             usage=next((each for each in reversed(progress) if isinstance(each, Usage)), None),
-            session=next((each for each in reversed(progress) if isinstance(each, Session)), None),
+            session=next((each for each in reversed(sessions) if not _holds_key(keys, each.id)), None),
             acknowledged=tuple(self._acknowledged),
         )
 
     def _with_work(self, work: RunResult, clone: Clone) -> ProgressReport:
         engine = self._engine
+        secrets = engine.credentials()
         bundle = None
         images: dict[str, bytes] = {}
         if commits := list(filter(None, [work.commit, work.unpushed_source.commit if work.unpushed_source else ""])):
             known = clone.parents(work.commit) if work.commit else [work.start]
             try:
-                bundle = bundles.pack(clone, commits, known, engine.credentials())
+                bundle = bundles.pack(clone, commits, known, secrets)
             except FoundryError as error:
                 work = RunResult(Outcome.CHECKS_FAILED, engine.redact(str(error)))
         if screenshots := work.screenshots:
             for name in screenshots.names:
-                images[name] = os.fsencode(clone.git("cat-file", "blob", f"{screenshots.commit}:{name}"))
-        return replace(self._progress_report(), work=work, bundle=bundle, images=images)
+                image = os.fsencode(clone.git("cat-file", "blob", f"{screenshots.commit}:{name}"))
+                if _holds_key(secrets, name, image):
+                    self._progress.put(TranscriptEntry("foundry", "A screenshot holds a key, so it was not sent."))
+                else:
+                    images[name] = image
+            work = replace(work, screenshots=replace(screenshots, names=tuple(images)))
+        return replace(self._progress_report(), work=masked(work, secrets), bundle=bundle, images=images)
 
     def _send(self, report: ProgressReport) -> None:
         self._retrying(lambda: self._client.send(self._claim.workflow, PROGRESS_SIGNAL, report))

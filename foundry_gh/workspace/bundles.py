@@ -33,7 +33,9 @@ def pack(clone: Clone, commits: Iterable[str], known: Sequence[str], secrets: It
     paths = (_lfs_file(clone, name) for name in set(re.findall(r"^oid sha256:(\w{64})$", added, re.MULTILINE)))
     large = tuple(path.read_bytes() for path in paths if path.exists())
     messages = clone.git("log", "--no-walk", "--format=%B", *commits, "--")
-    sent = (os.fsencode(added), os.fsencode(messages), *large)
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d")
+    names = "".join(clone.git(*listing, before, commit) for commit, before in befores.items())
+    sent = (os.fsencode(added), os.fsencode(messages), os.fsencode(names), *large)
     if any(os.fsencode(secret) in content for secret in secrets for content in sent):
         raise FoundryError("The change holds one of this machine's keys, so it was not sent. Leave the key out.")
     for commit in commits:
