@@ -94,6 +94,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     network_allow: tuple[str, ...]
     service_ports: tuple[int, ...]
     agent_env: tuple[str, ...]
+    max_run_memory_gb: float | None
+    max_run_processes: int
+    max_run_disk_gb: float
     min_free_gb: float
     keep_logs_days: float
     poll_seconds: float
