@@ -59,6 +59,8 @@ class Outcome(StrEnum):
     CONTEXT_FULL = "context full"
     CHECKS_FAILED = "checks failed"
     """The repo's own checks or hooks still fail, or conflict markers remain, after the agent's tries."""
+    OVER_CAP = "over its cap"
+    """It took more memory, processes or disk than the settings allow."""
     USAGE_LIMIT = "usage limit"
     SIGNED_OUT = "signed out"
     OUTAGE = "provider outage"

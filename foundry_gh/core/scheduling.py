@@ -16,6 +16,8 @@ from foundry_gh.core.text import listed, one_line
 
 LONGEST_BACKOFF = 3600
 BLOCKED_BACKOFF = 300
+TRIES_OVER_CAP = 2
+"""The second run is told which cap the first one passed. A third would know nothing new."""
 QUIET_NETWORK_TRIES = 3
 DAY = 86400
 
@@ -134,6 +136,9 @@ def _backoff(facts: Facts, request: RunRequest) -> Decision | None:
     outcome = last.result.outcome
     if outcome.needs_cooldown or outcome is Outcome.STOPPED:
         return None
+    if outcome is Outcome.OVER_CAP and sum(run.outcome is outcome for run in setbacks) >= TRIES_OVER_CAP:
+        advice = "This has happened before. Steer the agent, or raise the cap and then:"
+        return suggest(State.ATTENTION, f"{one_line(last.result.error, 500)} {advice}", facts.command("nudge"))
     base_failure = last.result.base_failure
     if base_failure and (base_failure.version != facts.base_version or facts.despite_base):
         return None

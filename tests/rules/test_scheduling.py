@@ -237,3 +237,22 @@ def test_how_a_run_ended_is_one_sentence(outcome, result, detail):
 @pytest.mark.parametrize(("reason", "said"), [("{agent} fixes {agent}", "codex fixes {agent}"), ("A {agent}",) * 2])
 def test_only_the_placeholder_that_leads_a_reason_is_filled_in(reason, said):
     assert start(queued_case(), run().request, reason).reason == said
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "nudged_awake", "stops"),
+    [
+        (["over its cap"], 0, False),
+        (["crashed", "over its cap"], 0, False),
+        (["over its cap", "over its cap"], 0, True),
+        (["over its cap", "crashed", "over its cap"], 0, True),
+        (["over its cap", "over its cap", "crashed"], 0, False),
+        (["over its cap", "done", "over its cap"], 0, False),
+        (["over its cap", "over its cap"], 1e12, False),
+    ],
+)
+def test_a_second_runaway_waits_for_a_person_however_long(outcomes, nudged_awake, stops):
+    runs = [run(id, outcome=outcome, ago=4000, result={"error": "Too big."}) for id, outcome in enumerate(outcomes, 1)]
+    reason = "Too big. This has happened before. Steer the agent, or raise the cap and then: foundry nudge shop-1"
+    answer = starting(queued_case(runs=runs, task={"nudged_awake": nudged_awake}))
+    assert answer == (Answer("attention", reason) if stops else goes())
