@@ -1,6 +1,6 @@
 """Why a PR that has passed every gate is still left for a person to merge."""
 
-from foundry_gh.core import remarks, unpushed
+from foundry_gh.core import comment_commands, remarks, unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.events import Approved
@@ -21,6 +21,8 @@ def doubts(case: Case) -> list[str]:
         sentences.append(f"The agent changed nothing for {quoted(unmet)}.")
     if remarks.waiting(case) or remarks.withheld_edit(case):
         sentences.append("A maintainer's words have not reached the agent.")
+    if comment_commands.waiting(case):
+        sentences.append("A command in a comment has yet to be carried out.")
     if source := case.history.unpushed_source:
         sentences.append(unpushed.remark(source))
     return sentences

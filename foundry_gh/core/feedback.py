@@ -6,19 +6,20 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from foundry_gh.core.digest import digest
+from foundry_gh.core import threads
+from foundry_gh.core.comment_commands import receipt
 from foundry_gh.core.facts import Facts
+from foundry_gh.core.phrases import addressed, asks_nothing
+from foundry_gh.core.remarks import finding_id, is_new, is_pinned
 from foundry_gh.core.reviews import Reviewer
 from foundry_gh.core.run import Finding
 from foundry_gh.core.snapshot import Comment, Thread
 from foundry_gh.core.text import clip
-from foundry_gh.core.trust import ACTIONS_BOT, REVIEW_APPS, by_bot, by_maintainer, is_maintainer, visible
+from foundry_gh.core.trust import by_maintainer, is_maintainer, visible
 from foundry_gh.core.verdict import CHANGES, Point
 
 ADVICE = "advice:"
 """Begins the key of the one fix that advisory findings may start by themselves."""
-
-_COMMAND = re.compile(r"\s*/foundry\s+(\S.*)", re.IGNORECASE | re.DOTALL)
 
 
 class Weight(Enum):
@@ -124,36 +125,44 @@ def _can_afford_advice(facts: Facts) -> bool:
 
 
 def _from_people(facts: Facts) -> Iterator[Finding]:
-    task, issue = facts.task, facts.snapshot.issue
+    issue = facts.snapshot.issue
     requests = [comment for comments in objectors(facts).values() for comment in comments]
+    summaries = [
+        review.comment for review in facts.pr.reviews if review.state == "COMMENTED" and is_new(facts, review.comment)
+    ]
     said = [*(review.comment for review in facts.pr.reviews), *facts.pr.comments]
     for comment in filter(by_maintainer, [*said, *(issue.comments if issue else ())]):
-        if comment in requests and comment.body.strip():
+        if phrase := addressed(comment.body):
+            if phrase.verb == "steer" and not is_pinned(facts, comment) and receipt(comment) not in facts.events:
+                yield _finding(comment, phrase.text)
+        elif comment.body.strip() and (comment in requests or (comment in summaries and _asks_something(comment))):
             yield _finding(comment, comment.body)
-        elif command := _COMMAND.match(comment.body):
-            built_in = comment.created_at <= task.pinned_at and visible(comment.body) in task.spec
-            if not built_in:
-                yield _finding(comment, command[1])
     for thread in facts.pr.threads:
-        for comment in () if thread.resolved else filter(by_maintainer, thread.comments):
-            # "Yes, do that" means nothing by itself.
-            opener = thread.comments[0]
-            trusted = by_maintainer(opener) or by_bot(opener, REVIEW_APPS | {ACTIONS_BOT})
-            context = f"\n\nIn reply to: {opener.body}" if trusted and opener != comment else ""
-            yield _finding(comment, comment.body + context, thread)
+        asking = [each for each in thread.comments if not thread.resolved and by_maintainer(each)]
+        asking = list(filter(_asks_something, asking))
+        for comment in asking:
+            whole = threads.transcript(facts, thread) if comment is asking[-1] else ""
+            yield _finding(comment, comment.body, thread, threads.place(thread, comment) + whole)
+
+
+def _asks_something(comment: Comment) -> bool:
+    """Whether it holds anything for the agent, as neither a command nor thanks does."""
+    phrase = addressed(comment.body)
+    return phrase.verb == "steer" if phrase else not asks_nothing(comment.body)
 
 
 def _from_apps(facts: Facts) -> Iterator[Finding]:
     """Only what review apps pin to a line counts: their other comments are summaries, greetings and notices."""
     for thread in facts.pr.threads:
-        if not thread.resolved and thread.comments and by_bot(thread.comments[0], REVIEW_APPS):
-            yield _finding(thread.comments[0], thread.comments[0].body, thread)
+        if not thread.resolved and thread.comments and threads.is_from_a_review_app(facts, thread):
+            opener = thread.comments[0]
+            yield _finding(opener, opener.body, thread, threads.place(thread, opener))
 
 
-def _finding(comment: Comment, text: str, thread: Thread | None = None) -> Finding:
+def _finding(comment: Comment, text: str, thread: Thread | None = None, context: str = "") -> Finding:
     person = not comment.author.bot
     path, line, thread_id = (thread.path, thread.line, thread.id) if thread else ("", None, "")
     # The suffix keeps a person who is called `claude` apart from the reviewer.
     source = f"{comment.author.login} ({'maintainer' if person else 'app'})"
-    point = Point(clip(visible(text), 20_000), person, path, line)
-    return Finding(digest(comment.id)[:6], source, point, by_person=person, thread_id=thread_id)
+    point = Point(clip(visible(text), 20_000) + clip(context, 40_000), person, path, line)
+    return Finding(finding_id(comment), source, point, by_person=person, thread_id=thread_id)

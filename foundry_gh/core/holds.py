@@ -42,11 +42,8 @@ def _is_a_hold(label: str) -> bool:
 
 def _who_said_hold(facts: Facts) -> str:
     """The maintainer whose `/hold` is the last word, on the PR and its issue taken together."""
-    pr, issue = facts.pr, facts.snapshot.issue
-    comments = [*pr.comments, *(review.comment for review in pr.reviews), *(issue.comments if issue else ())]
-    comments += [comment for thread in pr.threads for comment in thread.comments]
     login = ""
-    for comment in sorted(filter(by_maintainer, comments), key=lambda comment: comment.created_at):
+    for comment in sorted(filter(by_maintainer, facts.snapshot.comments), key=lambda comment: comment.created_at):
         for command in _COMMAND.finditer(comment.body):
             login = "" if command[1] else comment.author.login
     return login

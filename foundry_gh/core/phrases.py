@@ -17,7 +17,7 @@ _COMMAND = re.compile(
 )
 _COURTESIES = (
     "lgtm sgtm thanks thank thx ty you cheers looks look good great nice fine perfect awesome excellent cool neat well "
-    "done work job catch to me so very much many a lot all this it ship approved approve approving foundry for the fix"
+    "done work job catch to me so very much many a lot all this it ship approved approve approving foundry"
 )
 _PRAISE = re.compile(r"gtm|thank|thx|ty|cheers|good|great|nice|fine|perfect|awesome|excel|cool|neat|ship|approv|well")
 _FOR_ANOTHER_BOT = re.compile(r"/(?!foundry\b)[a-z-]+([ \t]+[\w@-]+){0,2}|@[\w-]+[ \t]+(full )?review", re.IGNORECASE)
@@ -49,7 +49,7 @@ def addressed(body: str) -> Phrase | None:
 def asks_nothing(text: str) -> bool:
     """Whether this is only thanks, praise or an emoji, or a command for another bot, such as `/hold`."""
     lines = [line for line in text.lower().splitlines() if not _FOR_ANOTHER_BOT.fullmatch(line.strip())]
-    plain = re.sub(r":[\w+-]+:|\+1\b|@[\w-]+", " ", "\n".join(lines))
+    plain = re.sub(r":[\w+-]+:|\+1\b|@[\w-]+|for (the|this) \w+", " ", "\n".join(lines))
     if re.search(r"[?\N{THUMBS DOWN SIGN}\N{CROSS MARK}]|:-1:", text):
         return False
     words = set(re.findall(r"\w+", plain))

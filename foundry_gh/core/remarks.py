@@ -62,8 +62,7 @@ def _comments(facts: Facts) -> Iterator[Remark]:
     issue, pr = facts.snapshot.issue, facts.snapshot.pr
     placed = [(issue.number, comment) for comment in issue.comments] if issue else []
     if pr:
-        approvals = [review.comment for review in pr.reviews if review.state == "APPROVED"]
-        placed += [(pr.number, comment) for comment in (*pr.comments, *approvals)]
+        placed += [(pr.number, comment) for comment in (*pr.comments, *_in_reviews(facts))]
     for number, comment in placed:
         if not by_maintainer(comment) or not is_new(facts, comment):
             continue
@@ -72,7 +71,36 @@ def _comments(facts: Facts) -> Iterator[Remark]:
         remark_id, login = f"{comment.id}:{digest(comment.body)}", comment.author.login
         if RemarkHeard(remark_id) not in facts.events and (text := _plain_words(comment)):
             said = clip(f"{login} commented on #{number}:\n\n{text}", MOST_CHARACTERS)
-            yield Remark(remark_id, login, written_at(comment), number, said, asks_nothing(text))
+            courtesy = asks_nothing(text) or _is_a_screenshot(facts, number, text)
+            yield Remark(remark_id, login, written_at(comment), number, said, courtesy)
+
+
+def _in_reviews(facts: Facts) -> Iterator[Comment]:
+    """Reviews and threads are findings for a fix. These are the comments in them that no fix may come for."""
+    pr = facts.pr
+    yield from (review.comment for review in pr.reviews if review.state == "APPROVED")
+    comments = [review.comment for review in pr.reviews if review.state in ("COMMENTED", "CHANGES_REQUESTED")]
+    comments += [comment for thread in pr.threads if not thread.resolved for comment in thread.comments]
+    stopped = facts.task.awaits_reply or facts.task.killed
+    for comment in comments:
+        if addressed(comment.body) or (stopped and not is_a_finding(facts, comment)):
+            yield comment
+
+
+def _is_a_screenshot(facts: Facts, number: int, text: str) -> bool:
+    """Foundry asks for one where a PR changes the interface."""
+    if number != facts.task.pr or not facts.head_seen or not facts.head_seen.interface:
+        return False
+    return asks_nothing(re.sub(r"!\[[^\]]*\]\([^)]*\)|<img\b[^>]*>|\S+/user-attachments/assets/\S+", "", text))
+
+
+def finding_id(comment: Comment) -> str:
+    return digest(comment.id)[:6]
+
+
+def is_a_finding(facts: Facts, comment: Comment) -> bool:
+    """Whether a run has been given it as one."""
+    return any(finding.id == finding_id(comment) for run in facts.runs for finding in run.request.findings)
 
 
 def is_pinned(facts: Facts, comment: Comment) -> bool:

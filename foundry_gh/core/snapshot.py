@@ -114,6 +114,10 @@ class Thread(Struct, frozen=True):
     review_id: str
     """The review that opened it."""
     comments: tuple[Comment, ...]
+    first_lines: tuple[int, int] | None = None
+    """The first and the last line that it was about when it was opened."""
+    code: str = ""
+    """Those lines, as the diff then showed them."""
 
 
 class Ejection(Struct, frozen=True):
@@ -234,6 +238,15 @@ class Snapshot(Struct, frozen=True):
     """What GitHub says no longer exists, if anything."""
     stale: bool = False
     """Foundry has written to GitHub since, so nothing may be decided from this."""
+
+    @property
+    def comments(self) -> list[Comment]:
+        """All that has been written on the PR and on the issue, reviews and threads included."""
+        comments = list(self.issue.comments if self.issue else ())
+        if pr := self.pr:
+            comments += [*pr.comments, *(review.comment for review in pr.reviews)]
+            comments += [comment for thread in pr.threads for comment in thread.comments]
+        return comments
 
     @property
     def between_jobs(self) -> bool:

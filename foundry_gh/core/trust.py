@@ -33,6 +33,11 @@ def by_maintainer(comment: Comment) -> bool:
     return by_person and is_maintainer(comment.author) and is_maintainer(comment.editor or comment.author)
 
 
+def by_outsider(comment: Comment) -> bool:
+    """Whether a person with no write access wrote it, or edited it."""
+    return any(not (actor.bot or actor.can_write) for actor in (comment.author, comment.editor or comment.author))
+
+
 def by_bot(comment: Comment, logins: frozenset[str]) -> bool:
     return all(actor.bot and actor.login in logins for actor in (comment.author, comment.editor or comment.author))
 

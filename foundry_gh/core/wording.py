@@ -12,6 +12,10 @@ from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, escape_after_words, escape_for_commit, escape_for_github, one_line
 from foundry_gh.core.verdict import Verdict, write_body, write_point
 
+HOW_TO_TALK = (
+    "To talk to Foundry, review this PR, or comment `/foundry` and then an instruction, `ask` and a question, "
+    "`merge`, `approve`, `stop`, `retry` or `close`."
+)
 ASK_FOR_SCREENSHOTS = (
     "**No visual evidence.** This PR changes the interface and shows no image. Add a screenshot to the description "
     "or a comment, or comment `/foundry add screenshots`."
@@ -53,7 +57,7 @@ def pr_summary(task: Task, summary: str) -> str:
 def pr_body(task: Task, request: RunRequest, result: RunResult, extras: Sequence[str]) -> str:
     """`Fixes` leads, where no unclosed code fence in the summary can swallow it."""
     fixes = f"Fixes #{task.issue}" if task.issue else ""
-    credit = f"<sub>Written by {request.agent_model} for Foundry task `{task.id}`.</sub>"
+    credit = f"<sub>Written by {request.agent_model} for Foundry task `{task.id}`. {HOW_TO_TALK}</sub>"
     return "\n\n".join(filter(None, [fixes, pr_summary(task, result.summary), *extras, credit]))
 
 

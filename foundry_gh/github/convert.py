@@ -127,6 +127,8 @@ def _published(connection: Json) -> list[Json]:
 
 def _thread(people: People, node: Json) -> Thread:
     comments = _published(node["comments"])
+    last = node["originalLine"]
+    lines = (min(node["originalStartLine"] or last, last), last) if last else None
     return Thread(
         id=node["id"],
         resolved=node["isResolved"],
@@ -134,7 +136,17 @@ def _thread(people: People, node: Json) -> Thread:
         line=node["line"] or node["originalLine"],
         review_id=(comments[0]["pullRequestReview"] or {}).get("id", ""),
         comments=tuple(map(people.comment, comments)),
+        first_lines=lines,
+        code=_end_of_hunk(comments[0].get("diffHunk", ""), lines[1] - lines[0] + 1) if lines else "",
     )
+
+
+def _end_of_hunk(hunk: str, count: int) -> str:
+    """A comment's hunk ends at its last line. Lines of the diff's other side are kept, and not counted."""
+    lines = [line for line in hunk.split("\n")[1:] if not line.startswith("\\")]
+    other_side = "+" if lines and lines[-1].startswith("-") else "-"
+    counted = [index for index, line in enumerate(lines) if not line.startswith(other_side)]
+    return "\n".join(lines[counted[-count:][0] :]) if counted else ""
 
 
 def repo(node: Json) -> Repo | FoundryError:

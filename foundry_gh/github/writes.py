@@ -81,6 +81,10 @@ def edit_pull_request(client: Client, repo_name: str, number: int, body: str) ->
     client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {"body": _clip_body(body)})
 
 
+def close_pull_request(client: Client, repo_name: str, number: int) -> None:
+    client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {"state": "closed"})
+
+
 def put_comment(
     client: Client,
     repo_name: str,
@@ -149,6 +153,11 @@ def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> b
         return False
     mutate(client, "Reply", thread=thread_id, body=_clip_body(f"{marker}\n{body}"))
     return True
+
+
+def react(client: Client, comment_id: str) -> None:
+    """Give a comment or a review a thumbs-up. A second one changes nothing."""
+    mutate(client, "React", comment=comment_id)
 
 
 def resolve_thread(client: Client, thread_id: str) -> None:

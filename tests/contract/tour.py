@@ -71,6 +71,8 @@ def tour(github):
     writes.put_comment(client, name, 1, MARKER, "Ready", writes.put_comment(client, name, 1, MARKER, "Queued"))
     writes.post_review(client, name, pr.number, head, MARKER, "Fine")
     writes.reply_in_thread(client, node(pr.threads[1]), MARKER, "Done")
+    writes.react(client, node(pr.comments[0]))
+    writes.close_pull_request(client, name, shop.pulls[1].number)
     writes.resolve_thread(client, node(pr.threads[1]))
     writes.rerun(client, name, job.run_id, failed_only=True)
     pr.check("test")

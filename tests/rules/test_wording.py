@@ -8,7 +8,7 @@ from foundry_gh.core.verdict import Verdict
 from tests.rules.builder import HEAD, NEW_HEAD, TASK, finding, live_run, run, task_gates
 
 REQUEST = run(head=HEAD, reviewer="claude").request
-CREDIT = "<sub>Written by codex for Foundry task `shop-1`.</sub>"
+CREDIT = f"<sub>Written by codex for Foundry task `shop-1`. {wording.HOW_TO_TALK}</sub>"
 BOB = "@\u2060bob"
 
 

@@ -1,5 +1,7 @@
 """The GraphQL that only tests need: threads, merge queues, blockers, mutations and fields that fail."""
 
+from functools import partial
+
 from foundry_gh.demo.standin.graph import DemoGraph
 from foundry_gh.demo.standin.projection import FieldError, connection
 from foundry_gh.demo.standin.store import OWNER
@@ -14,6 +16,12 @@ def forbidden():
 def require_saml(repo):
     if repo and repo.needs_saml:
         raise FieldError("FORBIDDEN", "Resource protected by organization SAML enforcement.")
+
+
+def hunk(thread):
+    """As for a new file: every line up to the last that was commented on."""
+    lines = (thread.repo.file(thread.path, thread.review.commit) or "").splitlines()[: thread.line]
+    return "\n".join([f"@@ -0,0 +1,{len(lines)} @@", *(f"+{line}" for line in lines)])
 
 
 class FakeGraph(DemoGraph):
@@ -38,6 +46,7 @@ class FakeGraph(DemoGraph):
     def root(self):
         return super().root() | {
             "addPullRequestReviewThreadReply": self.reply,
+            "addReaction": self.react,
             "resolveReviewThread": self.resolve,
             "markPullRequestReadyForReview": self.mark_ready,
             "enqueuePullRequest": self.enqueue,
@@ -49,6 +58,11 @@ class FakeGraph(DemoGraph):
             draft.body += input["body"]
         else:
             thread.reply(input["body"], self.viewer)
+        return {"clientMutationId": None}
+
+    def react(self, input):
+        comment = self.find(input["subjectId"])
+        comment.repo.reactions[comment] = input["content"]
         return {"clientMutationId": None}
 
     def resolve(self, input):
@@ -134,7 +148,11 @@ class FakeGraph(DemoGraph):
             # On GitHub each reply belongs to a review of its own.
             review = {"id": f"node:{thread.review.id if comment is thread.comments[0] else comment.id}"}
             can_push = {"authorCanPushToRepository": thread.repo.can_write(comment.author)}
-            return self.comment(comment) | {"state": "SUBMITTED", "pullRequestReview": review | can_push}
+            return self.comment(comment) | {
+                "state": "SUBMITTED",
+                "diffHunk": partial(hunk, thread),
+                "pullRequestReview": review | can_push,
+            }
 
         return {
             "__typename": "PullRequestReviewThread",
@@ -144,5 +162,6 @@ class FakeGraph(DemoGraph):
             "path": thread.path,
             "line": thread.line,
             "originalLine": thread.line,
+            "originalStartLine": thread.start_line,
             "comments": connection(thread.comments, reply),
         }

@@ -48,6 +48,7 @@ class FakeThread(DemoRecord):
     line: int
     comments: list[DemoComment]
     resolved: bool = False
+    start_line: int | None = None
 
     def reply(self, body: str, by: str = MAINTAINER) -> None:
         self.comments.append(DemoComment(self.repo, by, body))
@@ -196,6 +197,7 @@ class FakeRepo(Actions, DemoRepo):
         """False for a fine-grained token."""
         self.rules = Ruleset()
         self.secrets = []
+        self.reactions = {}
         self.between_jobs = set()
         """The workflow runs that go on, though each job that they list has ended."""
         self.disabled_workflows = []

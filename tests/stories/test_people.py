@@ -47,7 +47,7 @@ def test_a_reply_in_a_reviewers_thread_comes_with_what_it_answers(foundry, pr, a
     all_report(pr, claude=says(minor=["Rename it."]))
     pr.threads[0].reply("Yes, do that.")
     foundry("check")
-    assert "Yes, do that." in agent.prompts(FIX)[1] and "In reply to: Should this be" in agent.prompts(FIX)[1]
+    assert "Yes, do that." in agent.prompts(FIX)[1] and "maria: Should this be" in agent.prompts(FIX)[1]
 
 
 def test_an_instruction_that_was_part_of_the_spec_starts_no_fix(foundry, ci_repo, agent):

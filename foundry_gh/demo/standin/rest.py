@@ -91,7 +91,9 @@ def open_pull(call: RestCall) -> Json:
 @route("PATCH", "pulls/*")
 def edit_pull(call: RestCall, number: str) -> Json:
     pull = numbered(call.repo.pulls, number)
-    pull.body = call.body["body"]
+    pull.body = call.body.get("body", pull.body)
+    if call.body.get("state") == "closed":
+        pull.close()
     pull.touch()
     return _pull(pull)
 
