@@ -24,8 +24,10 @@ def demo(
 def daemon(web: Web = False) -> None:
     """Keep watch: take labelled issues, tend tasks, run the Telegram bot and clean up each night."""
     from foundry_gh.daemon.process import Daemon
+    from foundry_gh.notify import alarm
 
-    Daemon().run(web=web)
+    with alarm.on_failure():
+        Daemon().run(web=web)
 
 
 def cleanup(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:

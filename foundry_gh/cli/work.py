@@ -1,6 +1,8 @@
 """Commands that take work on and move it along."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,6 +26,7 @@ from foundry_gh.cli.common import (
     say_task,
     who,
 )
+from foundry_gh.core.errors import FoundryError
 
 if TYPE_CHECKING:
     from foundry_gh.engine.context import Engine
@@ -51,25 +54,37 @@ def orchestrate(repo: AnyRepo = None, dry_run: DryRun = False, as_json: AsJson =
     """Take every labelled issue, then tend every task. Made for cron. Example: foundry orchestrate"""
     from foundry_gh.engine import loop
 
-    intake, result = loop.orchestrate(open_engine(), repo, dry_run=dry_run)
-    if as_json:
-        say_json({"issues": intake.found, "tasks": result.steps()})
-    else:
-        _print_found([found for found in intake.found if found.status != "taken"])
-        _print_steps(result.steps(), nothing=not (intake.found or intake.problems or result.problems))
-    fail_on(intake.problems + result.problems)
+    with _reporting_problems(unattended=not dry_run) as problems:
+        intake, result = loop.orchestrate(open_engine(), repo, dry_run=dry_run)
+        problems += intake.problems + result.problems
+        if as_json:
+            say_json({"issues": intake.found, "tasks": result.steps()})
+        else:
+            _print_found([found for found in intake.found if found.status != "taken"])
+            _print_steps(result.steps(), nothing=not (intake.found or problems))
 
 
 def check(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Look at GitHub and take each task's next step. Example: foundry check shop-issue-42"""
     from foundry_gh.engine import loop
 
-    result = loop.check(*open_any_task(task), dry_run=dry_run)
-    if as_json:
-        say_json(result.steps())
-    else:
-        _print_steps(result.steps(), nothing=not result.problems)
-    fail_on(result.problems)
+    with _reporting_problems(unattended=not (dry_run or task)) as problems:
+        result = loop.check(*open_any_task(task), dry_run=dry_run)
+        problems += result.problems
+        if as_json:
+            say_json(result.steps())
+        else:
+            _print_steps(result.steps(), nothing=not problems)
+
+
+@contextmanager
+def _reporting_problems(*, unattended: bool) -> Iterator[list[FoundryError]]:
+    """Yields a list for a pass's problems, and fails on them. Nobody reads cron's output, so it tells the channels."""
+    from foundry_gh.operations.unattended import as_cron
+
+    with as_cron(open_engine) if unattended else nullcontext(list[FoundryError]()) as problems:
+        yield problems
+    fail_on(problems)
 
 
 def _print_found(found: "list[Found]") -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from foundry_gh.core import limits
@@ -17,7 +18,7 @@ _NO_EFFECT = rf"(?:set(?: [-+]\w+| allexport| pipefail)+|{_DECLARE}{_NAME}(?: {_
 
 
 class EnvFile:
-    def __init__(self, path: Path, environ: Mapping[str, str]) -> None:
+    def __init__(self, path: Path, environ: Mapping[str, str], *, lenient: bool = False) -> None:
         self.values: dict[str, Source] = {}
         self.used: set[str] = set()
         """The variables that the file refers to."""
@@ -25,12 +26,20 @@ class EnvFile:
         """The variables that it refers to and had set itself, which leaves out the X of `X=${X:-y}`."""
         self._path = path
         self._environ = environ
-        self._text = _read(path)
+        self._text = ""
+        with suppress(FoundryError) if lenient else nullcontext():
+            self._text = _read(path)
         self._position = 0
         self._line = 1
         while self._consume(_BLANK) and self._position < len(self._text):
+            start = self._position
             try:
                 self._statement()
+            except FoundryError:
+                if not lenient:
+                    raise
+                self._position = start
+                self._consume(r".*")
             except RecursionError:
                 raise self._error("${...} is nested too deeply. Write the value out.") from None
 

@@ -55,6 +55,7 @@ _GITHUB_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
 FOUNDRYS_SECRETS = {
     *(*_GITHUB_TOKENS, "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
     *("TG_BOT_TOKEN", "OPENCLAW_TG_BOT_TOKEN", "OPENCLAW_HOOK_TOKEN", "NOTIFY_URLS", "TEMPORAL_API_KEY"),
+    "HEARTBEAT_URL",
 }
 
 _SYSTEM = " ".join([*ACCOUNT_VARIABLES, "TERM", "LC_*", "TMPDIR", "XDG_*"])
@@ -79,7 +80,7 @@ _PATTERNS = f"{_SYSTEM} {_SOCKETS} {_NETWORK} {_GIT} {_TOOLCHAINS} {_SERVICES}".
 FOR_TOOLS = re.compile("|".join([*_PATTERNS, *TOOLCHAIN_VARIABLES, *MOVED_BY.values(), REGISTRY_VARIABLES.pattern]))
 """The variables, in upper case, that belong to the programs that Foundry runs."""
 
-SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSPHRASE|_KEY|_PAT|^NOTIFY_URLS)$", re.IGNORECASE)
+SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSPHRASE|_KEY|_PAT|^NOTIFY_URLS|^HEARTBEAT_URL)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # Masking a placeholder such as "x" would garble every message.
 
 

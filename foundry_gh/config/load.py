@@ -14,7 +14,7 @@ from foundry_gh.config.environment import ENVIRONMENT, FOR_TOOLS, SECRET_NAME
 from foundry_gh.config.spelling import nearest
 from foundry_gh.core import limits
 from foundry_gh.core.branches import as_prefix
-from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.errors import Broken, FoundryError
 from foundry_gh.core.settings import AgentModel, AgentSettings, Settings, Source
 from foundry_gh.core.text import one_line, redact
 
@@ -30,8 +30,15 @@ _MAY_BE_EMPTY = re.compile(
 )
 
 
-def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
-    layers = _Layers(environ)
+def load_settings(environ: Mapping[str, str] = os.environ, *, lenient: bool = False) -> Settings:
+    """Read the settings. A lenient reading passes over each mistake, and is only for telling a person of one."""
+    try:
+        return _settings(_Layers(environ, lenient), environ)
+    except FoundryError as error:
+        raise Broken(str(error)) from None
+
+
+def _settings(layers: "_Layers", environ: Mapping[str, str]) -> Settings:
     read = layers.read
     agents = layers.agents
 
@@ -117,6 +124,8 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
         openclaw_hook_url=read("OPENCLAW_HOOK_URL", values.url),
         openclaw_hook_token=read("OPENCLAW_HOOK_TOKEN", values.token),
         notify_urls=read("NOTIFY_URLS", values.service_urls),
+        heartbeat_url=read("HEARTBEAT_URL", values.secret_url),
+        morning_report=read("MORNING_REPORT", values.time_of_day),
         temporal_address=read("TEMPORAL_ADDRESS", values.host_and_port),
         temporal_namespace=read("TEMPORAL_NAMESPACE", values.text),
         temporal_api_key=read("TEMPORAL_API_KEY", values.token),
@@ -128,12 +137,15 @@ def load_settings(environ: Mapping[str, str] = os.environ) -> Settings:
 
 
 class _Layers:
-    def __init__(self, environ: Mapping[str, str]) -> None:
+    def __init__(self, environ: Mapping[str, str], lenient: bool) -> None:
         self._environ = environ
+        self._lenient = lenient
         shipped = EnvFile(Path(__file__).with_name("config.env"), environ).values
         self._defaults = {key: replace(source, origin=DEFAULT) for key, source in shipped.items()}
         self.home = self._folder(environ.get("FOUNDRY_HOME") or self._defaults["FOUNDRY_HOME"].text)
-        self._file = EnvFile(self.home / "config.local.env", {**environ, "FOUNDRY_HOME": str(self.home)})
+        self._file = EnvFile(
+            self.home / "config.local.env", {**environ, "FOUNDRY_HOME": str(self.home)}, lenient=lenient
+        )
         self._local = {key.upper(): source for key, source in self._file.values.items()}
         self._not_settings = {name.upper() for name in (*self._file.helpers, *self.read("AGENT_ENV", values.names))}
 
@@ -142,7 +154,8 @@ class _Layers:
         self.agents = self._agents([key for key in own if not key.startswith(("MCP_", "GIT_"))])
         per_agent = [f"{name.upper()}_{suffix}" for name in self.agents for suffix in _AGENT_SUFFIXES]
         self._keys = dict.fromkeys([*self._defaults, *per_agent, *self.servers])
-        self._check_file()
+        if not lenient:
+            self._check_file()
 
     def find(self, key: str) -> Source:
         outer = Source(self._environ[key], ENVIRONMENT) if key in self._environ else None
@@ -156,6 +169,9 @@ class _Layers:
         try:
             return convert(source)
         except ValueError as wanted:
+            if self._lenient:
+                # An agent or a server that the user added has no default, but any word will do for its command.
+                return convert(self._defaults.get(key) or Source("" if key.endswith("_PRICE") else key, DEFAULT))
             where = "In the environment" if source.origin == ENVIRONMENT else source.origin
             is_secret = SECRET_NAME.search(key) or "PRIVATE KEY" in source.text
             shown = "***" if is_secret else one_line(redact(source.text), 60)

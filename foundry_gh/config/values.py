@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Mapping
+from datetime import time
 from pathlib import Path
 
 from foundry_gh.core.network import Host
@@ -60,6 +61,20 @@ def url(source: Source) -> str:
     if not (found := re.fullmatch(r"(https?://[\w.:\[\]-]+)(/[\w./-]*)?", text(source), re.IGNORECASE)):
         raise ValueError("an address such as https://HOST/api/v3")
     return (found[1].lower() + (found[2] or "")).rstrip("/")
+
+
+def secret_url(source: Source) -> str:
+    if not re.fullmatch(r"(?:https?://[!-~]+)?", text(source), re.IGNORECASE):
+        raise ValueError("an address that starts with https://")
+    return text(source)
+
+
+def time_of_day(source: Source) -> time | None:
+    if text(source).lower() == "none" or _SWITCH.get(text(source).lower()) is False:
+        return None
+    if not (found := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text(source))):
+        raise ValueError("a time such as 07:30 or 18:00, or off")
+    return time(int(found[1]), int(found[2]))
 
 
 def host_and_port(source: Source) -> str:

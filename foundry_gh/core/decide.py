@@ -6,12 +6,11 @@ from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
-from foundry_gh.core.digest import digest
+from foundry_gh.core.retries import with_backoff
 from foundry_gh.core.rules import asking, drafts, ending, fixing, listening, merging, preparing, reviewing, writing
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
-RETRY_REFUSED = 300
 _USUAL_COMMANDS = {
     State.QUEUED: "check",
     State.RUNNING: "logs -f",
@@ -79,7 +78,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
 def decide(case: Case) -> Decision:
     decision = next(decision for rule in RULES if (decision := rule(case)))
     decision = _with_wait_for_a_worker(case, decision)
-    decision = _with_refusal(case, decision)
+    decision = with_backoff(case, _with_doubt(case, decision))
     decision = listening.with_word_of_what_waits(case, decision)
     command = decision.command or case.command(_USUAL_COMMANDS[decision.state])
     return replace(decision, gates=decision.gates or case.gates, command=command)
@@ -94,13 +93,9 @@ def _with_wait_for_a_worker(case: Case, decision: Decision) -> Decision:
     return decision
 
 
-def _with_refusal(case: Case, decision: Decision) -> Decision:
-    refusal = case.task.refusal
-    if not refusal or refusal.action != digest(decision.action):
+def _with_doubt(case: Case, decision: Decision) -> Decision:
+    if not case.snapshot.unreadable or decision.state is not State.READY:
         return decision
-    # Trying again now and then is how the task leaves `attention` by itself once the cause is gone.
-    due = case.awake - refusal.awake >= RETRY_REFUSED or refusal.awake < case.task.nudged_awake
-    action = decision.action if due else None
-    stuck = replace(decision, state=State.ATTENTION, reason=refusal.text, action=action, command=case.command("nudge"))
-    # A person must hear of it, and younger PRs must not wait behind it.
-    return replace(stuck, quiet=False, in_line=False)
+    # The fault itself has been told, once for all tasks.
+    reason = f"Foundry cannot see whether it is still ready. {case.snapshot.unreadable}"
+    return Decision(State.ATTENTION, reason, command=case.command("check"), quiet=True)

@@ -17,6 +17,14 @@ class Unreachable(FoundryError):
     exit_code = 3
 
 
+class ActionFailed(Unreachable):
+    """An action got no usable answer. Its task has counted that, and tries again after a pause."""
+
+
+class Broken(FoundryError):
+    """The settings, the registry or the disk is unusable, so the event log cannot be relied on to tell of it."""
+
+
 class Refused(FoundryError):
     """The request was understood and turned down, by GitHub or by Foundry's own gates."""
 
@@ -30,7 +38,7 @@ class NoSuchTask(FoundryError):
 
 
 def no_room(place: object, cause: object) -> FoundryError:
-    return FoundryError(f"Cannot write to {place} ({cause}). Make room on its disk, or check that it is writable.")
+    return Broken(f"Cannot write to {place} ({cause}). Make room on its disk, or check that it is writable.")
 
 
 @contextmanager

@@ -39,7 +39,9 @@ class Capacity(Struct, frozen=True):
     plan_spent: str = ""
     """The budget of the task's plan, if that is used up."""
     open_prs: int = 0
-    """Of the repo's other tasks, those that have an unmerged PR or are building one."""
+    """Of the repo's other tasks, those that have an unmerged PR, are building one, or have built work for one."""
+    paused: str = ""
+    """Why the repo is paused, unless this task may try it."""
     next_in_line: int | None = None
     """The oldest of the other PRs that are in line for the same base."""
 

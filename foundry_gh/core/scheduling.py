@@ -58,7 +58,7 @@ def daily_budget_spent(settings: Settings, usd_today: float) -> bool:
 
 def start(facts: Facts, request: RunRequest, reason: str) -> Decision:
     """Start the run, or say what it waits for. A leading `{agent}` in the reason becomes the agent that takes it."""
-    if obstacle := _spent_budget(facts) or _low_disk(facts) or _backoff(facts, request):
+    if obstacle := _spent_budget(facts) or _low_disk(facts) or _backoff(facts, request) or _paused(facts, request):
         return obstacle
     candidates = _candidates(facts, request)
     available = [each for each in candidates if is_available(each.agent, facts.capacity, facts.now)]
@@ -91,6 +91,12 @@ def _low_disk(facts: Facts) -> Decision | None:
         return None
     reason = f"Less than MIN_FREE_GB ({facts.settings.min_free_gb:g}) of disk is free. Make room, or:"
     return _told_once_a_day(facts, "low-disk", suggest(facts.waiting_state, reason, "foundry cleanup"))
+
+
+def _paused(facts: Facts, request: RunRequest) -> Decision | None:
+    if not facts.capacity.paused or request.purpose is Purpose.ASK:
+        return None
+    return suggest(facts.waiting_state, f"{facts.capacity.paused} To try this task now:", facts.command("nudge"))
 
 
 def _told_once_a_day(facts: Facts, name: str, decision: Decision) -> Decision:

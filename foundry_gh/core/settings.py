@@ -1,6 +1,7 @@
 """What the operator chose for this machine. `config.env` holds the defaults and explains each one."""
 
 from collections.abc import Mapping
+from datetime import time
 from enum import StrEnum
 from pathlib import Path
 
@@ -114,6 +115,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     openclaw_hook_url: str
     openclaw_hook_token: str
     notify_urls: tuple[str, ...]
+    heartbeat_url: str
+    morning_report: time | None
     temporal_address: str
     temporal_namespace: str
     temporal_api_key: str

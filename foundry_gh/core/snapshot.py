@@ -236,6 +236,8 @@ class Snapshot(Struct, frozen=True):
     mergeability_asked_at: float = 0
     gone: str = ""
     """What GitHub says no longer exists, if anything."""
+    unreadable: str = ""
+    """Why GitHub has lastingly given nothing newer, if it has not."""
     stale: bool = False
     """Foundry has written to GitHub since, so nothing may be decided from this."""
 

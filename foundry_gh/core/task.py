@@ -43,12 +43,15 @@ class ReadOnlyTask(StrEnum):
 
 
 class Refusal(Struct, frozen=True):
-    """An action that GitHub or git turned down, kept so that it is not tried again on every pass."""
+    """An action that failed, kept so that it is not tried again on every pass."""
 
     action: str
     """The action's digest."""
     text: str
     awake: float
+    tries: int = 1
+    passing: bool = False
+    """It may yet pass by itself, as an outage does, so nobody is told."""
 
 
 class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):

@@ -6,14 +6,16 @@ import threading
 from collections.abc import Sequence
 
 from foundry_gh.config import load_settings
-from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.errors import Broken, FoundryError, Unreachable
 from foundry_gh.core.snapshot import Repo
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.faults import EVERYTHING
 from foundry_gh.engine.health import record_pass
 from foundry_gh.engine.intake import Intake
 from foundry_gh.engine.loop import Pass
 from foundry_gh.engine.names import known_projects
 from foundry_gh.github import reads
+from foundry_gh.operations.unattended import show_life
 
 RENEW_EVERY = 600
 """How often the poller resets, to find a new token or agent, and issues that a closed PR no longer holds back."""
@@ -32,7 +34,7 @@ class Poller:
         self.environ = dict(os.environ)
         self._lock = threading.Lock()
         self._busy_repos: set[str] = set()
-        self._logged_problems: set[str] = set()
+        self.logged_problems: set[str] = set()
         self._not_before = 0.0
         self._reset(Engine(load_settings(self.environ)))
 
@@ -50,10 +52,14 @@ class Poller:
             try:
                 self._reload_settings()
             except FoundryError as error:
-                problems.append(FoundryError(f"{error} No agent starts until that is mended."))
+                problems.append(Broken(f"{error} No agent starts until that is mended."))
             engine = self.engine
-            if engine.clock.now() < self._not_before:
-                return
+        if engine.clock.now() >= self._not_before:
+            problems = self._look(engine, problems)
+        show_life(engine, problems)
+
+    def _look(self, engine: Engine, problems: list[FoundryError]) -> list[FoundryError]:
+        with self._lock:
             repo_ids = self._repos_to_poll(engine)
         # A run reads the settings for itself, so with a mistake in them it would only die and spend an attempt.
         result = Pass(engine, repo_ids, self._busy_repos, may_start=not problems).run_all()
@@ -61,7 +67,10 @@ class Poller:
             queued = self._run_intake(engine, result.label_fingerprints)
         if queued:
             result = Pass(engine, (), self._busy_repos, may_start=not problems).run_all()
-        self._report(engine, problems + self._intake_problems + result.problems)
+        problems = problems + self._intake_problems + result.problems
+        result.tell_of_faults(problems, EVERYTHING)
+        self._report(engine, problems)
+        return problems
 
     def _reload_settings(self) -> None:
         settings = load_settings(self.environ)
@@ -101,11 +110,11 @@ class Poller:
             problems = [*problems, slowed]
         record_pass(engine, problems)
         texts = {engine.redact(str(problem)) for problem in problems}
-        for text in texts - self._logged_problems:
+        for text in texts - self.logged_problems:
             log.warning("%s", text)
-        if self._logged_problems and not texts:
+        if self.logged_problems and not texts:
             log.info("All is well again.")
-        self._logged_problems = texts
+        self.logged_problems = texts
 
     def _respect_rate_limit(self, engine: Engine) -> FoundryError | None:
         quota, now = engine.quota(), engine.clock.now()

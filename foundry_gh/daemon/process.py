@@ -19,6 +19,7 @@ from foundry_gh.daemon import upkeep
 from foundry_gh.daemon.poller import Poller
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import daemon_lock
+from foundry_gh.notify import alarm
 from foundry_gh.notify.channels import deliver
 from foundry_gh.registry.locks import try_lock
 
@@ -38,7 +39,8 @@ class Daemon:
         self._poller = Poller()
         self._last_logged = self._poller.engine.registry.last_id("events")
         self._settings: Settings | None = None
-        self._job_errors: dict[object, str] = {}
+        self._job_errors: dict[object, Exception | None] = {}
+        """How each job ended when it last ran."""
         self._bot: tuple[threading.Thread, threading.Event] | None = None
         # By default a job that is a second late is dropped, as every job is after the laptop has slept.
         self._scheduler = BackgroundScheduler(job_defaults={"misfire_grace_time": None, "coalesce": True})
@@ -77,6 +79,7 @@ class Daemon:
         scheduler.add_job(self._apply_settings, "interval", seconds=1, next_run_time=datetime.now())
         scheduler.add_job(self._run_job, "interval", [lambda: deliver(poller.engine)], seconds=1)
         scheduler.add_job(self._run_job, "interval", [self._log_events], seconds=1)
+        scheduler.add_job(self._sound_the_alarm, "interval", seconds=1)
         cleanup = scheduler.add_job(
             self._run_job, "cron", [lambda: upkeep.clean_up(poller.engine)], hour=upkeep.CLEANUP_HOUR
         )
@@ -89,11 +92,21 @@ class Daemon:
         try:
             with disk_errors():
                 job()
-            self._job_errors.pop(job, None)
+            self._job_errors[job] = None
         except FoundryError as error:
-            if str(error) not in list(self._job_errors.values()):
+            if str(error) not in {*map(str, list(self._job_errors.values())), *self._poller.logged_problems}:
                 log.warning("%s", self._poller.engine.redact(str(error)))
-            self._job_errors[job] = str(error)
+            self._job_errors[job] = error
+        except Exception as bug:
+            self._job_errors[job] = bug
+            raise
+
+    def _sound_the_alarm(self) -> None:
+        settings = self._poller.engine.settings
+        if errors := [error for error in list(self._job_errors.values()) if error and alarm.is_alarming(error)]:
+            alarm.sound(settings, errors[0])
+        elif self._poller.tick in self._job_errors:
+            alarm.all_clear(settings)
 
     def _log_events(self) -> None:
         """Logs what tasks do. It is read from the registry, since runs and commands are processes of their own."""

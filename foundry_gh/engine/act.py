@@ -10,10 +10,12 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Action, Decision
 from foundry_gh.core.digest import digest
-from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.errors import ActionFailed, FoundryError, Unreachable, disk_errors
 from foundry_gh.core.events import Merged
+from foundry_gh.core.retries import after_failure
+from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import Refusal, Task
-from foundry_gh.engine import runs
+from foundry_gh.engine import pauses, runs
 from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
@@ -32,6 +34,8 @@ CHANGES_THE_PR = (
     actions.MergeBase,
     actions.Merge,
 )
+NEEDED_FOR_A_PR = (actions.Publish, actions.OpenPr)
+"""While one of these fails for every task, each further build is paid for in vain."""
 
 
 def reconcile(
@@ -82,6 +86,7 @@ def advance(engine: Engine, task_id: str, *, may_start: bool = True) -> Decision
 
     A start that is not allowed yet is returned, neither taken nor recorded.
     """
+    before = engine.registry.task(task_id)
     for _ in range(MOST_STEPS):
         case = current_case(engine, task_id)
         decision = decide(case)
@@ -97,7 +102,10 @@ def advance(engine: Engine, task_id: str, *, may_start: bool = True) -> Decision
         if decision.action is None:
             return decision
         _perform(engine, case, decision.action)
-    raise Unreachable(f"{task_id} keeps needing to {decision.action}, which GitHub does not yet show as done.")
+    assert decision.action
+    error = Unreachable(f"{task_id} keeps needing to {decision.action}, which GitHub does not yet show as done.")
+    _count_failure(engine, before, decision.action, error)
+    raise ActionFailed(str(error))
 
 
 def _start(engine: Engine, task_id: str) -> None:
@@ -112,24 +120,41 @@ def _start(engine: Engine, task_id: str) -> None:
         if case.branch_is_new:
             branch = prefix_of(case.policy, case.settings) + task_id
             engine.registry.update_task(task_id, branch=branch, base=base_of(case.task, case.policy, case.repo))
+        if request.purpose is Purpose.BUILD:
+            pauses.count_probe(engine, case.task)
         run, alive = runs.claim(engine, task_id, request)
     runs.launch(engine, run.id, alive)
 
 
 def _perform(engine: Engine, case: Case, action: Action) -> None:
-    task_id = case.task.id
     if isinstance(action, CHANGES_THE_PR):
         mark_stale(engine, case)
     try:
-        _performer(action)(engine, case, action)
-    except Unreachable:
-        raise
+        with disk_errors():
+            _performer(action)(engine, case, action)
     except FoundryError as error:
-        text = engine.redact(f"Foundry could not {action}. {error} To retry: foundry nudge {task_id}")
-        engine.registry.update_task(task_id, refusal=Refusal(digest(action), text, engine.clock.awake()))
+        _count_failure(engine, case.task, action, error)
+    except Exception as bug:
+        _count_failure(engine, case.task, action, FoundryError(f"It failed with {bug!r}. Please report it."))
+        raise
     else:
         if case.task.refusal:
-            engine.registry.update_task(task_id, refusal=None)
+            engine.registry.update_task(case.task.id, refusal=None)
+        if isinstance(action, NEEDED_FOR_A_PR):
+            pauses.step_worked(engine, case.task, str(action))
+
+
+def _count_failure(engine: Engine, task: Task, action: Action, error: FoundryError) -> None:
+    """Store the failure, which holds the action back. Raises while it may still pass by itself."""
+    cause = f"Foundry could not {action}. {error}"
+    text = engine.redact(f"{cause} To retry: foundry nudge {task.id}")
+    refusal = Refusal(digest(action), text, engine.clock.awake(), passing=isinstance(error, Unreachable))
+    refusal = after_failure(task.refusal, refusal, task.id, task.nudged_awake)
+    engine.registry.update_task(task.id, refusal=refusal)
+    if refusal.passing:
+        raise ActionFailed(str(error))
+    if isinstance(action, NEEDED_FOR_A_PR):
+        pauses.step_failed(engine, task, str(action), cause)
 
 
 def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:

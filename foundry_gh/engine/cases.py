@@ -9,7 +9,7 @@ from foundry_gh.core.facts import Capacity
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.snapshot import Repo, Snapshot
-from foundry_gh.engine import goal
+from foundry_gh.engine import goal, pauses
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.dependencies import waits_of
 
@@ -47,6 +47,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         halted=engine.halted(),
         plan_spent="" if held_back else goal.spent_budget(engine, task),
         open_prs=0 if task.pr or held_back else registry.open_prs_beside(task),
+        paused="" if task.pr or held_back else pauses.why_paused(engine, task),
         next_in_line=registry.next_in_line_beside(task) if task.pr else None,
     )
     return Case(

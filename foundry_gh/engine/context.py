@@ -114,6 +114,10 @@ class Engine:
         """GitHub's rate limit at the last request. With none made there is no client, and perhaps no token."""
         return self.github.quota if "github" in vars(self) else None
 
+    def token_expires(self) -> float | None:
+        """When GitHub last said that the token expires. An App renews its own."""
+        return self.github.token_expires if "github" in vars(self) and not self.app else None
+
     @cached_property
     def usable(self) -> tuple[str, ...]:
         return self.launcher.usable_agents()

@@ -7,13 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
-from foundry_gh.engine import runs
+from foundry_gh.engine import faults, runs
 from foundry_gh.engine.act import reconcile
 from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
@@ -22,6 +23,7 @@ from foundry_gh.engine.dependencies import turn
 from foundry_gh.engine.health import record_pass
 from foundry_gh.engine.intake import Intake
 from foundry_gh.engine.observe import Observation, Observer
+from foundry_gh.engine.record import record
 
 PATIENCE = 5
 """How long free slots are kept back for a repo that is still pushing, and so about to want reviews."""
@@ -49,6 +51,7 @@ class Pass:
         self.label_fingerprints: dict[str, str] = {}
         self.decisions: dict[str, Decision] = {}
         self.problems: list[FoundryError] = []
+        self._unread: dict[str, FoundryError] = {}
 
     def steps(self) -> list[Step]:
         return [
@@ -99,6 +102,19 @@ class Pass:
             self._repo_by_repo(pool, [task for task in tasks if task.id in self.decisions], self._show_status)
         return self
 
+    def tell_of_faults(self, problems: Sequence[FoundryError], covers: str) -> None:
+        """Tell of the problems that last, and let no task that they hide from Foundry stay `ready`."""
+        engine = self.engine
+        faults.track(engine, problems, covers)
+        faults.warn_of_expiry(engine)
+        for task_id, error in self._unread.items():
+            if engine.registry.task(task_id).state is State.READY and faults.has_lasted(engine, error):
+                with engine.lock(task_id):
+                    snapshot = replace(engine.snapshot(task_id), unreadable=engine.redact(str(error)))
+                    engine.save_snapshot(task_id, snapshot)
+                    case = load_case(engine, task_id)
+                    record(engine, case, decide(case))
+
     def _reap(self) -> None:
         """End the dead runs of all tasks, since each holds a slot."""
         self.engine.launcher.keep_running()
@@ -109,15 +125,18 @@ class Pass:
 
     def _observe(self, tasks: Sequence[Task]) -> dict[str, Observation | None]:
         seen: dict[str, Observation | None] = {task.id: None for task in tasks if not task.listening}
+        listening = [task for task in tasks if task.listening]
         with self._isolate_errors("the pass"):
-            listening = [task for task in tasks if task.listening]
             observations = Observer(self.engine, listening).observe(self._watched)
             self.label_fingerprints = observations.label_fingerprints
             for task_id, observation in observations.by_task.items():
                 if isinstance(observation, FoundryError):
                     self.problems.append(observation)
+                    self._unread[task_id] = observation
                 else:
                     seen[task_id] = observation
+            return seen
+        self._unread |= {task.id: self.problems[-1] for task in listening}
         return seen
 
     def _repo_by_repo(
@@ -168,9 +187,7 @@ def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False) ->
     if dry_run:
         return Pass(engine).preview([task] if task else engine.registry.tasks_to_reconcile())
     if not task:
-        finished = Pass(engine).run_all()
-        record_pass(engine, finished.problems)
-        return finished
+        return _whole_pass(engine, [], faults.TASKS)
     finished = Pass(engine).run([task])
     if task.state.open:
         runs.wake_those_waiting(engine, task.id)
@@ -178,4 +195,15 @@ def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False) ->
 
 
 def orchestrate(engine: Engine, repo: str | None, *, dry_run: bool = False) -> tuple[Intake, Pass]:
-    return Intake(engine, repo, take=not dry_run).run(), check(engine, dry_run=dry_run)
+    intake = Intake(engine, repo, take=not dry_run).run()
+    if dry_run:
+        return intake, check(engine, dry_run=True)
+    return intake, _whole_pass(engine, intake.problems, repo or faults.EVERYTHING)
+
+
+def _whole_pass(engine: Engine, intake_problems: list[FoundryError], covers: str) -> Pass:
+    finished = Pass(engine).run_all()
+    problems = finished.problems + intake_problems
+    record_pass(engine, problems)
+    finished.tell_of_faults(problems, covers)
+    return finished

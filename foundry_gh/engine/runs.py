@@ -15,7 +15,7 @@ from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
-from foundry_gh.engine import cooldowns, launcher
+from foundry_gh.engine import cooldowns, launcher, pauses
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.locks import is_locked, lock
@@ -87,6 +87,7 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         if result.blocked_hosts:
             engine.log(run.task, "note", network.explanation(result.blocked_hosts))
         cooldowns.learn_from(engine, run, result)
+        pauses.learn_from(engine, run)
 
 
 def is_abandoned(engine: Engine, run: Run) -> bool:

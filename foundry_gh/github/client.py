@@ -7,6 +7,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -78,6 +79,8 @@ class Client:
         self.bases: dict[str, tuple[str, str]] = {}
         """The repo and branch that each PR is thought to be meant for, so that PRs can share one read of it."""
         self.quota: Quota | None = None
+        self.token_expires: float | None = None
+        """When the token expires, if GitHub has said."""
         self.has_issue_links = True
         """Whether the server has "blocked by" links. It is taken to, until it says otherwise."""
         self._token = token
@@ -135,6 +138,7 @@ class Client:
         # A write to a renamed repo gets a 307, which PyGithub neither follows nor raises.
         if status in (307, 308) and "location" in headers:
             status, headers, text = self._request(method, headers["location"], {}, body)
+        self.token_expires = _expiry(headers) or self.token_expires
         try:
             answer = json.loads(text or "{}")
         except ValueError:
@@ -234,6 +238,15 @@ class Client:
 def web_url(api_url: str) -> str:
     """Return the address of the site that an API belongs to."""
     return re.sub(r"//api\.(?=github\.com$|.+\.ghe\.com$)", "//", api_url.removesuffix("/api/v3"))
+
+
+def _expiry(headers: Json) -> float | None:
+    """Read the token's expiry, which GitHub writes with either `UTC` or an offset."""
+    text = headers.get("github-authentication-token-expiration", "").replace("UTC", "+0000")
+    try:
+        return datetime.strptime(text, "%Y-%m-%d %H:%M:%S %z").timestamp()
+    except ValueError:
+        return None
 
 
 def _is_rate_limit(headers: Json, message: str) -> bool:

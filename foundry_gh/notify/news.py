@@ -22,6 +22,7 @@ PART_CHARACTERS = 1600
 MOST_PARTS = 12
 _HEADINGS = {
     "pr opened": "PR opened",
+    "morning report": "morning report",
     "round": "fixing",
     "respawned": "respawned",
     State.READY: "ready",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from foundry_gh.core.errors import FoundryError, no_room
+from foundry_gh.core.errors import Broken, no_room
 from foundry_gh.core.events import Event
 from foundry_gh.registry.locks import lock
 
@@ -27,7 +27,7 @@ def connect(path: Path) -> sqlite3.Connection:
     if _format(connection) != FORMAT:
         with lock(path.with_suffix(".lock")):
             if (found := _format(connection)) > FORMAT:
-                raise FoundryError(f"{path} was written by a newer Foundry. To open it: foundry update")
+                raise Broken(f"{path} was written by a newer Foundry. To open it: foundry update")
             if found < FORMAT:
                 _copy(connection, path.with_suffix(f".format-{found}.db"))
                 _migrate(connection)
@@ -52,14 +52,14 @@ def explained(path: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if type(error) in (sqlite3.DatabaseError, msgspec.DecodeError):
-            raise FoundryError(
+            raise Broken(
                 f"{path} is damaged ({error}). Move that file away, and Foundry starts again from its last backup, "
                 "if it has one. No branch, PR or worktree is touched."
             ) from None
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
             raise no_room(path, str(error)) from None
         if code == sqlite3.SQLITE_BUSY:
-            raise FoundryError(f"{path} has been locked for a minute. Close the program that holds it.") from None
+            raise Broken(f"{path} has been locked for a minute. Close the program that holds it.") from None
         raise
 
 

@@ -30,6 +30,10 @@ class Registry(Tables):
         running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
         return self.select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {answered} OR {running}) ORDER BY rowid")
 
+    def tasks_open_since(self, moment: float) -> list[Task]:
+        """The tasks that are open, or have ended since then."""
+        return self.select(Task, "tasks", f"({_OPEN}) OR json_extract(body, '$.ended_at') > ? ORDER BY rowid", moment)
+
     def task_ids_by_state(self) -> dict[str, list[str]]:
         """The ids of the unarchived tasks, newest first, without the cost of reading each."""
         ids: dict[str, list[str]] = {}
@@ -78,7 +82,14 @@ class Registry(Tables):
         return task
 
     def open_prs_beside(self, task: Task) -> int:
-        building = "state = 'running' OR pr IS NOT NULL"
+        """Count the repo's other tasks that hold a place under MAX_OPEN_PRS. One that has built keeps its own."""
+        built = """EXISTS (
+            SELECT 1 FROM runs WHERE task = tasks.id AND json_extract(runs.body, '$.result.outcome') = 'done'
+            AND json_extract(runs.body, '$.result.commit') != ''
+        )"""
+        if self.value(f"SELECT {built} FROM tasks WHERE id = ?", task.id):
+            return 0
+        building = f"state = 'running' OR pr IS NOT NULL OR {built}"
         sql = f"SELECT count(*) FROM tasks WHERE {_OPEN} AND repo_id = ? AND ({building}) AND id != ?"
         return int(self.value(sql, task.repo_id, task.id))
 
@@ -98,6 +109,9 @@ class Registry(Tables):
 
     def live_runs_of(self, task_id: str) -> list[Run]:
         return [run for run in self.runs(task_id) if run.live]
+
+    def runs_ended_since(self, moment: float) -> list[Run]:
+        return self.select(Run, "runs", "ended_at > ?", moment)
 
     def archived_runs_ended_before(self, moment: float) -> list[int]:
         sql = "SELECT runs.id FROM runs JOIN tasks ON tasks.id = task WHERE archived AND ended_at < ?"

@@ -73,6 +73,7 @@ class Foundry:
             "GITHUB_WRITE_GAP": "0",
             "RETRY_BACKOFF": "0",
             "MIN_FREE_GB": "0",
+            "MORNING_REPORT": "off",
             "SANDBOX": "off",
             **{f"{name.upper()}_COMMAND": agent.command(name) for name in ("claude", "codex", "gemini")},
         }

@@ -35,7 +35,7 @@ class Pull:
 
 
 class GitHub:
-    quota = None
+    quota = token_expires = None
 
     def __init__(self, luck, git, *, reviews_in_ci, up_to_date):
         self.luck, self.git, self.ids = luck, git, count(1)

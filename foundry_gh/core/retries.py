@@ -1,0 +1,57 @@
+"""Backoff and an end for every action, whatever error it meets."""
+
+import re
+
+from msgspec.structs import replace
+
+from foundry_gh.core.decision import Decision
+from foundry_gh.core.digest import digest
+from foundry_gh.core.facts import Facts
+from foundry_gh.core.task import Refusal, State
+
+QUIET_PAUSES = (0, 0, 60, 180, 540)
+"""The seconds after each failure that may pass by itself. Once they are used up, a person is told."""
+FIRST_PAUSE = 300
+LONGEST_PAUSE = 4 * 3600
+MOST_TRIES = 24
+"""With these pauses, about three days."""
+
+
+def likeness(error: str, task_id: str) -> str:
+    """A digest that is equal for errors that differ only in their task, commits, numbers and times."""
+    return digest(re.sub(r"\w*\d\w*|\b[A-F]{4}\b", "", error.replace(task_id, "")))
+
+
+def after_failure(earlier: Refusal | None, new: Refusal, task_id: str, nudged_awake: float) -> Refusal:
+    """Add a failure to those that the same action has had since a person last nudged."""
+    if not earlier or earlier.action != new.action or earlier.awake < nudged_awake:
+        return new
+    tries = earlier.tries + 1
+    passing = new.passing and earlier.passing and tries <= len(QUIET_PAUSES)
+    # New words would be a new notice. A blip amid a lasting failure is no news, nor is another request id.
+    same = not earlier.passing and (new.passing or likeness(new.text, task_id) == likeness(earlier.text, task_id))
+    return replace(new, text=earlier.text if same else new.text, tries=tries, passing=passing)
+
+
+def _is_due(facts: Facts, refusal: Refusal) -> bool:
+    if refusal.awake < facts.task.nudged_awake:
+        return True
+    pause = min(FIRST_PAUSE * 2 ** (refusal.tries - 1), LONGEST_PAUSE)
+    if refusal.passing:
+        pause = QUIET_PAUSES[refusal.tries - 1]
+    return refusal.tries < MOST_TRIES and facts.awake - refusal.awake >= pause
+
+
+def with_backoff(facts: Facts, decision: Decision) -> Decision:
+    """Hold back an action that has failed until its next try, which is how a task recovers by itself."""
+    refusal = facts.task.refusal
+    if not refusal or refusal.action != digest(decision.action):
+        return decision
+    due = _is_due(facts, refusal)
+    if refusal.passing:
+        return decision if due else replace(decision, reason=refusal.text, action=None)
+    reason = refusal.text if refusal.tries < MOST_TRIES else f"After {MOST_TRIES} tries, no more follow. {refusal.text}"
+    action = decision.action if due else None
+    stuck = replace(decision, state=State.ATTENTION, reason=reason, action=action, command=facts.command("nudge"))
+    # A person must hear of it, and younger PRs must not wait behind it.
+    return replace(stuck, quiet=False, in_line=False)
