@@ -30,6 +30,7 @@ def test_stages_and_messages_are_spelled_as_they_are_stored():
                 "stalled",
                 "context full",
                 "checks failed",
+                "over its cap",
             ],
             False,
             False,
