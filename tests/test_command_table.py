@@ -37,6 +37,7 @@ def control(monkeypatch):
         ("halt", "Freeze", ["Freeze"]),
         ("nudge", "", []),
         ("kill", "", []),
+        ("close", "", []),
         ("resume", "", []),
     ],
 )

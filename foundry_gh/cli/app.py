@@ -35,6 +35,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.approve,
         control.respawn,
         control.kill,
+        control.close,
         control.halt,
         control.resume,
         attach.attach,

@@ -86,6 +86,12 @@ def kill(task: TaskRef, as_json: AsJson = False) -> None:
     say_task(engine, found.id, as_json, _run("kill", engine, found))
 
 
+def close(task: TaskRef, as_json: AsJson = False) -> None:
+    """End a task and close its PR, keeping its work. Example: foundry close shop-issue-42"""
+    engine, found = open_task(task)
+    say_task(engine, found.id, as_json, _run("close", engine, found))
+
+
 def halt(
     task: AnyTask = None,
     reason: Annotated[str, typer.Option(help="Shown until you resume.")] = "",

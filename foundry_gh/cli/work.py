@@ -53,9 +53,10 @@ def scan(repo: AnyRepo = None, as_json: AsJson = False) -> None:
 def orchestrate(repo: AnyRepo = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Take every labelled issue, then tend every task. Made for cron. Example: foundry orchestrate"""
     from foundry_gh.engine import loop
+    from foundry_gh.operations.comments import obey
 
     with _reporting_problems(unattended=not dry_run) as problems:
-        intake, result = loop.orchestrate(open_engine(), repo, dry_run=dry_run)
+        intake, result = loop.orchestrate(open_engine(), repo, dry_run=dry_run, obey=obey)
         problems += intake.problems + result.problems
         if as_json:
             say_json({"issues": intake.found, "tasks": result.steps()})
@@ -67,9 +68,10 @@ def orchestrate(repo: AnyRepo = None, dry_run: DryRun = False, as_json: AsJson =
 def check(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
     """Look at GitHub and take each task's next step. Example: foundry check shop-issue-42"""
     from foundry_gh.engine import loop
+    from foundry_gh.operations.comments import obey
 
     with _reporting_problems(unattended=not (dry_run or task)) as problems:
-        result = loop.check(*open_any_task(task), dry_run=dry_run)
+        result = loop.check(*open_any_task(task), dry_run=dry_run, obey=obey)
         problems += result.problems
         if as_json:
             say_json(result.steps())
@@ -130,9 +132,10 @@ def spawn(
 
 def _wait(engine: "Engine", task_id: str, *, quietly: bool) -> None:
     from foundry_gh.cli.tables import print_event
+    from foundry_gh.operations.comments import obey
     from foundry_gh.reports import follow
 
-    go_on = follow.keep_checking(engine, task_id, lambda problem: print(engine.redact(problem), file=sys.stderr))
+    go_on = follow.keep_checking(engine, task_id, obey, lambda problem: print(engine.redact(problem), file=sys.stderr))
     for event in follow.events(engine, task_id, go_on):
         if not quietly:
             print_event(event, with_task=False)

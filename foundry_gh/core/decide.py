@@ -22,6 +22,7 @@ _USUAL_COMMANDS = {
 }
 
 RULES: tuple[Callable[[Case], Decision | None], ...] = (
+    ending.close_the_pr_of_a_closed_task,
     asking.hear_a_reply,
     ending.stay_ended,
     ending.see_the_merge,

@@ -15,6 +15,7 @@ from foundry_gh.engine.intake import Intake
 from foundry_gh.engine.loop import Pass
 from foundry_gh.engine.names import known_projects
 from foundry_gh.github import reads
+from foundry_gh.operations.comments import obey
 from foundry_gh.operations.unattended import show_life
 
 RENEW_EVERY = 600
@@ -62,11 +63,11 @@ class Poller:
         with self._lock:
             repo_ids = self._repos_to_poll(engine)
         # A run reads the settings for itself, so with a mistake in them it would only die and spend an attempt.
-        result = Pass(engine, repo_ids, self._busy_repos, may_start=not problems).run_all()
+        result = Pass(engine, repo_ids, self._busy_repos, may_start=not problems, obey=obey).run_all()
         with self._lock:
             queued = self._run_intake(engine, result.label_fingerprints)
         if queued:
-            result = Pass(engine, (), self._busy_repos, may_start=not problems).run_all()
+            result = Pass(engine, (), self._busy_repos, may_start=not problems, obey=obey).run_all()
         problems = problems + self._intake_problems + result.problems
         result.tell_of_faults(problems, EVERYTHING)
         self._report(engine, problems)

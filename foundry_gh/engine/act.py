@@ -44,7 +44,7 @@ def reconcile(
     """Take the task as far as it can go. This waits for its lock: the holder may have read before the news came."""
     with engine.lock(task_id):
         if observation:
-            _store_observation(engine, task_id, observation)
+            store_observation(engine, task_id, observation)
         return advance(engine, task_id, may_start=may_start)
 
 
@@ -61,7 +61,8 @@ def locked_task(engine: Engine, task: Task, *, look: bool = True) -> Iterator[Ta
         show_status(engine, task.id)
 
 
-def _store_observation(engine: Engine, task_id: str, observation: Observation) -> None:
+def store_observation(engine: Engine, task_id: str, observation: Observation) -> None:
+    """Call this under the task's lock."""
     known, task = engine.snapshot(task_id), engine.registry.task(task_id)
     if observation.snapshot == known:
         return
@@ -162,10 +163,10 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
     from foundry_gh.engine import pin  # Most passes do nothing, and need no git.
     from foundry_gh.engine.actions import ci as ci_actions
+    from foundry_gh.engine.actions import closing, pr_habits
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
     from foundry_gh.engine.actions import messages as message_actions
-    from foundry_gh.engine.actions import pr_habits
     from foundry_gh.engine.actions import remarks as remark_actions
 
     performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
@@ -190,6 +191,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.FindDisabledWorkflows: ci_actions.find_disabled_workflows,
         actions.ReadCancellation: ci_actions.read_cancellation,
         actions.Merge: github_actions.merge,
+        actions.ClosePr: closing.close_pr,
         actions.CloseIssue: github_actions.close_issue,
     }
     return performers[type(action)]

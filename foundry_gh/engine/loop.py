@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from msgspec import Struct
 from msgspec.structs import replace
 
+from foundry_gh.core.comment_commands import written_in
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import faults, runs
-from foundry_gh.engine.act import reconcile
+from foundry_gh.engine.act import reconcile, store_observation
 from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
@@ -28,6 +29,8 @@ from foundry_gh.engine.record import record
 PATIENCE = 5
 """How long free slots are kept back for a repo that is still pushing, and so about to want reviews."""
 MOST_REPOS_AT_ONCE = 16
+Obey = Callable[[Engine, str], None]
+"""Carries out the commands in a task's comments. They are operations, so whoever asks for the pass supplies this."""
 
 
 class Step(Struct, frozen=True):
@@ -43,10 +46,17 @@ class Pass:
     """What a pass decided for each task, and what got in its way."""
 
     def __init__(
-        self, engine: Engine, watched: Sequence[str] = (), busy_repos: set[str] | None = None, *, may_start: bool = True
+        self,
+        engine: Engine,
+        watched: Sequence[str] = (),
+        busy_repos: set[str] | None = None,
+        *,
+        may_start: bool = True,
+        obey: Obey | None = None,
     ) -> None:
         """The daemon's passes also watch repos for labels, and leave a repo to the one that is still busy with it."""
         self.engine, self._watched, self._may_start = engine, watched, may_start
+        self._obey = obey
         self._busy_repos = set() if busy_repos is None else busy_repos
         self.label_fingerprints: dict[str, str] = {}
         self.decisions: dict[str, Decision] = {}
@@ -87,7 +97,8 @@ class Pass:
         def reconcile_without_starting(task: Task) -> None:
             self._busy_repos.add(task.repo_id)
             try:
-                self.decisions[task.id] = reconcile(self.engine, task.id, observations[task.id], may_start=False)
+                observation = self._obey_comments(task, observations[task.id])
+                self.decisions[task.id] = reconcile(self.engine, task.id, observation, may_start=False)
             finally:
                 self._busy_repos.discard(task.repo_id)
 
@@ -114,6 +125,17 @@ class Pass:
                     engine.save_snapshot(task_id, snapshot)
                     case = load_case(engine, task_id)
                     record(engine, case, decide(case))
+
+    def _obey_comments(self, task: Task, observation: Observation | None) -> Observation | None:
+        """Commands come before the rules, so that `stop` is not too late. Returns what is still to be stored."""
+        engine = self.engine
+        if not self._obey or not any(written_in(observation.snapshot if observation else engine.snapshot(task.id))):
+            return observation
+        if observation:
+            with engine.lock(task.id):
+                store_observation(engine, task.id, observation)
+        self._obey(engine, task.id)
+        return None
 
     def _reap(self) -> None:
         """End the dead runs of all tasks, since each holds a slot."""
@@ -183,26 +205,28 @@ class Pass:
             self.problems.append(FoundryError(f"Foundry failed on {what}: {error!r}. Please report it."))
 
 
-def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False) -> Pass:
+def check(engine: Engine, task: Task | None = None, *, dry_run: bool = False, obey: Obey | None = None) -> Pass:
     if dry_run:
         return Pass(engine).preview([task] if task else engine.registry.tasks_to_reconcile())
     if not task:
-        return _whole_pass(engine, [], faults.TASKS)
-    finished = Pass(engine).run([task])
+        return _whole_pass(engine, [], faults.TASKS, obey)
+    finished = Pass(engine, obey=obey).run([task])
     if task.state.open:
         runs.wake_those_waiting(engine, task.id)
     return finished
 
 
-def orchestrate(engine: Engine, repo: str | None, *, dry_run: bool = False) -> tuple[Intake, Pass]:
+def orchestrate(
+    engine: Engine, repo: str | None, *, dry_run: bool = False, obey: Obey | None = None
+) -> tuple[Intake, Pass]:
     intake = Intake(engine, repo, take=not dry_run).run()
     if dry_run:
         return intake, check(engine, dry_run=True)
-    return intake, _whole_pass(engine, intake.problems, repo or faults.EVERYTHING)
+    return intake, _whole_pass(engine, intake.problems, repo or faults.EVERYTHING, obey)
 
 
-def _whole_pass(engine: Engine, intake_problems: list[FoundryError], covers: str) -> Pass:
-    finished = Pass(engine).run_all()
+def _whole_pass(engine: Engine, intake_problems: list[FoundryError], covers: str, obey: Obey | None) -> Pass:
+    finished = Pass(engine, obey=obey).run_all()
     problems = finished.problems + intake_problems
     record_pass(engine, problems)
     finished.tell_of_faults(problems, covers)

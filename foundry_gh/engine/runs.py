@@ -86,6 +86,9 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
             engine.log(run.task, "note", f"{unpushed.remark(source)} It is kept as {source.commit} in {clone.path}.")
         if result.blocked_hosts:
             engine.log(run.task, "note", network.explanation(result.blocked_hosts))
+        if run.request.question and not engine.registry.task(run.task).state.open:
+            # One more pass must take up the task, in case the question came from GitHub.
+            engine.registry.update_task(run.task, reported=False)
         cooldowns.learn_from(engine, run, result)
         pauses.learn_from(engine, run)
 

@@ -8,6 +8,7 @@ from foundry_gh.core.errors import FoundryError, Refused, disk_errors
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import counted
+from foundry_gh.engine.act import advance
 from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
@@ -23,7 +24,7 @@ class Cleanup:
 
     def run(self, only: Task | None) -> "Cleanup":
         if only and only.state.open:
-            raise Refused(f"{only.id} is {only.state}. Merge it, or close its PR or issue, first.")
+            raise Refused(f"{only.id} is {only.state}. Merge it first, or end it: foundry close {only.id}")
         for task in [only] if only else self.engine.registry.tasks():
             if not task.state.open and (only or not self._may_get_a_reply(task)):
                 with self._isolate_errors(), self.engine.lock(task.id):
@@ -63,6 +64,7 @@ class Cleanup:
         from foundry_gh.workspace.files import delete
         from foundry_gh.workspace.worktree import Worktree
 
+        advance(engine, task_id)  # A task that was closed with no network may still have an open PR.
         show_status(engine, task_id)
         clone = engine.clone_of(task)
         Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()

@@ -1,4 +1,4 @@
-"""The commands that a person can give. The bot, the dashboard and the CLI all look a verb up in `COMMANDS`."""
+"""The commands that a person can give. Every way in, GitHub's comments too, looks a verb up in `COMMANDS`."""
 
 from collections.abc import Callable
 from enum import Enum, auto
@@ -42,6 +42,8 @@ class Arguments(Struct, frozen=True, kw_only=True):
     question: str | None = ""
     """The approval that the person was asked for. Empty is refused. None is the only one that its commit has had."""
     agent: str | None = None
+    wait: bool = True
+    """Whether `ask` waits for its answer. A pass cannot, and fetches it from the run later."""
 
     @property
     def required_task(self) -> Task:
@@ -99,6 +101,9 @@ def _steer(engine: Engine, arguments: Arguments) -> Reply:
 
 
 def _ask(engine: Engine, arguments: Arguments) -> Reply:
+    if not arguments.wait:
+        control.start_asking(engine, arguments.required_task, arguments.text, arguments.by)
+        return Reply("")
     return Reply(control.ask(engine, arguments.required_task, arguments.text, arguments.by))
 
 
@@ -108,6 +113,10 @@ def _nudge(engine: Engine, arguments: Arguments) -> Reply:
 
 def _kill(engine: Engine, arguments: Arguments) -> Reply:
     return Reply(control.kill(engine, arguments.required_task, arguments.by))
+
+
+def _close(engine: Engine, arguments: Arguments) -> Reply:
+    return Reply(control.close(engine, arguments.required_task, arguments.by))
 
 
 def _spawn(engine: Engine, arguments: Arguments) -> Reply:
@@ -145,6 +154,7 @@ _ROWS = (
     Command("ask", "TASK QUESTION", Target.TASK, Takes.TEXT, _ask, in_order=False),
     Command("nudge", "TASK", Target.TASK, Takes.NOTHING, _nudge),
     Command("kill", "TASK", Target.TASK, Takes.NOTHING, _kill),
+    Command("close", "TASK", Target.TASK, Takes.NOTHING, _close),
     Command("spawn", "REPO ISSUE or SENTENCE", Target.NEW_TASK, Takes.TEXT, _spawn, in_order=False),
     Command("halt", "[TASK or all] [REASON]", Target.TASK_OR_ALL, Takes.TEXT, _halt, expires=False),
     Command("resume", "[TASK or all]", Target.TASK_OR_ALL, Takes.NOTHING, _resume),

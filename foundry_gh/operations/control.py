@@ -2,10 +2,13 @@
 
 import time
 
+from msgspec.structs import replace
+
 from foundry_gh.core.approvals import in_words, is_meant
 from foundry_gh.core.decide import decide
-from foundry_gh.core.decision import Merge, SayNotPassedOn, Start
+from foundry_gh.core.decision import Merge, SayNotPassedOn, Start, suggest
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.events import PrClosed, TaskClosed
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.run import MessageKind, Outcome, Purpose, Run, RunRequest
 from foundry_gh.core.scheduling import how_it_ended, start
@@ -78,6 +81,12 @@ def _reconcile_after_saving(engine: Engine, task: Task, what: str) -> str:
 
 
 def ask(engine: Engine, task: Task, question: str, by: str) -> str:
+    run_id = start_asking(engine, task, question, by)
+    runs.wait_for(engine, run_id)
+    return answer_of(engine.registry.run(run_id))
+
+
+def start_asking(engine: Engine, task: Task, question: str, by: str) -> int:
     """A second agent reads a copy of the work and the transcript, so the first is not disturbed."""
     question = cleaned(question, "The question")
     with engine.registry.transaction():
@@ -92,10 +101,12 @@ def ask(engine: Engine, task: Task, question: str, by: str) -> str:
         engine.log(task.id, "ask", question, by=by)
         run, alive = runs.claim(engine, task.id, decision.action.request)
     runs.launch(engine, run.id, alive)
-    runs.wait_for(engine, run.id)
-    run = engine.registry.run(run.id)
+    return run.id
+
+
+def answer_of(run: Run) -> str:
     if not run.result or run.outcome is not Outcome.DONE:
-        raise FoundryError(f"{how_it_ended(run)} Ask again, or see: foundry logs {task.id}")
+        raise FoundryError(f"{how_it_ended(run)} Ask again, or see: foundry logs {run.task}")
     return run.result.summary
 
 
@@ -183,6 +194,28 @@ def kill(engine: Engine, task: Task, by: str) -> str:
     engine.registry.update_task(task.id, killed=f"Killed by {by}; its edits are kept.")
     engine.log(task.id, "kill", "Killed.", by=by)
     return _hold_still(engine, task)
+
+
+def close(engine: Engine, task: Task, by: str) -> str:
+    """End the task here and now. Its PR is closed as soon as GitHub can be reached."""
+    with engine.lock(task.id):
+        case = load_case(engine, task.id)
+        if case.task.state is State.MERGED:
+            raise Refused(f"{task.id} is merged, so it has ended already. {case.task.reason}")
+        closed = suggest(State.CLOSED, f"Closed by {by}; its work is kept. To go on:", case.command("respawn"))
+        with engine.registry.transaction():
+            record(engine, case, replace(closed, gates=case.task.gates))
+            engine.log(task.id, TaskClosed(case.task.nudges), "Closed.", by=by)
+        runs.stop_all(engine, task.id)
+        try:
+            advance(engine, task.id)
+            github_actions.show_status(engine, task.id)
+        except FoundryError as error:
+            return f"{closed.reason}\nA later pass closes its PR, if it has one, and says so on GitHub. {error}"
+    runs.wake_those_waiting(engine, task.id)
+    task = engine.registry.task(task.id)
+    pr_closed = engine.registry.event_log(task.id).find(PrClosed, nudges=task.nudges)
+    return f"{pr_closed.text} {task.reason}" if pr_closed else task.reason
 
 
 def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:

@@ -46,7 +46,9 @@ def logs(engine: Engine, task_id: str, *, follow: bool) -> Iterator[str]:
         time.sleep(TICK_SECONDS)
 
 
-def keep_checking(engine: Engine, task_id: str, on_problem: Callable[[str], None]) -> Callable[[], bool]:
+def keep_checking(
+    engine: Engine, task_id: str, obey: Callable[[Engine, str], None], on_problem: Callable[[str], None]
+) -> Callable[[], bool]:
     """A `keep_going` that also reconciles the task every POLL_SECONDS, until it is ready or needs a person."""
     from foundry_gh.engine.loop import check
 
@@ -57,7 +59,7 @@ def keep_checking(engine: Engine, task_id: str, on_problem: Callable[[str], None
         task = engine.registry.task(task_id)
         if task.state in AT_WORK and time.monotonic() - checked >= engine.settings.poll_seconds:
             # A task that waits for a slot waits on the others, so they are reconciled too.
-            for problem in dict.fromkeys(map(str, check(engine).problems)):
+            for problem in dict.fromkeys(map(str, check(engine, obey=obey).problems)):
                 on_problem(problem)
             checked = time.monotonic()
         return task.state in AT_WORK and not task.waits_for_person

@@ -27,9 +27,10 @@ def make_a_pass() -> None:
     """Makes a pass with fresh settings, so that the next step follows at once and not at some timer's next tick."""
     from foundry_gh.engine.loop import check
     from foundry_gh.notify.channels import deliver
+    from foundry_gh.operations.comments import obey
 
     engine = Engine()
-    for problem in check(engine).problems:
+    for problem in check(engine, obey=obey).problems:
         print(engine.redact(str(problem)), file=sys.stderr)
     deliver(engine)
 

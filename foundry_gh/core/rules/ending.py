@@ -3,8 +3,17 @@
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Action, CloseIssue, Decision, FindPr, PinAgain, Stop, suggest
-from foundry_gh.core.events import InMergeQueue, IssueClosed, Merged, NoPrFound, Pushed, StateChanged
+from foundry_gh.core.decision import Action, CloseIssue, ClosePr, Decision, FindPr, PinAgain, Stop, suggest
+from foundry_gh.core.events import (
+    InMergeQueue,
+    IssueClosed,
+    Merged,
+    NoPrFound,
+    PrClosed,
+    Pushed,
+    StateChanged,
+    TaskClosed,
+)
 from foundry_gh.core.history import completed
 from foundry_gh.core.run import Purpose, Run
 from foundry_gh.core.snapshot import LABEL, PrState
@@ -26,6 +35,14 @@ def _stopping_runs(case: Case, decision: Decision) -> Decision:
 
 def _unchanged(case: Case, action: Action) -> Decision:
     return Decision(case.task.state, case.task.reason, action)
+
+
+def close_the_pr_of_a_closed_task(case: Case) -> Decision | None:
+    task = case.task
+    due = TaskClosed(task.nudges) in case.events and PrClosed(task.nudges) not in case.events
+    if task.state is not State.CLOSED or not due or not (task.pr or any(map(completed, case.history.writers))):
+        return None
+    return replace(_unchanged(case, ClosePr()), gates=task.gates)
 
 
 def stay_ended(case: Case) -> Decision | None:

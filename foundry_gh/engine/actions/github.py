@@ -211,6 +211,10 @@ def close_issue(engine: Engine, case: Case, action: CloseIssue) -> None:
     engine.log(case.task.id, IssueClosed(), text)
 
 
+def without_home(text: str) -> str:
+    return text.replace(f"{Path.home()}/", "~/")
+
+
 def show_status(engine: Engine, task_id: str) -> None:
     """Bring the one status comment up to date. Call this under the task's lock."""
     task = engine.registry.task(task_id)
@@ -219,7 +223,7 @@ def show_status(engine: Engine, task_id: str) -> None:
     comment_id, snapshot, marker = task.comment_id, engine.snapshot(task_id), own_marker("status")
     if (number := task.issue or task.pr) and not snapshot.gone:
         agent_model = History(engine.registry.runs(task_id), task.budget_from).agent_model or task.agent_model
-        body = wording.status(task, str(agent_model)).replace(f"{Path.home()}/", "~/")
+        body = without_home(wording.status(task, str(agent_model)))
         check_first = _may_be_there(engine, task_id, marker, snapshot)
         # The comment moves the issue's fingerprint. Knowing that, the next look reads the issue in the same request.
         engine.save_snapshot(task_id, replace(snapshot, issue_fingerprint=""))
