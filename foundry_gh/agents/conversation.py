@@ -5,7 +5,7 @@ import os
 import subprocess
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -230,7 +230,6 @@ class Conversation:
 
     async def _is_done(self, request: asyncio.Task[Any]) -> bool:
         await asyncio.wait([request], timeout=_POLL_SECONDS)
-        self._share_sign_in()
         if not request.done() and not is_alive(self._process):
             # Its last answer may still be in the pipe, which a child that outlives it holds open.
             await asyncio.wait([request], timeout=0.5)
@@ -254,7 +253,7 @@ class Conversation:
         elif self._acp and self._acp.pipes.wants_login:
             raise _Abandoned(Outcome.SIGNED_OUT, f"{name} asks for a new sign-in.")
         elif now > self._handshake_ends:
-            raise _Abandoned(self._launch.silent_start, f"{name} did not answer within {_HANDSHAKE_SECONDS} s.")
+            raise _Abandoned(Outcome.STALLED, f"{name} did not answer within {_HANDSHAKE_SECONDS} s.")
         if now > self._deadline:
             raise _Abandoned(Outcome.TIMED_OUT, f"{name} ran out of time.")
 
@@ -284,11 +283,6 @@ class Conversation:
             lines = redact(stderr.read().decode(errors="replace")).strip().splitlines()
         return f"{self._launch.name} exited unexpectedly. {' '.join(lines[-5:])[-400:]}"
 
-    def _share_sign_in(self) -> None:
-        if self._launch.sign_in:
-            with suppress(OSError):  # Tried again in a moment.
-                self._launch.sign_in.sync()
-
     def _end(self) -> None:
         family = [self._process, *descendants(self._process)]
         try:
@@ -297,7 +291,6 @@ class Conversation:
         finally:
             # The agent is reaped only after this, so that its id still vouches for its process group.
             end_all(self._env.get(TAG_VARIABLE, ""), family)
-            self._share_sign_in()
 
     async def _disconnect(self) -> None:
         """Close the connection, and give the agent a moment to save its session."""

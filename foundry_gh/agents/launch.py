@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from foundry_gh.agents.catalog import find_program
+from foundry_gh.agents.relay import Relay
 from foundry_gh.agents.shims import past_shims
 from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick
 from foundry_gh.config.environment import user_home
@@ -21,11 +22,12 @@ def plan_launch(
     purpose: Purpose,
     cwd: Path,
     state_dir: Path,
+    relay: Relay,
     *,
     guidance: Path | None = None,
     use_key: bool = False,
 ) -> Launch:
-    """Plan the agent's command and environment, and write its settings and its sign-in into `state_dir`."""
+    """Plan the agent's command and environment, write its settings into `state_dir`, and point `relay` at its model."""
     prefix = agent_model.agent.upper()
     program = find_program(settings, agent_model.agent)
     if not program:
@@ -42,6 +44,9 @@ def plan_launch(
         argv=(*interpreter, *argv),
         env=pick(settings.environ, f"{prefix}_API_KEY", f"{prefix}_BASE_URL"),
         readable=(*_program_files(argv, user_home(settings.environ)), guidance),
+        own_keys=agent.name not in _VENDORS,
+        relay_url=relay.url,
+        placeholder=relay.placeholder,
         guidance=guidance,
         use_key=use_key,
         unsupported=_socks_proxy(settings),
@@ -52,8 +57,7 @@ def plan_launch(
     )
     if adapt := _VENDORS.get(agent.name):
         launch = adapt(launch, settings, cwd, state_dir)
-    if launch.sign_in:
-        launch.sign_in.sync(starting=True)
+    relay.upstream = launch.upstream
     return launch
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from foundry_gh.agents.conversation import Conversation, Turn
 from foundry_gh.agents.launch import Launch, plan_launch
+from foundry_gh.agents.relay import Relay
 from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage
 from foundry_gh.execute.context import RunAborted, RunContext, agent_log, scratch_dir
 from foundry_gh.workspace.guidance import Guidance
@@ -31,20 +32,24 @@ class RunAgent:
         context = self._context
         request = self._context.spec.request
         context.raise_if_over("waiting for the agent")
-        launch = plan_launch(
-            context.settings,
-            request.agent_model,
-            request.purpose,
-            context.cwd,
-            context.state,
-            guidance=self.guidance.folder,
-            use_key=self._use_key,
-        )
-        turn = self._converse(launch, write_prompt, writable)
+        relay = Relay(context.settings)
+        # It is served for this turn only, so none of the repo's commands can reach it.
+        with relay.serving(context.network.listening):
+            launch = plan_launch(
+                context.settings,
+                request.agent_model,
+                request.purpose,
+                context.cwd,
+                context.state,
+                relay,
+                guidance=self.guidance.folder,
+                use_key=self._use_key,
+            )
+            turn = self._converse(launch, write_prompt, writable)
         if launch.needs_spare_key(turn.outcome):
             context.note(f"The sign-in of {launch.name} did not work, so this run uses its API key. {turn.error}")
             self._use_key = True
-            return self.turn(write_prompt)
+            return self.turn(write_prompt, writable)
         if turn.outcome is not Outcome.DONE:
             raise RunAborted(turn.outcome, turn.error, turn.resets_at)
         return turn.text

@@ -1,6 +1,7 @@
 """A machine with a home folder and a checkout, on which a test talks to one agent."""
 
 import os
+import socket
 import threading
 import time
 import uuid
@@ -9,9 +10,11 @@ from contextlib import contextmanager
 from foundry_gh.agents.conversation import Conversation
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.processes import TAG_VARIABLE
+from foundry_gh.agents.relay import Relay
 from foundry_gh.config import load_settings
 from foundry_gh.core.run import Message, Purpose
 from foundry_gh.core.settings import AgentModel
+from foundry_gh.sandbox.ports import LOOPBACK, accepting
 
 
 def wait_until(condition, seconds=60):
@@ -19,6 +22,13 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.02)
+
+
+@contextmanager
+def on_loopback(serve):
+    listener = socket.create_server((LOOPBACK, 0))
+    with accepting(listener, serve):
+        yield listener.getsockname()[1]
 
 
 class Inbox:
@@ -56,14 +66,22 @@ class Desk:
         path.write_text(text)
         return path
 
-    def plan(self, model="", purpose=Purpose.BUILD, state=None):
+    def plan(self, model="", purpose=Purpose.BUILD, state=None, relay=None):
         settings = load_settings(self.basics | self.environ)
-        return plan_launch(settings, AgentModel(self.agent, model), purpose, self.cwd, state or self.state)
+        relay = relay or Relay(settings)
+        return plan_launch(settings, AgentModel(self.agent, model), purpose, self.cwd, state or self.state, relay)
+
+    @contextmanager
+    def launched(self, **plan):
+        """The relay serves during the block."""
+        settings = load_settings(self.basics | self.environ)
+        relay = Relay(settings)
+        with relay.serving(on_loopback):
+            yield self.plan(relay=relay, **plan)
 
     @contextmanager
     def talk(self, resume=None, timeout=120, stall_timeout=120, **plan):
-        launch = self.plan(**plan)
-        with Conversation(
+        with self.launched(**plan) as launch, Conversation(
             launch,
             argv=launch.argv,
             env={**self.basics, **launch.env, TAG_VARIABLE: uuid.uuid4().hex},

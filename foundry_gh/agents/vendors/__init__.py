@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from foundry_gh.agents.state import SignIn
+from foundry_gh.agents.relay import Upstream
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.settings import Price
 
@@ -18,11 +18,11 @@ class Launch(Struct, frozen=True, kw_only=True):
     argv: tuple[str, ...]
     env: Mapping[str, str] = {}
     """The agent's own variables only."""
+    own_keys: bool = False
+    """Foundry does not know this agent's model calls, so its keys have to go into the sandbox."""
     readable: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
     """Folders of the checkout that the agent would obey."""
-    shared: tuple[Path, ...] = ()
-    """Must stay writable, at their own paths."""
     model: str = ""
     model_at_launch: bool = False
     """Whether `argv` or `env` names the model, so that it is no fault if the session cannot be told."""
@@ -36,21 +36,21 @@ class Launch(Struct, frozen=True, kw_only=True):
     """A read-only folder with the default branch's skills and subagents, and none of its settings."""
     loads: tuple[str, ...] = ()
     """The repo's instruction files that the agent's program reads by itself."""
-    sign_in: SignIn | None = None
+    relay_url: str
+    placeholder: str
+    """The base URL and the credential that the agent is given in place of the real ones."""
+    upstream: Upstream | None = None
+    """Where the relay sends the agent's model calls. An agent with none is signed out, or signs its own calls."""
     use_key: bool = False
     """The subscription has failed, so the vendor's key is to be used."""
     spare_key: bool = False
     """A key is held back, because the agent uses a subscription."""
     unsupported: str = ""
     """What in the user's set-up cannot work. It is the reason given if the agent does not reach its model."""
-    silent_start: Outcome = Outcome.STALLED
-    """What it means when the handshake gets no answer."""
     price: Price | None = None
 
     def needs_spare_key(self, outcome: Outcome) -> bool:
         """Tell whether the subscription was refused, or could not be renewed. A limit or an outage is waited out."""
-        if outcome in (Outcome.OUTAGE, Outcome.CRASHED, Outcome.BLOCKED):
-            return self.spare_key and bool(self.sign_in and self.sign_in.has_expired())
         return self.spare_key and outcome is Outcome.SIGNED_OUT
 
 
