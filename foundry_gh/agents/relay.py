@@ -60,7 +60,9 @@ class Relay:
         self._cleanup = ExitStack()
 
     @contextmanager
-    def serving(self, listening: Callable[[Callable[[socket.socket], None]], AbstractContextManager[int]]) -> Iterator[None]:
+    def serving(
+        self, listening: Callable[[Callable[[socket.socket], None]], AbstractContextManager[int]]
+    ) -> Iterator[None]:
         """Serve during the block, on the port that `listening` gives."""
         with self._cleanup, listening(self._serve) as port:
             self.url = f"http://127.0.0.1:{port}"

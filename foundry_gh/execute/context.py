@@ -124,15 +124,15 @@ class RunContext:
     def sandboxed(
         self, argv: Sequence[str], agent: Launch | None = None, writable: Sequence[Path] = ()
     ) -> tuple[list[str], dict[str, str]]:
-        """Return a sandboxed command line and its environment. Only the agent gets its state, sign-in and key."""
+        """Return a sandboxed command line and its environment. Only the agent gets its state and its variables."""
         wrapped = wrap(
             self.settings,
             argv,
-            writable=[self.cwd, self.temp, self.home, *writable, *([self.state, *agent.shared] if agent else [])],
+            writable=[self.cwd, self.temp, self.home, *writable, *([self.state] if agent else [])],
             readable=[self.clone.path, self.cwd / ".git", *(agent.readable if agent else [])],
             hidden=[*filter(None, [self.clone.checkout]), *(agent.hidden if agent else [])],
         )
-        env = environment(self.settings, temp=self.temp, home=self.home, for_agent=agent is not None)
+        env = environment(self.settings, temp=self.temp, home=self.home, model_keys=bool(agent and agent.own_keys))
         return wrapped, {**env, **(agent.env if agent else {}), TAG_VARIABLE: run_tag(self.settings, self.spec.id)}
 
     def command(

@@ -10,9 +10,11 @@ from typing import Literal
 from msgspec import Struct
 
 from foundry_gh.agents.catalog import find_program, sign_in_hint
+from foundry_gh.agents.conversation import Turn
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
+from foundry_gh.agents.relay import Relay
 from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.checks import review_workflow
 from foundry_gh.core.errors import FoundryError
@@ -32,6 +34,7 @@ from foundry_gh.github.app import App, missing_permissions
 from foundry_gh.install.propose import missing_secrets
 from foundry_gh.operations.specs import resolve_repo
 from foundry_gh.sandbox.environment import environment
+from foundry_gh.sandbox.network import Network
 from foundry_gh.sandbox.wrap import check_sandbox, wrap
 
 NPM_PACKAGES = {
@@ -212,10 +215,17 @@ def try_agent(name: str, engine: Engine, *, use_key: bool = False) -> CheckLines
         cwd, state, temp = folders = [Path(scratch, part) for part in ("work", "state", "tmp")]
         for folder in folders:
             folder.mkdir()
-        launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state, use_key=use_key)
-        argv = wrap(settings, launch.argv, writable=[*folders, *launch.shared], readable=launch.readable)
-        env = {**environment(settings, temp=temp, home=temp, for_agent=True), **launch.env}
-        turn = probe(launch, argv, env | {TAG_VARIABLE: Path(scratch).name}, cwd, Path(scratch, "agent.log"))
+        relay = Relay(settings)
+        with relay.serving(Network(settings).listening):
+            launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state, relay, use_key=use_key)
+            argv = wrap(settings, launch.argv, writable=folders, readable=launch.readable)
+            env = {**environment(settings, temp=temp, home=temp, model_keys=launch.own_keys), **launch.env}
+            # The agent holds only a placeholder, so it cannot tell that the sign-in has expired.
+            sign_in = launch.upstream and launch.upstream.sign_in
+            if sign_in and not sign_in.access_token(settings):
+                turn = Turn(Outcome.SIGNED_OUT)
+            else:
+                turn = probe(launch, argv, env | {TAG_VARIABLE: Path(scratch).name}, cwd, Path(scratch, "agent.log"))
     if launch.needs_spare_key(turn.outcome):
         yield from try_agent(name, engine, use_key=True)
         return

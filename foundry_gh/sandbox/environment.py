@@ -23,13 +23,14 @@ _LONGEST_TEMP_PATH = 60
 _INSTALLED_PROGRAMS = (".local/bin", ".gem/bin", ".cargo/bin", "go/bin")
 _MODEL_KEYS = {
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
-    *("OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    *("OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "OPENROUTER_API_KEY"),
 }
 
 
-def environment(settings: Settings, *, temp: Path, home: Path, for_agent: bool) -> dict[str, str]:
-    """Build a sandboxed program's environment. A model's key in AGENT_ENV goes only to agents, never to commands."""
-    withheld = FOUNDRYS_SECRETS if for_agent else FOUNDRYS_SECRETS | _MODEL_KEYS
+def environment(settings: Settings, *, temp: Path, home: Path, model_keys: bool) -> dict[str, str]:
+    """Build a sandboxed program's environment. A model's key in AGENT_ENV is left out, unless `model_keys`."""
+    agents_keys = {f"{name.upper()}_API_KEY" for name in settings.agents}
+    withheld = FOUNDRYS_SECRETS if model_keys else FOUNDRYS_SECRETS | _MODEL_KEYS | agents_keys
     secrets = {settings.environ.get(name) for name in withheld} - {""}
     allowed = {name: value for name, value in settings.environ.items() if name in _ALLOWED or name.startswith("LC_")}
     chosen = {name: value for name in settings.agent_env if (value := settings.environ.get(name))}

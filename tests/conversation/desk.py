@@ -81,18 +81,21 @@ class Desk:
 
     @contextmanager
     def talk(self, resume=None, timeout=120, stall_timeout=120, **plan):
-        with self.launched(**plan) as launch, Conversation(
-            launch,
-            argv=launch.argv,
-            env={**self.basics, **launch.env, TAG_VARIABLE: uuid.uuid4().hex},
-            cwd=self.cwd,
-            inbox=self.inbox,
-            emit=self.progress.append,
-            deadline=time.monotonic() + timeout,
-            stall_timeout=stall_timeout,
-            resume=resume,
-            stderr_file=self.folder / "stderr.log",
-        ) as conversation:
+        with (
+            self.launched(**plan) as launch,
+            Conversation(
+                launch,
+                argv=launch.argv,
+                env={**self.basics, **launch.env, TAG_VARIABLE: uuid.uuid4().hex},
+                cwd=self.cwd,
+                inbox=self.inbox,
+                emit=self.progress.append,
+                deadline=time.monotonic() + timeout,
+                stall_timeout=stall_timeout,
+                resume=resume,
+                stderr_file=self.folder / "stderr.log",
+            ) as conversation,
+        ):
             yield conversation
 
     def say(self, prompt, **options):

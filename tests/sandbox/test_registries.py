@@ -110,7 +110,7 @@ def test_a_variable_reaches_the_service_and_the_sandbox_without_its_secret(tmp_p
 
     assert name in runner_environment(settings)
     assert carried_variables(settings)[name] == URL
-    assert environment(settings, temp=tmp_path, home=tmp_path, for_agent=True)[name] == URL
+    assert environment(settings, temp=tmp_path, home=tmp_path, model_keys=True)[name] == URL
     assert registry_hosts(settings) == ["packages.example.com"]
 
 

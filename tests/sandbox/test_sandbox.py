@@ -44,7 +44,7 @@ def inside(settings, script, *arguments):
         settings, ["/bin/sh", "-c", script, "sh", *map(str, arguments)], writable=[work], readable=[work / ".git"]
     )
     furnish(work, settings, {"GIT_AUTHOR_NAME": "Maria", "GIT_AUTHOR_EMAIL": "maria@example.com"})
-    env = environment(settings, temp=work, home=work, for_agent=False)
+    env = environment(settings, temp=work, home=work, model_keys=False)
     return subprocess.run(argv, cwd=work, env=env, capture_output=True, text=True)
 
 
@@ -148,7 +148,7 @@ def test_on_macos_what_would_use_tmp_or_the_keychain_is_sent_elsewhere(home, mon
         settings = settings_for(home, **more)
         with monkeypatch.context() as patch:
             patch.setattr(sys, "platform", "darwin")
-            return environment(settings, temp=home / "tmp", home=home, for_agent=True)
+            return environment(settings, temp=home / "tmp", home=home, model_keys=True)
 
     seen = variables()
     assert (seen["CLAUDE_CODE_TMPDIR"], seen["TMPPREFIX"]) == (f"{home}/tmp", f"{home}/tmp/zsh")

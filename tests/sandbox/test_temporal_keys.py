@@ -9,4 +9,4 @@ def test_a_workers_agents_get_neither_of_its_temporal_keys(tmp_path):
     settings = load_settings({"FOUNDRY_HOME": str(tmp_path / "home"), **given})
 
     assert plan(settings, writable=[], readable=[tmp_path], hidden=[]).paths[key.resolve()] is Access.HIDDEN
-    assert "TEMPORAL_API_KEY" not in environment(settings, temp=tmp_path, home=tmp_path, for_agent=True)
+    assert "TEMPORAL_API_KEY" not in environment(settings, temp=tmp_path, home=tmp_path, model_keys=True)

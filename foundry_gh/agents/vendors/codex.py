@@ -106,7 +106,9 @@ def _with_upstream(
             upstream = replace(upstream, url=url or f"{backend}/codex", sign_in=sign_in)
             return replace(launch, upstream=upstream, spare_key=bool(key))
     if key:
-        return replace(launch, upstream=replace(upstream, headers={**upstream.headers, "authorization": f"Bearer {key}"}))
+        return replace(
+            launch, upstream=replace(upstream, headers={**upstream.headers, "authorization": f"Bearer {key}"})
+        )
     needs_no_key = "base_url" in chosen and not pick(chosen, "requires_openai_auth", "env_key")
     return replace(launch, upstream=upstream if needs_no_key else None)
 
