@@ -1,7 +1,7 @@
 """The relay's HTTP client, which uses the proxy and the certificates that the agent's own program would."""
 
-import os
 from collections.abc import Mapping
+from pathlib import Path
 
 import httpx
 from requests.utils import should_bypass_proxies
@@ -14,7 +14,7 @@ def client_for(url: str, environ: Mapping[str, str]) -> httpx.Client:
     trusted = httpx.create_ssl_context(trust_env=False)
     trusted.load_default_certs()
     for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):
-        if os.path.isfile(file := environ.get(name, "")):
+        if (file := Path(environ.get(name, ""))).is_file():
             trusted.load_verify_locations(file)
     return httpx.Client(verify=trusted, proxy=_proxy(url, environ), timeout=_TIMEOUT, trust_env=False)
 
