@@ -127,15 +127,14 @@ class Relay:
         query = urlencode({**asked, **upstream.query})
         url = upstream.url.rstrip("/") + path + (f"?{query}" if query else "")
         headers = httpx.Headers([(name, value) for name, value in request.headers if _lower(name) not in _NOT_SENT_ON])
-        headers.update({name: value.strip() for name, value in upstream.headers.items()})
-        if token:
-            headers["authorization"] = f"Bearer {token}"
+        signature = {**upstream.headers, **({"authorization": f"Bearer {token}"} if token else {})}
         try:
+            headers.update({name: value.strip() for name, value in signature.items()})
             with self._client_lock:
                 self._client = self._client or self._cleanup.enter_context(client_for(url, self._settings.environ))
             call = httpx.Request(request.method.decode(), url, headers=headers, content=body)
             return self._client.send(call, stream=True)
-        except httpx.LocalProtocolError:  # Its message would quote the key.
+        except (httpx.LocalProtocolError, UnicodeError):  # The message would quote the key.
             raise _Refusal(401, "The key holds a line break or an unusual character. Paste it again.") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             raise _Refusal(502, f"Foundry could not reach {urlsplit(url).hostname}: {error}") from None

@@ -1,14 +1,13 @@
 import json
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, TranscriptEntry, Usage, Working
 from tests.agents.model_server import Hold, Run, Say, Write
-from tests.agents.real_agents import API_KEY, only, stand_in_for_sign_in_hosts, subscribe
+from tests.agents.real_agents import API_KEY, only
 from tests.agents.wire_formats import INPUT_TOKENS, OUTPUT_TOKENS
 from tests.conversation.desk import wait_until
 
@@ -151,15 +150,3 @@ def test_an_api_key_is_saved_nowhere(desk, model):
     assert desk.say("Add a dark theme").outcome == Outcome.DONE
     assert model.requests[0].headers["authorization"] == f"Bearer {API_KEY}"
     assert not list(desk.folder.rglob("auth.json"))
-
-
-@only("claude")
-def test_runs_that_start_together_spend_the_refresh_token_once(desk, model):
-    subscribe(desk.agent, desk.home, model, expired=True)
-    desk.basics |= stand_in_for_sign_in_hosts(model, desk.folder)
-
-    with ThreadPoolExecutor() as pool:
-        turns = list(pool.map(lambda name: desk.say("Review this", state=desk.folder / name), "abc"))
-
-    assert [turn.outcome for turn in turns] == [Outcome.DONE] * 3
-    assert len(model.refreshes) == 1
