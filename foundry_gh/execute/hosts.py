@@ -103,7 +103,7 @@ def _hosts_of(settings: Settings, manager: Manager) -> set[Host]:
         for path, text in manager.files.items():
             (project / path).write_text(text)
         argv = wrap(settings, manager.argv, writable=[Path(name)], exits=exits)
-        env = with_proxy(environment(settings, temp=Path(name), home=home, for_agent=False), exits)
+        env = with_proxy(environment(settings, temp=Path(name), home=home, model_keys=False), exits)
         subprocess.run(argv, cwd=project, env=env, input=b"", capture_output=True, timeout=_TRIAL_SECONDS, check=True)
         _write(file, exits.reached)
     return exits.reached | _read(file)
