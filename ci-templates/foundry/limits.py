@@ -23,6 +23,7 @@ BLOB_BYTES = 200 * 1024 * 1024
 """The most that goes to or from a worker in one piece of work."""
 RUNS_ON_WORKERS = 1000
 TRANSCRIPT_BYTES = 50 * 1024 * 1024
+AGENT_LOG_BYTES = 1024 * 1024
 GITHUB_BODY_CHARACTERS = 60_000
 COMMAND_OUTPUT_BYTES = 5 * 1024 * 1024
 """Of what a `setup` or `verify` command prints, this much of the end is kept."""

@@ -6,13 +6,21 @@
 import os
 import re
 import sys
-from dataclasses import replace
 from typing import Any
 from urllib.error import HTTPError
 
 from .limits import GITHUB_BODY_CHARACTERS
-from .text import clip
-from .verdict import APPROVE, CHANGES, ERROR, Verdict, marker, read_reply, write_body, write_point
+from .verdict import (
+    APPROVE,
+    CHANGES,
+    ERROR,
+    Verdict,
+    marker,
+    read_reply,
+    shortened,
+    write_body,
+    write_point,
+)
 
 from .pull import JobPullRequest, job_event, request, with_retries
 
@@ -32,20 +40,11 @@ def main(reviewer: str, advisory: bool) -> None:
     else:
         pull = JobPullRequest()
         silence = Verdict(ERROR, f"There was no reply. Check the reviewer's secret, and the log at {run_url}")
-        verdict = _shorten_to_fit(read_reply(env["REPLY"]) if env["REPLY"].strip() else silence)
+        verdict = shortened(read_reply(env["REPLY"]) if env["REPLY"].strip() else silence, GITHUB_BODY_CHARACTERS)
         _post_once(pull, reviewer, verdict)
         commit, (state, description) = pull.head, _STATUS[verdict.verdict]
     status = {"context": f"foundry/{reviewer}", "description": description, "target_url": run_url}
     with_retries(lambda: request(f"statuses/{commit}", {**status, "state": "success" if advisory else state}))
-
-
-def _shorten_to_fit(verdict: Verdict) -> Verdict:
-    """Shorten the longest findings until all of them fit in a body that GitHub accepts."""
-    most = max((len(point.text) for point in verdict.points), default=0)
-    while len(write_body("", verdict)) > GITHUB_BODY_CHARACTERS and most > 1:
-        most = most * 3 // 4
-        verdict = replace(verdict, points=tuple(replace(p, text=clip(p.text, most)) for p in verdict.points))
-    return verdict
 
 
 def _post_once(pull: JobPullRequest, reviewer: str, verdict: Verdict) -> None:

@@ -8,7 +8,7 @@ The review workflows run this file and `text.py` on a bare Python, so both keep 
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .text import clip, escape_after_words, escape_for_github
@@ -121,6 +121,15 @@ def write_body(heading: str, verdict: Verdict) -> str:
     summary = "\n".join(f"> {line}" for line in escape_for_github(verdict.summary).splitlines())
     points = "\n".join(f"- {write_point(point)}" for point in verdict.points)
     return f"**{heading}** {word}.\n\n{summary}\n\n{points}".strip()
+
+
+def shortened(verdict: Verdict, characters: int) -> Verdict:
+    """Shorten the longest findings until all of them fit in a body of that size."""
+    most = max((len(point.text) for point in verdict.points), default=0)
+    while len(write_body("", verdict)) > characters and most > 1:
+        most = most * 3 // 4
+        verdict = replace(verdict, points=tuple(replace(p, text=clip(p.text, most)) for p in verdict.points))
+    return verdict
 
 
 def read_points(body: str) -> tuple[Point, ...]:

@@ -8,7 +8,8 @@ import itertools
 import json
 import logging
 import subprocess
-from collections.abc import Callable
+from base64 import b64encode
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from foundry_gh import __version__
 from foundry_gh.agents.state import dig, json_object
 from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.issue_context import Image
 from foundry_gh.core.run import Session
 
 _LINE_BYTES = 32 * 1024 * 1024
@@ -71,6 +73,7 @@ class AcpConnection:
         self.connection = Connection(self._handle, pipes)
         self.session_id = ""
         self.steers = False
+        self._takes_images = False
         self.refused = False
         """Whether a permission has been refused during this prompt."""
 
@@ -96,6 +99,7 @@ class AcpConnection:
             },
         )
         self.steers = bool(dig(hello, "_meta", "steering", "supported"))
+        self._takes_images = bool(dig(hello, "agentCapabilities", "promptCapabilities", "image"))
         servers = [
             {"name": name, "command": command, "args": arguments, "env": []}
             for name, (command, *arguments) in self._launch.mcp_servers.items()
@@ -140,9 +144,14 @@ class AcpConnection:
             return False
         return bool(dig(status, "state") == "unauthenticated")
 
-    async def prompt(self, text: str) -> Any:
+    async def prompt(self, text: str, images: Sequence[Image] = ()) -> Any:
         self.refused = False
-        return await self._request("session/prompt", prompt=_as_text(text))
+        if images and not self._takes_images:
+            text, images = f"{text}\n\nYour program takes no images, so none is attached. Say so in your reply.", ()
+        blocks = [
+            {"type": "image", "mimeType": each.media_type, "data": b64encode(each.data).decode()} for each in images
+        ]
+        return await self._request("session/prompt", prompt=[*_as_text(text), *blocks])
 
     async def steer(self, text: str) -> bool:
         """Send text into the running turn, and tell whether it was taken.

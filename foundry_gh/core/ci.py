@@ -7,7 +7,7 @@ from foundry_gh.core.ci_reported import without_a_failure
 from foundry_gh.core.ci_state import GRACE, Ci, CiState
 from foundry_gh.core.decision import Note, ReadCancellation, Rerun
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Approved, BaseWasRed, CancellationRead, CiRestarted, Once, RerunRequested
+from foundry_gh.core.events import Approved, BaseWasRed, CancellationRead, CiRestarted, Described, Once, RerunRequested
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.run import Outcome
@@ -76,7 +76,10 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
 
 
 def _being_replaced(facts: Facts, check: Check) -> bool:
-    """For a while after a re-run is asked for, GitHub still shows the old result."""
+    """For a while after a re-run is asked for, or the PR's title is mended, GitHub still shows the old result."""
+    edits = (event for event in facts.events.matching(Described) if facts.awake - event.awake < GRACE)
+    if check.status is CheckStatus.FAILED and any(check.log_key in edit.payload(Described).checks for edit in edits):
+        return True
     asked = rerun_of(facts, check)
     return bool(asked and check.id in asked.checks and facts.awake - asked.awake < 5 * GRACE)
 

@@ -69,6 +69,10 @@ class AssessRisk(Action, frozen=True, tag="assess risk"):
 
 
 class PostReview(Action, frozen=True, tag="post review"):
+    run_ids: tuple[int, ...]
+
+
+class Describe(Action, frozen=True, tag="edit the PR's title and description"):
     run_id: int
 
 

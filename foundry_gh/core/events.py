@@ -362,6 +362,19 @@ class Posted(Payload, frozen=True):
     run: int
 
 
+class Described(Payload, frozen=True):
+    """The title and description that a fix asked for are on the PR."""
+
+    KIND, KEY = "posted", "described:{run}"
+    run: int
+    pr: int = 0
+    title: str = ""
+    summary: str = ""
+    """With `title`, what is now the agent's own, and so may be replaced by a later fix."""
+    checks: tuple[str, ...] = ()
+    """The `log_key` of each failed check that the edit alone is meant to mend."""
+
+
 class AcceptanceShown(Payload, frozen=True):
     KIND, KEY = "posted", "acceptance:{digest}"
     digest: str

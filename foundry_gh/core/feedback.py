@@ -111,7 +111,7 @@ def unmet_requests(facts: Facts) -> list[Finding]:
     """What people asked for that the agent declined, or answered with no change."""
     unmet: list[Finding] = []
     for fix in facts.history.fixes:
-        changed_something = fix.result and (fix.result.commit or fix.result.screenshots)
+        changed_something = fix.result and (fix.result.commit or fix.result.screenshots or fix.result.describes)
         unmet += fix.declined if changed_something else fix.request.findings
     return [finding for finding in unmet if finding.by_person]
 

@@ -14,7 +14,7 @@ from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.settings import AgentModel, ReviewMode
 from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread, Workflow
 from foundry_gh.core.text import clip
-from foundry_gh.core.trust import ACTIONS_BOT, by_bot, by_maintainer, visible
+from foundry_gh.core.trust import ACTIONS_BOT, by_bot, by_maintainer, is_own, own_marker, visible
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict, read_marker, read_points
 
 LOCAL_TRIES = 2
@@ -57,8 +57,28 @@ def verdict_marker(review: Review) -> tuple[str, str] | None:
 
 def own_threads(facts: Facts) -> list[Thread]:
     """The threads that Foundry's reviewers opened and no maintainer has joined, which Foundry may resolve."""
-    ours = {review.comment.id for review in facts.pr.reviews if verdict_marker(review)}
+    ours = {review.comment.id for review in facts.pr.reviews if verdict_marker(review) or is_own(review.comment)}
     return [t for t in facts.pr.threads if t.review_id in ours and not any(map(by_maintainer, t.comments))]
+
+
+def finding_id(reviewer: str, point: Point) -> str:
+    return digest(reviewer, point.path, point.text)[:6]
+
+
+def finding_marker(reviewer: str, point: Point) -> str:
+    """Opens a local review's inline comment, which would otherwise pass for a word of the token's owner."""
+    return own_marker(f"finding {finding_id(reviewer, point)}")
+
+
+def _local_threads(facts: Facts, name: str, verdict: Verdict) -> dict[str, str]:
+    """The newest thread of each point, by the point's text."""
+    return {
+        point.text: thread.id
+        for thread in facts.pr.threads
+        if thread.comments and is_own(thread.comments[0])
+        for point in verdict.points
+        if thread.comments[0].body.startswith(finding_marker(name, point))
+    }
 
 
 def judge(facts: Facts, name: str) -> Reviewer:
@@ -74,7 +94,8 @@ def judge(facts: Facts, name: str) -> Reviewer:
     for run in reversed(runs):
         if run.verdict:
             agent = run.request.agent_model.agent
-            return replace(_reported(name, run.verdict, {}), stand_in="" if agent == name else agent)
+            reported = _reported(name, run.verdict, _local_threads(facts, name, run.verdict))
+            return replace(reported, stand_in="" if agent == name else agent)
 
     if name == ADVISORY_REVIEWER and (facts.waited > facts.settings.advisory_timeout or facts.only_merged_the_base):
         return Reviewer(name, given_up=f"{name}, which only advises, gave no verdict in time.")
@@ -173,8 +194,7 @@ def _reported(name: str, verdict: Verdict, threads: dict[str, str]) -> Reviewer:
     if verdict.verdict == CHANGES and not points:
         points = (Point(verdict.summary or "It asked for changes and gave no details.", blocking=True),)
     findings = tuple(
-        Finding(digest(name, point.path, point.text)[:6], name, point, thread_id=threads.get(point.text, ""))
-        for point in points
+        Finding(finding_id(name, point), name, point, thread_id=threads.get(point.text, "")) for point in points
     )
     objects = verdict.verdict == CHANGES or any(point.blocking for point in points)
     return Reviewer(name, CHANGES if objects else APPROVE, findings)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from foundry_gh.core.issue_context import IssueContext
 from foundry_gh.core.network import BlockedHost
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.policy import Policy
@@ -178,6 +179,9 @@ class RunResult(Struct, frozen=True):
     summary: str = ""
     """The PR's description for a build, what changed for a fix, and the reply to a question."""
     answers: tuple[Answer, ...] = ()
+    pr_title: str = ""
+    pr_description: str = ""
+    """What a fix wants the PR to say from now on. Either is empty if it is to stay."""
     verdict: Verdict | None = None
     screenshots: Screenshots | None = None
     decisions: tuple[str, ...] = ()
@@ -194,6 +198,10 @@ class RunResult(Struct, frozen=True):
     def awaits_reply(self) -> bool:
         """The run neither did the work nor failed, and the next move is a person's."""
         return bool(self.message) and not self.completed
+
+    @property
+    def describes(self) -> bool:
+        return bool(self.pr_title or self.pr_description)
 
     @property
     def completed(self) -> bool:
@@ -351,6 +359,10 @@ class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     """A person has sent the task on, perhaps because mending the base is its very job."""
     signed_commits: bool = False
     brief: Brief = Brief()
+    issue: IssueContext | None = None
+    pr_title: str = ""
+    pr_description: str = ""
+    """As they stand, less Foundry's own sections."""
     instructions: tuple[str, ...] = ()
     """Every steer so far, and notes not yet delivered."""
     logs: dict[str, str] = {}

@@ -56,6 +56,8 @@ class Issue(Struct, frozen=True, kw_only=True):
     edits: tuple[Edit, ...] = ()
     comments: tuple[Comment, ...] = ()
     open_prs: tuple[LinkedPr, ...] = ()
+    parent: str = ""
+    """The address of the issue that this is a sub-issue of."""
 
 
 class Blocker(Struct, frozen=True):

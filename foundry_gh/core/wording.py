@@ -10,7 +10,7 @@ from foundry_gh.core.gates import Gate
 from foundry_gh.core.run import Answer, Finding, Run, RunRequest, RunResult, Screenshots
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, escape_after_words, escape_for_commit, escape_for_github, one_line
-from foundry_gh.core.verdict import Verdict, write_body, write_point
+from foundry_gh.core.verdict import Verdict, shortened, write_body, write_point
 
 HOW_TO_TALK = (
     "To talk to Foundry, review this PR, or comment `/foundry` and then an instruction, `ask` and a question, "
@@ -75,6 +75,20 @@ def images(repo_url: str, screenshots: Screenshots) -> str:
     return "\n\n".join(["### Screenshots", *links])
 
 
+def left_out(missing: Sequence[str]) -> str:
+    if not missing:
+        return "**Foundry** has now given the agent all that this issue shows."
+    items = escape_for_github("\n".join(f"- {item}" for item in missing))
+    advice = "If any of it matters, paste that part into a comment."
+    return f"**Foundry could not give the agent all that this issue shows.** Left out:\n\n{items}\n\n{advice}"
+
+
+def reviews(runs: Sequence[Run]) -> str:
+    """One body for a round's local reviews, in which a long one crowds out no other."""
+    share = limits.GITHUB_BODY_CHARACTERS // len(runs) - 200
+    return "\n\n".join(review(run.request, shortened(run.verdict, share)) for run in runs if run.verdict)
+
+
 def review(request: RunRequest, verdict: Verdict) -> str:
     heading = f"{request.reviewer.capitalize()} review of {request.head[:7]}, given locally by {request.agent_model},"
     return _fitted(write_body(heading, verdict))
@@ -83,7 +97,8 @@ def review(request: RunRequest, verdict: Verdict) -> str:
 def answer(reply: Answer | None, result: RunResult) -> str:
     if reply and reply.declined:
         return f"Declined: {escape_after_words(reply.reply)}"
-    done = f"Worked on in {result.commit[:7]}" if result.commit else "Nothing was changed"
+    no_commit = "The title or description was changed" if result.describes else "Nothing was changed"
+    done = f"Worked on in {result.commit[:7]}" if result.commit else no_commit
     return f"{done}: {escape_after_words(reply.reply)}" if reply and reply.reply else f"{done}."
 
 

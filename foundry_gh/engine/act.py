@@ -28,6 +28,7 @@ CHANGES_THE_PR = (
     actions.Publish,
     actions.OpenPr,
     actions.MarkReady,
+    actions.Describe,
     actions.ShowAcceptance,
     actions.ResolveThreads,
     actions.Rerun,
@@ -163,7 +164,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
     from foundry_gh.engine import pin  # Most passes do nothing, and need no git.
     from foundry_gh.engine.actions import ci as ci_actions
-    from foundry_gh.engine.actions import closing, pr_habits
+    from foundry_gh.engine.actions import closing, posting, pr_habits
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
     from foundry_gh.engine.actions import messages as message_actions
@@ -181,7 +182,8 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.OpenPr: github_actions.open_pr,
         actions.MarkReady: pr_habits.mark_ready,
         actions.FindPr: github_actions.find_pr,
-        actions.PostReview: github_actions.post_review,
+        actions.Describe: posting.describe,
+        actions.PostReview: posting.post_review,
         actions.PostAnswers: github_actions.post_answers,
         actions.PostMessage: message_actions.post_message,
         actions.ShowAcceptance: github_actions.show_acceptance,

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from foundry_gh.agents.processes import identify
 from foundry_gh.core.case import Case
+from foundry_gh.core.description import account_in
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
 from foundry_gh.core.events import FailureLogsRead
@@ -34,10 +35,13 @@ from foundry_gh.core.run import (
 )
 from foundry_gh.core.scheduling import DAY, daily_budget_spent
 from foundry_gh.core.snapshot import Check
+from foundry_gh.core.task import Origin
+from foundry_gh.core.text import one_line
 from foundry_gh.engine import cooldowns, goal, runs, transcript
 from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
+from foundry_gh.engine.issue_context import context_for
 from foundry_gh.engine.observe import branch_rules
 from foundry_gh.execute.run import execute, outcome_of
 from foundry_gh.github import reads
@@ -120,6 +124,8 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
     stopped = case.history.stopped_by_base
     base_failure = stopped.result.base_failure if stopped and stopped.result else None
+    # Whoever opened a PR can edit it, so only Foundry's own is read again.
+    pr = case.snapshot.pr if task.origin is not Origin.PR else None
     return RunSpec(
         id=run.id,
         task_id=task.id,
@@ -137,6 +143,9 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         timeout=engine.settings.agent_timeout,
         signed_commits=request.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
         brief=_brief(engine, case),
+        issue=context_for(engine, case, run),
+        pr_title=one_line(pr.title, 256) if pr else "",
+        pr_description=account_in(pr.body, task) if pr and request.purpose.writes else "",
         # The later of two instructions holds, so one that is repeated keeps its last place.
         instructions=tuple(dict.fromkeys(message.text for message in reversed(told)))[::-1],
         logs=_logs(engine, case, run),

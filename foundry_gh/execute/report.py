@@ -22,6 +22,8 @@ class Report(Struct, frozen=True):
     answers: tuple[Answer, ...] = ()
     decisions: tuple[str, ...] = ()
     test_command: str = ""
+    pr_title: str = ""
+    pr_description: str = ""
     outcome: Outcome | None = None
     """Set if the agent ends with a message in place of the work."""
     message: str = ""
@@ -44,6 +46,8 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
     # Nothing is built before a plan has been seen, even by an agent that went ahead.
     if not outcome and spec.brief.planning is Planning.WANTED:
         outcome = Outcome.PLANNED
+    # A title or a description that is only repeated is no change.
+    changed = {key: value for key, value in text.items() if value not in (spec.pr_title, spec.pr_description)}
     return Report(
         outcome=outcome,
         message=message,
@@ -52,6 +56,8 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
         answers=tuple(answers[finding.id] for finding in spec.request.findings if finding.id in answers),
         decisions=tuple(map(str, decisions[:20])) if isinstance(decisions, list) else earlier.decisions,
         test_command=text.get("test_command") or earlier.test_command,
+        pr_title=changed.get("pr_title") or earlier.pr_title,
+        pr_description=changed.get("pr_description") or earlier.pr_description,
     )
 
 

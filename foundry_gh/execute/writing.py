@@ -109,6 +109,8 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         title=title,
         summary=with_template(report.summary, template) if commit else report.summary,
         answers=report.answers,
+        pr_title=report.pr_title,
+        pr_description=report.pr_description,
         decisions=report.decisions,
         tests=acceptance.lock(clone, commit, test_command) if spec.request.stage else None,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
@@ -148,6 +150,8 @@ def _ending_with_a_message(
         commit=commit,
         summary=report.summary,
         message=report.message,
+        pr_title=report.pr_title,
+        pr_description=report.pr_description,
         answers=report.answers,
         unpushed_source=unpushed.keep(tree, commit or beginning.start),
     )

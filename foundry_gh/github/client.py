@@ -26,6 +26,7 @@ Json = dict[str, Any]
 API_VERSION = "2022-11-28"
 TIMEOUT = 20
 PAGE = 100
+PARENT_FIELD = "  parent { url }\n"
 BAD_TOKEN = "GitHub does not accept the token. Set GH_TOKEN to a valid one, or run `gh auth login`."
 
 
@@ -85,6 +86,7 @@ class Client:
         """Whether the server has "blocked by" links. It is taken to, until it says otherwise."""
         self._token = token
         self._bad_token = BAD_TOKEN
+        self._has_sub_issues = True
         self._write_gap = write_gap
         self._pace_file = pace_file
         self._idle_requesters: SimpleQueue[Requester] = SimpleQueue()
@@ -115,6 +117,8 @@ class Client:
 
     def graphql(self, document: str, variables: Json) -> tuple[Json, list[Json]]:
         """Send a GraphQL document, and return its data and errors. An answer may hold both."""
+        if not self._has_sub_issues:
+            document = document.replace(PARENT_FIELD, "")
         with self._paced() if document.startswith("mutation") else nullcontext():
             headers, answer = self._send("GraphQL", "POST", "", {}, {"query": document, "variables": variables})
         errors = answer.get("errors") or []
@@ -124,6 +128,9 @@ class Client:
             raise self._start_rate_limit("GraphQL", headers)
         if any(error.get("type") == "RESOURCE_LIMITS_EXCEEDED" for error in errors):
             raise TooLarge(f"GitHub's answer was incomplete ({explain(answer)}). Try again later.")
+        if PARENT_FIELD in document and any("'parent' doesn't exist" in error.get("message", "") for error in errors):
+            self._has_sub_issues = False  # An older Enterprise Server.
+            return self.graphql(document, variables)
         if any("doesn't exist on type" in error.get("message", "") for error in errors):
             raise UnknownField(f"This GitHub is older than Foundry needs ({explain(answer)}). Have it upgraded.")
         if not answer.get("data"):

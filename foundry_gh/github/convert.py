@@ -26,7 +26,7 @@ from .workflow_files import parse_workflows
 
 
 def issue(client: Client, item: AnswerItem) -> Issue:
-    node = with_all_pages(client, item.whole())
+    node = with_all_pages(client, item.whole(unless_forbidden="parent"))
     people = People(client, node["repository"])
     comments = tuple(map(people.comment, node["comments"]["nodes"]))
     events = node["timelineItems"]["nodes"]
@@ -53,6 +53,7 @@ def issue(client: Client, item: AnswerItem) -> Issue:
         labelled=edit(labellings[-1]) if labellings else None,
         edits=tuple(sorted(map(edit, changes), key=lambda change: change.at)),
         comments=comments,
+        parent=(node.get("parent") or {}).get("url", ""),
         open_prs=tuple(_linked(pr) for pr in node["closedByPullRequestsReferences"]["nodes"] if pr["state"] == "OPEN"),
     )
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from foundry_gh.core.errors import Refused, Unreachable
 from foundry_gh.core.limits import GITHUB_BODY_CHARACTERS
 from foundry_gh.core.snapshot import PrState, PullRequest
-from foundry_gh.core.text import clip
+from foundry_gh.core.text import clip, escape_for_commit
 
 from .client import Client, Json, Rejected
 from .documents import document
@@ -24,6 +24,12 @@ class OpenedPr(Struct, frozen=True):
     id: str
     number: int
     url: str
+
+
+class InlineComment(Struct, frozen=True):
+    path: str
+    line: int
+    body: str
 
 
 def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) -> OpenedPr | None:
@@ -77,8 +83,10 @@ def request_reviews(client: Client, repo_name: str, number: int, names: Sequence
     client.rest("POST", f"/repos/{repo_name}/pulls/{number}/requested_reviewers", request)
 
 
-def edit_pull_request(client: Client, repo_name: str, number: int, body: str) -> None:
-    client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {"body": _clip_body(body)})
+def edit_pull_request(client: Client, repo_name: str, number: int, body: str = "", title: str = "") -> None:
+    """Change whichever of the two is given."""
+    request = {"body": _clip_body(body), "title": clip(title, TITLE_CHARACTERS)}
+    client.rest("PATCH", f"/repos/{repo_name}/pulls/{number}", {key: text for key, text in request.items() if text})
 
 
 def close_pull_request(client: Client, repo_name: str, number: int) -> None:
@@ -123,8 +131,17 @@ def _edit_own_comment(client: Client, repo_name: str, number: int, marker: str, 
 
 
 def post_review(
-    client: Client, repo_name: str, number: int, commit: str, marker: str, body: str, *, check_first: bool = True
+    client: Client,
+    repo_name: str,
+    number: int,
+    commit: str,
+    marker: str,
+    body: str,
+    inline: Sequence[InlineComment] = (),
+    *,
+    check_first: bool = True,
 ) -> None:
+    """Post a review. The body must say all that `inline` does, since GitHub may refuse those."""
     if check_first:
         item = in_repo(client, "Reviews", repo_name, "pullRequest", number=number)
         # A review loses its commit when history is rewritten.
@@ -132,10 +149,15 @@ def post_review(
             review["commit"] in (None, {"oid": commit}) for review in _own_with_marker(client, item, "reviews", marker)
         ):
             return
-    request = {"commit_id": commit, "event": "COMMENT", "body": _clip_body(f"{marker}\n{body}")}
+    comments = [{"path": each.path, "line": each.line, "side": "RIGHT", "body": each.body} for each in inline]
+    request: Json = {"commit_id": commit, "event": "COMMENT", "body": _clip_body(f"{marker}\n{body}")}
     try:
-        client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request)
+        client.rest("POST", f"/repos/{repo_name}/pulls/{number}/reviews", request | {"comments": comments})
     except Rejected as error:
+        # One line that GitHub cannot place fails the whole review.
+        if error.status == 422 and inline and "pending review" not in str(error).lower():
+            post_review(client, repo_name, number, commit, marker, body, check_first=False)
+            return
         # An account can post no review while it has a pending one, and the token's owner may be drafting theirs.
         if error.status != 422 or "pending review" not in str(error).lower():
             raise
@@ -168,8 +190,11 @@ def rerun(client: Client, repo_name: str, run_id: int, *, failed_only: bool) -> 
     client.rest("POST", f"/repos/{repo_name}/actions/runs/{run_id}/{'rerun-failed-jobs' if failed_only else 'rerun'}")
 
 
-def merge(client: Client, repo_name: str, pr: PullRequest, sha: str, method: str) -> None:
-    """Merge `sha`, or put it in the merge queue. `pr` must have just been read."""
+def merge(client: Client, repo_name: str, pr: PullRequest, sha: str, method: str, message: str = "") -> None:
+    """Merge `sha`, or put it in the merge queue. `pr` must have just been read.
+
+    With a `message`, the commit has the PR's title and that text in place of GitHub's default.
+    """
     name = f"{repo_name}#{pr.number}"
     if pr.head != sha:
         raise Refused(f"The head of {name} is now {pr.head[:7]}, not {sha[:7]}. Look at the new commit first.")
@@ -183,8 +208,11 @@ def merge(client: Client, repo_name: str, pr: PullRequest, sha: str, method: str
     # An admin's token would merge past the branch's rules without a word.
     if pr.merge_state not in RULES_ARE_MET:
         raise Refused(f"GitHub reports {name} as {pr.merge_state.lower()}. See what it lacks at {pr.url}.")
+    request = {"sha": sha, "merge_method": method}
+    if message:
+        request |= {"commit_title": f"{escape_for_commit(pr.title)} (#{pr.number})", "commit_message": message}
     try:
-        client.rest("PUT", f"/repos/{repo_name}/pulls/{pr.number}/merge", {"sha": sha, "merge_method": method})
+        client.rest("PUT", f"/repos/{repo_name}/pulls/{pr.number}/merge", request)
     except Rejected as error:
         if "base branch was modified" in str(error).lower():
             raise Unreachable(f"The base of {name} moved during the merge. Try again in a moment.") from None

@@ -121,6 +121,16 @@ class Clone:
     def message(self, commit: str) -> str:
         return self.git("log", "-1", "--format=%B", commit, "--")
 
+    def credits(self, commits: Sequence[str]) -> list[str]:
+        """List the commits' sign-offs and co-authors as trailers, with each author other than Foundry's own."""
+        if not commits:
+            return []
+        form = "%(trailers:key=Signed-off-by,key=Co-authored-by,unfold)Co-authored-by: %an <%ae>"
+        lines = self.git("show", "--no-patch", "--no-show-signature", f"--format={form}", *commits).splitlines()
+        identity = self.author.identity
+        own = f"Co-authored-by: {identity['GIT_AUTHOR_NAME']} <{identity['GIT_AUTHOR_EMAIL']}>"
+        return [_text(line) for line in dict.fromkeys(lines) if line and line != own]
+
     def tree_of(self, commit: str) -> str:
         return self.git.line("rev-parse", f"{commit}^{{tree}}")
 

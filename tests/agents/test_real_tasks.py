@@ -39,7 +39,7 @@ def test_a_subscribers_issue_is_built_and_reviewed_inside_the_sandbox(foundry, g
 
     task = foundry.status()
     assert (task.state, task.gates, task.agent, task.attempts) == ("ready", "CRKGS", agent, 1), foundry.runs()
-    assert (pr.title, pr.file("tax.py"), len(pr.reviews)) == ("Add tax", "RATE = 20\n", 3)
+    assert (pr.title, pr.file("tax.py"), len(pr.reviews)) == ("Add tax", "RATE = 20\n", 1)
     for words in (BUILD, *(f"You are the {reviewer} reviewer" for reviewer in PROGRAMS)):
         seen = model.last(words).text
         assert all(sign in seen for sign in ("read 2 failed", "write 0 failed", "write 1 failed", "TMPDIR="))

@@ -1,7 +1,8 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
+from foundry_gh.core.issue_context import Reference
 from foundry_gh.github import actions as ci
-from foundry_gh.github import blockers, branch_names, reads, writes
+from foundry_gh.github import blockers, branch_names, reads, referred, writes
 from foundry_gh.github.client import Client
 from tests.standin.records import Ruleset
 
@@ -47,6 +48,8 @@ def tour(github):
     blockers.blocked_by(client, [node(issue)])
     for number in (2, pr.number):
         blockers.numbered(client, name, number)
+        referred.read(client, Reference(name, number), reads.repos(client, [name])[name])
+    referred.signed_addresses(client, name, 1, [github.upload(b"")])
     reads.labelled_issues(client, [name])
     reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)
@@ -69,7 +72,7 @@ def tour(github):
     writes.request_reviews(client, name, pr.number, ["maria", "acme/web"])
     writes.mark_ready(client, node(pr))
     writes.put_comment(client, name, 1, MARKER, "Ready", writes.put_comment(client, name, 1, MARKER, "Queued"))
-    writes.post_review(client, name, pr.number, head, MARKER, "Fine")
+    writes.post_review(client, name, pr.number, head, MARKER, "Fine", [writes.InlineComment("app.py", 1, "Why?")])
     writes.reply_in_thread(client, node(pr.threads[1]), MARKER, "Done")
     writes.react(client, node(pr.comments[0]))
     writes.close_pull_request(client, name, shop.pulls[1].number)
@@ -91,4 +94,4 @@ def tour(github):
     shop.rules = Ruleset()
     for shop.rules.merge_queue in (True, False):
         pr.in_queue = False
-        writes.merge(client, name, reads.pull_request(client, name, pr.number), head, "squash")
+        writes.merge(client, name, reads.pull_request(client, name, pr.number), head, "squash", "It counts two.")

@@ -50,6 +50,7 @@ from tests.rules.builder import AWAKE, NOW, recorded
         (e.CancellationRead(7, ""), "note", "cancellation:7"),
         (e.MessagePosted(3), "agent message", "message:3"),
         (e.Posted(3), "posted", "posted:3"),
+        (e.Described(3), "posted", "described:3"),
         (e.AcceptanceShown("d"), "posted", "acceptance:d"),
         (e.ScreenshotsAsked(), "posted", "screenshots-asked"),
         (e.Approved("push", "c"), "approve", "approved:push:c"),

@@ -6,6 +6,7 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import (
     AskForScreenshots,
     AssessRisk,
+    Describe,
     MergeBase,
     PostAnswers,
     PostReview,
@@ -108,7 +109,11 @@ def test_only_a_review_that_can_no_longer_count_is_stopped(live, events, expecte
 @pytest.mark.parametrize(
     ("said", "expected"),
     [
-        (review_run(2, "codex"), Answer("reviewing", "Posting the review of codex.", PostReview(2))),
+        (review_run(2, "codex"), Answer("reviewing", "Posting the review of codex.", PostReview((2,)))),
+        (
+            run(2, "fix", result={"pr_title": "fix: tax"}),
+            Answer("reviewing", "Editing the PR's title and description.", Describe(2)),
+        ),
         (run(2, "fix", findings=[finding()]), Answer("reviewing", "Posting the agent's answers.", PostAnswers(2))),
         (
             run(2, "fix", result={"screenshots": Screenshots(HEAD, ("a.png",))}),

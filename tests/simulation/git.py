@@ -91,6 +91,12 @@ class Git(Clone):
     def changes(self, base, head):
         return _changes(self.edits(head) - self.edits(base))
 
+    def diff(self, base, head):
+        return ""
+
+    def credits(self, commits):
+        return []
+
     def own_names(self, commit):
         return [change.path for change in self.own_changes(commit)]
 

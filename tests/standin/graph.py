@@ -1,5 +1,6 @@
 """The GraphQL that only tests need: threads, merge queues, blockers, mutations and fields that fail."""
 
+import re
 from functools import partial
 
 from foundry_gh.demo.standin.graph import DemoGraph
@@ -24,6 +25,11 @@ def hunk(thread):
     return "\n".join([f"@@ -0,0 +1,{len(lines)} @@", *(f"+{line}" for line in lines)])
 
 
+def rendered(body):
+    images = re.findall(r"!\[.*?\]\((.*?)\)", body)
+    return "".join(f'<img alt="" src="{url}?jwt=signed&amp;v=1">' for url in images)
+
+
 class FakeGraph(DemoGraph):
     nodes_read = 0
 
@@ -41,7 +47,11 @@ class FakeGraph(DemoGraph):
         return super().repo(repo) | ({"viewerPermission": None} if self.store.installation else {})
 
     def comment(self, comment):
-        return super().comment(comment) | {"viewerDidAuthor": comment.author == self.viewer}
+        return (
+            super().comment(comment)
+            | {"bodyHTML": lambda: rendered(comment.body)}
+            | {"viewerDidAuthor": comment.author == self.viewer}
+        )
 
     def root(self):
         return super().root() | {
@@ -111,10 +121,19 @@ class FakeGraph(DemoGraph):
             fields["checkSuite"]["status"] = "IN_PROGRESS"
         return fields
 
+    def item(self, item):
+        return super().item(item) | {"userContentEdits": connection([])}
+
     def issue(self, issue):
+        def timeline(itemTypes, **page):
+            kinds = ("labelled", "renamed") if "LABELED_EVENT" in itemTypes else ("renamed",)
+            return connection([each for each in issue.history if each.kind in kinds], self.event)(**page)
+
         return super().issue(issue) | {
+            "timelineItems": timeline,
             "stateReason": None if issue.state == "OPEN" else issue.state_reason,
             "blockedBy": connection(issue.blocked_by, self.issue),
+            "parent": issue.parent and {"url": issue.parent.url},
         }
 
     def pull(self, pull):
@@ -139,7 +158,9 @@ class FakeGraph(DemoGraph):
             "isMergeQueueEnabled": pull.repo.rules.merge_queue,
             "isInMergeQueue": pull.in_queue,
             "totalCommentsCount": len(pull.comments) + sum(len(thread.comments) for thread in pull.threads),
-            "timelineItems": connection(pull.ejections, ejection),
+            "timelineItems": lambda itemTypes, **page: connection(
+                [] if itemTypes == ["RENAMED_TITLE_EVENT"] else pull.ejections, ejection
+            )(**page),
             "reviewThreads": connection(pull.threads, self.thread),
         }
 

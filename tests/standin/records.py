@@ -65,6 +65,7 @@ class Reopenable:
 class FakeIssue(DemoIssue, Reopenable):
     blocked_by: "list[FakeIssue]" = field(default_factory=list)
     state_reason: str = "COMPLETED"
+    parent: "FakeIssue | None" = None
     late_events: list = field(default_factory=list)
 
     def label_with_late_event(self, by: str = MAINTAINER) -> None:
@@ -178,8 +179,8 @@ class FakePull(DemoPull, Reopenable):
     def is_open_from(self, branch):
         return super().is_open_from(branch) and not self.from_fork
 
-    def merge(self, method="squash"):
-        commit = super().merge(method)
+    def merge(self, method="squash", message=""):
+        commit = super().merge(method, message)
         self.in_queue = False
         return commit
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+import uuid
 from dataclasses import dataclass
 
 from foundry_gh.demo.standin.rest import HttpError
@@ -63,6 +64,10 @@ class FakeGitHub(DemoGitHub):
         self.times_out = lambda ids: False
         """Whether a query for these node ids takes too long."""
         self.has_issue_links = True
+        self.has_sub_issues = True
+        self.uploads = {}
+        self.downloads = []
+        """The path of each request for an upload, and whether it carried a token."""
         self.latency = 0.0
         self.points_left = 5000
         self.before = lambda request: None
@@ -73,6 +78,27 @@ class FakeGitHub(DemoGitHub):
         if self.app.installation_of(token):
             return BOT
         return ACTIONS if token == self.actions_token else super().login_of(token)
+
+    def upload(self, content, name="", *, private=True, redirect=""):
+        """Store an image, or a file if it has a name, and return its address."""
+        path = (
+            f"/user-attachments/files/{len(self.uploads)}/{name}"
+            if name
+            else f"/user-attachments/assets/{uuid.uuid4()}"
+        )
+        self.uploads[path] = content, private, redirect or f"/storage{path}"
+        return self.url + path
+
+    def _serve_upload(self, request, authorization):
+        self.downloads.append((request.path, bool(authorization)))
+        content, private, redirect = self.uploads.get(request.path.removeprefix("/storage"), (None, False, ""))
+        if request.path.startswith("/storage") or "jwt" in request.query:
+            request.status, request.answer = 200, content
+            return {}
+        # As for a fine-grained token, a private image is served only from its signed address.
+        if content is None or (private and not (authorization and "/files/" in request.path)):
+            raise HttpError(404, "Not Found")
+        raise HttpError(302, Location=redirect)
 
     def fail(
         self, pattern: str = "", status: int = 502, times: float = float("inf"), *, carried_out: bool = False
@@ -89,6 +115,8 @@ class FakeGitHub(DemoGitHub):
 
     def carry_out(self, request, authorization):
         self.requests.append(request)
+        if "/user-attachments/" in request.path:
+            return self._serve_upload(request, authorization)
         fault = next((each for each in self.faults if each.times and re.search(each.pattern, request.name)), None)
         if request.path.startswith("/logs/") and self.records[int(request.path.removeprefix("/logs/"))].log is None:
             raise HttpError(404, "BlobNotFound")
@@ -109,6 +137,9 @@ class FakeGitHub(DemoGitHub):
             raise HttpError(502, "We couldn't respond to your request in time.")
         if not self.has_issue_links and "blockedBy" in request.body["query"]:
             request.answer = {"errors": [{"message": "Field 'blockedBy' doesn't exist on type 'Issue'"}]}
+            return {}
+        if not self.has_sub_issues and "parent {" in request.body["query"]:
+            request.answer = {"errors": [{"message": "Field 'parent' doesn't exist on type 'Issue'"}]}
             return {}
         quota = {"remaining": self.points_left, "limit": 5000, "reset": int(self.now()) + 3600}
         return super().serve_graphql(request) | {f"x-ratelimit-{name}": str(value) for name, value in quota.items()}

@@ -25,7 +25,7 @@ def test_a_labelled_issue_is_built_reviewed_fixed_and_merged_with_no_repo_set_up
     foundry("check")
     task = foundry.status()
     assert (task.state, task.gates, task.attempts, task.fix_cycles) == ("ready", "CRKGS", 1, 1)
-    assert len(agent.prompts(REVIEW)) == len(pr.reviews) == 6
+    assert len(agent.prompts(REVIEW)) == 6 and len(pr.reviews) == 2
 
     foundry("merge", "shop-issue-1")
     assert (foundry.status().state, pr.state, issue.state) == ("merged", "MERGED", "CLOSED")

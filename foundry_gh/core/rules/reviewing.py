@@ -11,6 +11,7 @@ from foundry_gh.core.decision import (
     AskForScreenshots,
     AssessRisk,
     Decision,
+    Describe,
     MergeBase,
     Note,
     PostAnswers,
@@ -20,7 +21,7 @@ from foundry_gh.core.decision import (
     suggest,
 )
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import AcceptanceShown, Approved, BaseWasRed, Posted, ScreenshotsAsked, Targeted
+from foundry_gh.core.events import AcceptanceShown, Approved, BaseWasRed, Described, Posted, ScreenshotsAsked, Targeted
 from foundry_gh.core.history import completed
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.scheduling import start
@@ -66,14 +67,24 @@ def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
 
 
 def post_what_runs_said(case: Case) -> Decision | None:
-    for run in case.runs:
-        if not run.result or not completed(run) or Posted(run.id) in case.events:
-            continue
-        if run.verdict:
-            return Decision(State.REVIEWING, f"Posting the review of {run.request.reviewer}.", PostReview(run.id))
+    unposted = [run for run in case.runs if completed(run) and Posted(run.id) not in case.events]
+    reviews = [run for run in unposted if run.verdict]
+    if reviews and not _a_local_review_is_to_come(case):
+        names = listed(run.request.reviewer for run in reviews)
+        return Decision(State.REVIEWING, f"Posting the review of {names}.", PostReview(tuple(r.id for r in reviews)))
+    for run in unposted:
+        assert run.result
+        if run.request.purpose is Purpose.FIX and run.result.describes and Described(run.id) not in case.events:
+            return Decision(State.REVIEWING, "Editing the PR's title and description.", Describe(run.id))
         if run.request.purpose is Purpose.FIX and (run.request.findings or run.result.screenshots):
             return Decision(State.REVIEWING, "Posting the agent's answers.", PostAnswers(run.id))
     return None
+
+
+def _a_local_review_is_to_come(case: Case) -> bool:
+    """A round's reviews are posted as one, which notifies people once."""
+    at_work = {run.request.reviewer for run in case.history.live}
+    return any(reviewer.awaited and (reviewer.request or reviewer.name in at_work) for reviewer in case.reviewers)
 
 
 def show_acceptance(case: Case) -> Decision | None:

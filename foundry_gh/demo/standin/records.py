@@ -149,11 +149,12 @@ class DemoPull(DemoItem):
     def check_results(self) -> dict[str, str]:
         return {check.name: check.result for check in self.repo.checks.get(self.head, ())}
 
-    def merge(self, method: str = "squash") -> str:
+    def merge(self, method: str = "squash", message: str = "") -> str:
         """Merge the PR as an admin would, heeding no rule."""
         repo, base, head = self.repo, self.repo.tip(self.base), self.head
         parents = ["-p", base, *(["-p", head] if method == "merge" else [])]
-        commit = repo.as_person(OWNER).line("commit-tree", repo.trial_merge(base, head)[0], *parents, "-m", self.title)
+        tree, _ = repo.trial_merge(base, head)
+        commit = repo.as_person(OWNER).line("commit-tree", tree, *parents, "-m", message or self.title)
         repo.git("update-ref", f"refs/heads/{self.base}", commit, base)
         self.state = "MERGED"
         self.merged_with = method

@@ -91,6 +91,7 @@ def open_pull(call: RestCall) -> Json:
 @route("PATCH", "pulls/*")
 def edit_pull(call: RestCall, number: str) -> Json:
     pull = numbered(call.repo.pulls, number)
+    pull.title = call.body.get("title", pull.title)
     pull.body = call.body.get("body", pull.body)
     if call.body.get("state") == "closed":
         pull.close()
@@ -105,7 +106,8 @@ def merge(call: RestCall, number: str) -> Json:
         raise HttpError(409, "Head branch was modified. Review and try the merge again.")
     if not pull.can_merge or method not in call.repo.merge_methods:
         raise HttpError(405, "Pull Request is not mergeable")
-    return {"sha": pull.merge(method), "merged": True, "message": "Pull Request successfully merged"}
+    message = "\n\n".join(call.body[part] for part in ("commit_title", "commit_message") if part in call.body)
+    return {"sha": pull.merge(method, message), "merged": True, "message": "Pull Request successfully merged"}
 
 
 @route("POST", "pulls/*/reviews")

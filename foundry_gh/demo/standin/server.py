@@ -128,7 +128,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(sent or "{}") or {}
         request = self.github.request_class(self.command, url.path, dict(parse_qsl(url.query)), body)
         headers = self.github.serve(request, self.headers.get("Authorization", ""))
-        data = (request.answer if isinstance(request.answer, str) else json.dumps(request.answer)).encode()
+        answer = request.answer if isinstance(request.answer, str | bytes) else json.dumps(request.answer)
+        data = answer.encode() if isinstance(answer, str) else answer
         self.send_response(request.status)
         for name, value in {"Content-Type": "application/json", "Content-Length": str(len(data)), **headers}.items():
             self.send_header(name, value)

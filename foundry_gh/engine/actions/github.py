@@ -14,14 +14,15 @@ from foundry_gh.core.decision import (
     Merge,
     OpenPr,
     PostAnswers,
-    PostReview,
     Rerun,
     ResolveThreads,
     ShowAcceptance,
 )
+from foundry_gh.core.description import squash_message
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import Refused
 from foundry_gh.core.events import (
+    BaseMerged,
     InMergeQueue,
     IssueClosed,
     Merged,
@@ -36,6 +37,7 @@ from foundry_gh.core.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
 from foundry_gh.core.run import Run
 from foundry_gh.core.snapshot import Snapshot
+from foundry_gh.core.task import Origin
 from foundry_gh.core.trust import own_marker
 from foundry_gh.engine.actions import pr_habits
 from foundry_gh.engine.context import Engine
@@ -44,7 +46,7 @@ from foundry_gh.github import writes
 from foundry_gh.registry.kv import Key
 
 
-def _may_be_there(engine: Engine, task_id: str, marker: str, snapshot: Snapshot) -> bool:
+def may_be_there(engine: Engine, task_id: str, marker: str, snapshot: Snapshot) -> bool:
     """Whether a write must look first. What was never tried, and was not on GitHub at the last look, is not there."""
     tried, pr = Key(f"tried:{task_id}:{marker}", bool), snapshot.pr
     if engine.registry.kv.get(tried):
@@ -116,20 +118,6 @@ def _publish_screenshots(engine: Engine, case: Case, run: Run) -> str:
     return wording.images(case.repo.url, shots)
 
 
-def post_review(engine: Engine, case: Case, action: PostReview) -> None:
-    run = engine.registry.run(action.run_id)
-    assert run.result and run.result.verdict
-    # GitHub refuses a review of a commit that a force push has taken out of the PR.
-    if run.request.head in case.reviewed_heads:
-        marker = own_marker(f"review {case.task.id} run={run.id}")
-        body = wording.review(run.request, run.result.verdict)
-        check_first = _may_be_there(engine, case.task.id, marker, case.snapshot)
-        writes.post_review(
-            engine.github, case.task.repo, case.pr.number, run.request.head, marker, body, check_first=check_first
-        )
-    engine.log(case.task.id, Posted(run.id), f"Run {run.id}'s review is dealt with.")
-
-
 def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     task, pr, run = case.task, case.pr, engine.registry.run(action.run_id)
     assert run.result
@@ -151,7 +139,7 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     # Reviewers in CI read this comment, so it also repeats what their threads were told.
     if findings := [f for f in run.request.findings if not (f.by_person and f.id in answered)]:
         body = wording.answers(run.request, run.result, findings)
-        check_first = _may_be_there(engine, task.id, marker, case.snapshot)
+        check_first = may_be_there(engine, task.id, marker, case.snapshot)
         writes.put_comment(engine.github, task.repo, pr.number, marker, body, check_first=check_first)
     if (images := _publish_screenshots(engine, case, run)) and images not in pr.body:
         writes.edit_pull_request(engine.github, task.repo, pr.number, f"{pr.body}\n\n{images}")
@@ -191,7 +179,10 @@ def rerun(engine: Engine, case: Case, action: Rerun) -> None:
 
 def merge(engine: Engine, case: Case, action: Merge, by: str = "foundry") -> None:
     pr, task = case.pr, case.task
-    writes.merge(engine.github, task.repo, pr, action.head, next(iter(merge_methods(case)), "merge"))
+    method = next(iter(merge_methods(case)), "merge")
+    # GitHub's default is the first commit's message or a list of the fixes. A person's own PR keeps the repo's habit.
+    ours = method == "squash" and task.origin is not Origin.PR and not pr.has_queue
+    writes.merge(engine.github, task.repo, pr, action.head, method, _squash_message(engine, case) if ours else "")
     if pr.has_queue:
         queued = InMergeQueue(action.head)
         # A commit can be put in the queue again, and the audit log must say by whom.
@@ -199,6 +190,15 @@ def merge(engine: Engine, case: Case, action: Merge, by: str = "foundry") -> Non
         engine.log(task.id, what, f"Put {action.head[:7]} in the merge queue.", by=by)
     else:
         engine.log(task.id, Merged(), f"Merged {action.head[:7]}.", by=by)
+
+
+def _squash_message(engine: Engine, case: Case) -> str:
+    pr, clone = case.pr, engine.clone_of(case.task)
+    tips = clone.fetch(case.task.branch, pr.base)
+    commits = clone.commits(tips[pr.base], pr.head) if pr.base in tips and clone.has(pr.head) else []
+    # Foundry's merges of the base are no part of the change.
+    own = [commit.sha for commit in commits if not case.events.find(BaseMerged, commit=commit.sha)]
+    return squash_message(pr.body, case.task, clone.credits(own))
 
 
 def close_issue(engine: Engine, case: Case, action: CloseIssue) -> None:
@@ -224,7 +224,7 @@ def show_status(engine: Engine, task_id: str) -> None:
     if (number := task.issue or task.pr) and not snapshot.gone:
         agent_model = History(engine.registry.runs(task_id), task.budget_from).agent_model or task.agent_model
         body = without_home(wording.status(task, str(agent_model)))
-        check_first = _may_be_there(engine, task_id, marker, snapshot)
+        check_first = may_be_there(engine, task_id, marker, snapshot)
         # The comment moves the issue's fingerprint. Knowing that, the next look reads the issue in the same request.
         engine.save_snapshot(task_id, replace(snapshot, issue_fingerprint=""))
         try:
