@@ -1,7 +1,6 @@
 """One agent process, from its start to the end of everything that it started."""
 
 import asyncio
-import os
 import subprocess
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
@@ -14,6 +13,7 @@ from msgspec import Struct
 from foundry_gh.agents.failures import classify, reset_time
 from foundry_gh.agents.processes import TAG_VARIABLE, descendants, end_all, identify, is_alive
 from foundry_gh.agents.state import dig
+from foundry_gh.agents.stderr import StderrLog
 from foundry_gh.agents.updates import UpdateListener
 from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.errors import FoundryError
@@ -70,7 +70,7 @@ class Conversation:
         self._inbox = inbox
         self._emit = emit
         self._resume = resume
-        self._stderr_file = stderr_file
+        self._stderr = StderrLog(stderr_file)
         self._deadline = deadline
         self._stall_timeout = stall_timeout
         self._acp: AcpConnection | None = None
@@ -80,7 +80,7 @@ class Conversation:
         self._steers: list[str] = []
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack, self._stderr_file.open("ab") as stderr:
+        with ExitStack() as stack, self._stderr.pipe() as stderr:
             try:
                 self._agent = subprocess.Popen(
                     self._argv,
@@ -278,9 +278,7 @@ class Conversation:
         return Turn(outcome, listener.message.strip() if listener else "", one_line(redact(error), 500), resets_at)
 
     def _exit_message(self) -> str:
-        with self._stderr_file.open("rb") as stderr:
-            stderr.seek(max(0, stderr.seek(0, os.SEEK_END) - 4000))
-            lines = redact(stderr.read().decode(errors="replace")).strip().splitlines()
+        lines = redact(self._stderr.tail(4000)).strip().splitlines()
         return f"{self._launch.name} exited unexpectedly. {' '.join(lines[-5:])[-400:]}"
 
     def _end(self) -> None:
@@ -291,6 +289,7 @@ class Conversation:
         finally:
             # The agent is reaped only after this, so that its id still vouches for its process group.
             end_all(self._env.get(TAG_VARIABLE, ""), family)
+            self._stderr.wait()
 
     async def _disconnect(self) -> None:
         """Close the connection, and give the agent a moment to save its session."""

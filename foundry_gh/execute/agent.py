@@ -59,18 +59,21 @@ class RunAgent:
         argv, env = context.sandboxed(launch.argv, launch, writable)
         self._earlier_usage = self._usage
         try:
-            with Conversation(
-                launch,
-                argv=argv,
-                env=env,
-                cwd=context.cwd,
-                inbox=self,
-                emit=self._on_progress,
-                deadline=context.deadline,
-                stall_timeout=context.settings.stall_timeout,
-                resume=self._session,
-                stderr_file=agent_log(context.settings, context.spec.id),
-            ) as conversation:
+            with (
+                context.capped(launch.name, writable),
+                Conversation(
+                    launch,
+                    argv=argv,
+                    env=env,
+                    cwd=context.cwd,
+                    inbox=self,
+                    emit=self._on_progress,
+                    deadline=context.deadline,
+                    stall_timeout=context.settings.stall_timeout,
+                    resume=self._session,
+                    stderr_file=agent_log(context.settings, context.spec.id),
+                ) as conversation,
+            ):
                 return conversation.send(write_prompt(guide=self.guidance.for_prompt(launch.loads)))
         finally:
             context.end_processes()

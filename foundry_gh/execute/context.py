@@ -7,19 +7,24 @@ import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from foundry_gh.agents.launch import Launch
 from foundry_gh.agents.processes import TAG_VARIABLE, end_all, identify
 from foundry_gh.config import secret_values
+from foundry_gh.core import limits
 from foundry_gh.core.run import BaseFailure, Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import Settings
-from foundry_gh.core.text import printable, redact
+from foundry_gh.core.text import listed, one_line, printable, redact
+from foundry_gh.execute.disk import DiskMeter
 from foundry_gh.execute.home import Downloads, furnish
+from foundry_gh.execute.watchdog import Watchdog
 from foundry_gh.sandbox.environment import environment
 from foundry_gh.sandbox.network import Network
+from foundry_gh.sandbox.scope import scope_prefix
 from foundry_gh.sandbox.wrap import wrap
 from foundry_gh.workspace.clone import Clone
 
@@ -70,6 +75,7 @@ class RunContext:
         self.secrets = secret_values(settings)
         self.network = Network(settings)
         self._groups: list[Process] = []
+        self._transcribed = 0
         scratch = scratch_dir(settings, spec.id)
         self.temp = scratch / ("tmp2" if apart else "tmp")
         if spec.request.purpose.writes and not apart:
@@ -96,6 +102,10 @@ class RunContext:
         if isinstance(progress, Process):
             self._groups.append(progress)
         elif isinstance(progress, TranscriptEntry):
+            # The transcript's file has this limit too, but a worker would first queue and send it all.
+            if self._transcribed > limits.TRANSCRIPT_BYTES:
+                return
+            self._transcribed += len(progress.text)
             progress = TranscriptEntry(progress.kind, redact(progress.text, self.secrets))
         self._emit(progress)
 
@@ -110,6 +120,31 @@ class RunContext:
 
     def end_processes(self) -> None:
         end_all(run_tag(self.settings, self.spec.id), self._groups)
+
+    @cached_property
+    def _disk(self) -> DiskMeter:
+        """The meter starts with the first program, so Foundry's own checkout and copies are not counted."""
+        return DiskMeter(self.settings)
+
+    @cached_property
+    def _scope(self) -> list[str]:
+        return scope_prefix(self.settings)
+
+    @contextmanager
+    def capped(self, who: str, writable: Sequence[Path]) -> Iterator[None]:
+        """End the run if the program that the block runs takes more than the settings allow."""
+        self._disk.folders |= {self.cwd, self.temp, self.home, self.state, *writable}
+        watchdog = Watchdog(self.settings, run_tag(self.settings, self.spec.id), self._groups, self._disk)
+        try:
+            with watchdog:
+                yield
+        finally:
+            # Whatever else the block raised, such as a crash, came of this.
+            if watchdog.excess:
+                self.end_processes()
+                deleted = self._disk.delete_largest()
+                note = f" Foundry deleted {listed(deleted)} to free the room." if deleted else ""
+                raise RunAborted(Outcome.OVER_CAP, f"{who} {watchdog.excess}.{note}")
 
     def fetch(self) -> tuple[str | None, str, str]:
         """Fetch and return the tips of the task's branch (None until pushed), the base and the default branch."""
@@ -133,22 +168,29 @@ class RunContext:
             hidden=[*filter(None, [self.clone.checkout]), *(agent.hidden if agent else [])],
         )
         env = environment(self.settings, temp=self.temp, home=self.home, model_keys=bool(agent and agent.own_keys))
-        return wrapped, {**env, **(agent.env if agent else {}), TAG_VARIABLE: run_tag(self.settings, self.spec.id)}
+        return [*self._scope, *wrapped], {
+            **env,
+            **(agent.env if agent else {}),
+            TAG_VARIABLE: run_tag(self.settings, self.spec.id),
+        }
 
     def command(
         self, argv: Sequence[str], extra_env: Mapping[str, str], writable: Sequence[Path] = (), most: int = OUTPUT_BYTES
     ) -> tuple[int, str]:
         """Run one of the repo's commands in the sandbox, and return its exit code and the end of its output."""
         wrapped, env = self.sandboxed(argv, writable=writable)
-        with subprocess.Popen(
-            wrapped,
-            cwd=self.cwd,
-            env={**env, **extra_env},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        ) as process:
+        with (
+            self.capped(f"`{one_line(shlex.join(argv), 100)}`", writable),
+            subprocess.Popen(
+                wrapped,
+                cwd=self.cwd,
+                env={**env, **extra_env},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            ) as process,
+        ):
             try:
                 self.emit(identify(process.pid))
                 output = self._read_output_tail(process, f"running `{shlex.join(argv)}`", most)

@@ -46,7 +46,9 @@ class DiskMeter:
 
         They would keep other runs from starting, and git would store them again. No file of a size to push is touched.
         """
-        deleted = []
+        deleted: list[str] = []
+        if self._at_most <= self._cap:
+            return deleted
         for size, path in sorted((file for file in self._written() if file[0] > limits.FILE_BYTES), reverse=True):
             if self._at_most > self._cap / 2:
                 with suppress(OSError):
