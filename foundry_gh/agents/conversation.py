@@ -17,6 +17,7 @@ from foundry_gh.agents.stderr import StderrLog
 from foundry_gh.agents.updates import UpdateListener
 from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.issue_context import Image
 from foundry_gh.core.run import Emit, Inbox, Message, MessageKind, Outcome, Session
 from foundry_gh.core.text import one_line, redact
 
@@ -62,7 +63,11 @@ class Conversation:
         stall_timeout: float,
         resume: Session | None,
         stderr_file: Path,
+        images: Sequence[Image] = (),
+        resumed_has_images: bool = False,
     ) -> None:
+        self._images = images
+        self._resumed_has_images = resumed_has_images
         self._launch = launch
         self._argv = argv
         self._env = env
@@ -149,6 +154,8 @@ class Conversation:
         self._acp = await AcpConnection.connect(self._launch, self._agent, self._on_notification)
         self._handshake_ends = time.monotonic() + _HANDSHAKE_SECONDS
         session = await self._await_response(self._acp.open_session(self._cwd, self._resume))
+        if session == self._resume and self._resumed_has_images:
+            self._images = ()
         self._listener = UpdateListener(self._emit, self._launch.price, session)
 
     def _on_notification(self, method: str, params: Any) -> None:
@@ -167,7 +174,7 @@ class Conversation:
             listener.begin_turn()
             self._raise_if_over()
             waiting = list(self._inbox.pending())
-            turn = _start(acp.prompt("\n\n".join([text, *map(_prompt_text, waiting)])))
+            turn = _start(acp.prompt("\n\n".join([text, *map(_prompt_text, waiting)]), self._images))
             await asyncio.sleep(0)
             if not turn.done():
                 for message in waiting:
@@ -185,6 +192,7 @@ class Conversation:
                 text = "\n\n".join(dict.fromkeys([self._task, prompt, *self._steers]))
                 text += "\n\nYou were interrupted. Your edits so far are in place: carry on from them."
                 continue
+            self._images = ()
             reason = dig(turn.result(), "stopReason")
             if reason != "cancelled" or not acp.refused or refusals == _MOST_REFUSALS:
                 return self._finished_turn(reason)

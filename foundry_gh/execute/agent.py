@@ -22,6 +22,8 @@ class RunAgent:
         self._session = session
         self._usage = self._earlier_usage = Usage()
         self.steers: list[str] = []
+        self._images = context.spec.issue.images if context.spec.issue else ()
+        self._session_has_images = bool(context.spec.issue and context.spec.issue.shown_before)
 
     def turn(self, write_prompt: Callable[..., str], writable: Sequence[Path] = ()) -> str:
         """Run one turn and return the agent's reply.
@@ -52,6 +54,7 @@ class RunAgent:
             return self.turn(write_prompt, writable)
         if turn.outcome is not Outcome.DONE:
             raise RunAborted(turn.outcome, turn.error, turn.resets_at)
+        self._session_has_images = True
         return turn.text
 
     def _converse(self, launch: Launch, write_prompt: Callable[..., str], writable: Sequence[Path]) -> Turn:
@@ -71,6 +74,8 @@ class RunAgent:
                     deadline=context.deadline,
                     stall_timeout=context.settings.stall_timeout,
                     resume=self._session,
+                    images=self._images,
+                    resumed_has_images=self._session_has_images,
                     stderr_file=agent_log(context.settings, context.spec.id),
                 ) as conversation,
             ):
