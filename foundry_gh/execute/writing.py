@@ -137,16 +137,16 @@ def _ending_with_a_message(
         return None
     untouched = checks.nothing_is_edited()
     outcome = report.outcome or (Outcome.NO_CHANGE if untouched else None)
-    # An answer that leaves a PR as it was holds nothing up.
-    is_aside = outcome is Outcome.ANSWERED and untouched and context.spec.request.purpose is Purpose.FIX
     if not outcome or not report.message:
         return None
+    if outcome is Outcome.ANSWERED and untouched and context.spec.request.purpose is Purpose.FIX:
+        outcome = Outcome.NO_CHANGE  # An answer that leaves a PR as it was holds nothing up.
     commit = "" if untouched else tree.snapshot()
     if commit:
         context.clone.keep(f"runs/{context.spec.id}", commit)
     return replace(
         beginning,
-        outcome=Outcome.NO_CHANGE if is_aside else outcome,
+        outcome=outcome,
         commit=commit,
         summary=report.summary,
         message=report.message,

@@ -197,9 +197,8 @@ class Truth:
             assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
         for number, text in self.messages:
             if not any(task.issue == number and (task.killed or not task.listening) for task in tasks):
-                assert sum(text in each.body for each in self.github.comments[number]) == 1, (
-                    "a message is not there once"
-                )
+                copies = [each for each in self.github.comments[number] if each.body.endswith(f"\n{text}")]
+                assert len(copies) == 1, "a message is not on the issue once"
                 assert any(event.notice and text in event.text for event in events), "nobody was told of a message"
         for issue in self.github.issues.values():
             by_stranger = any(word in issue.body for word in self.strangers_words)

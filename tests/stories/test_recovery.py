@@ -66,7 +66,7 @@ def test_crashes_after_a_fix_cycle_climb_the_ladder_and_end_with_one_notice(foun
     assert found["next_command"] == "foundry respawn shop-issue-1" and "crashed" in found["last_error"]
 
 
-@pytest.mark.parametrize("how", ["label", "respawn"])
+@pytest.mark.parametrize("how", ["edit", "label", "respawn"])
 def test_a_vague_issue_is_built_once_it_is_sharpened(foundry, ci_repo, agent, how):
     foundry.env["MAX_RETRIES"] = "1"
     agent.on(BUILD, report(summary="Which tax?"), unless=["20%"])
@@ -75,9 +75,10 @@ def test_a_vague_issue_is_built_once_it_is_sharpened(foundry, ci_repo, agent, ho
     assert "Which tax?" in foundry.status().reason
 
     issue.edit("Tax is 20%.")
-    foundry("orchestrate")
-    assert foundry.status().state == "attention"
-    issue.label() if how == "label" else foundry("respawn", "shop")
+    if how == "label":
+        issue.label()
+    elif how == "respawn":
+        foundry("respawn", "shop")
     foundry.work_until_pr(issue)
     assert foundry.status().attempts == 1
 

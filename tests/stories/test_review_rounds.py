@@ -62,12 +62,14 @@ def test_a_new_minor_point_each_round_ends_the_loop_and_is_listed(foundry, pr, a
     assert "Add a comment." in task.reason
 
 
-def test_a_fix_with_no_diff_goes_up_the_ladder_and_then_to_a_person(foundry, pr, agent):
+def test_a_fix_with_no_diff_that_says_why_goes_straight_to_a_person(foundry, pr, agent):
     agent.on(FIX, report())
     all_report(pr, claude=WRONG)
     task = checked(foundry)
-    assert [fix["agent"] for fix in agent.heard(FIX)] == ["codex", "claude"]
-    assert task.state == "attention" and re.search(f"no progress.*{WRONG}.*foundry approve", task.reason)
+    assert [fix["agent"] for fix in agent.heard(FIX)] == ["codex"]
+    assert task.state == "attention" and re.search(
+        f"changed nothing.*It is done.*{WRONG}.*foundry approve", task.reason
+    )
 
 
 def test_the_same_finding_after_two_fixes_goes_to_another_agent(foundry, pr, agent):

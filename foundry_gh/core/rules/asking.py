@@ -64,15 +64,12 @@ def wait_for_a_reply(case: Case) -> Decision | None:
     run = case.history.awaiting_reply
     if not run:
         return None
-    if planning(case) is not Planning.POSTED:
-        return waiting_on(case, run)
-    reason = f"{_said(case, run)} Reply with a go-ahead or with changes, or approve plan {len(plans(case))}:"
-    return suggest(State.ATTENTION, reason, case.command("approve"), go_ahead(run))
-
-
-def waiting_on(case: Case, run: Run) -> Decision:
+    said = what_it_said(case, run)
+    if planning(case) is Planning.POSTED:
+        reason = f"{said} Reply with a go-ahead or with changes, or approve plan {len(plans(case))}:"
+        return suggest(State.ATTENTION, reason, case.command("approve"), go_ahead(run))
     advice = "Close it if you agree. If not, reply" if run.outcome is Outcome.ADVISED else "Reply"
-    return _until_a_reply(case, State.ATTENTION, f"{_said(case, run)} {advice}, or:")
+    return _until_a_reply(case, State.ATTENTION, f"{said} {advice}, or:")
 
 
 def has_explained(case: Case, request: RunRequest) -> Run | None:
@@ -90,7 +87,7 @@ def _until_a_reply(case: Case, state: State, reason: str) -> Decision:
     return suggest(state, reason, f"{case.command('steer')} MESSAGE")
 
 
-def _said(case: Case, run: Run) -> str:
+def what_it_said(case: Case, run: Run) -> str:
     return f"{what_it_did(run)}{_quotation(case, run)}"
 
 

@@ -10,7 +10,7 @@ from foundry_gh.core.decision import CheckConflict, Decision, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead
 from foundry_gh.core.feedback import ADVICE, same_point
-from foundry_gh.core.rules.asking import has_explained, waiting_on
+from foundry_gh.core.rules.asking import has_explained, what_it_said
 from foundry_gh.core.rules.writing import TRIES_PER_LEVEL, escalate, give_up, next_request
 from foundry_gh.core.run import Finding, Run, RunRequest
 from foundry_gh.core.scheduling import start
@@ -103,11 +103,11 @@ def _what_is_asked(request: RunRequest) -> str:
 
 
 def _start_a_fix(case: Case, request: RunRequest, what: str, *, stuck: bool) -> Decision:
-    if run := has_explained(case, request):
-        return waiting_on(case, run)
     left = what
     if request.findings and case.feedback.blocking:
         left += f" ({quoted(case.feedback.blocking)})"
+    if run := has_explained(case, request):
+        return _give_up(case, request, f"{what_it_said(case, run)} That leaves {left}. A reply resumes it.")
     if stuck:
         escalated = escalate(case, request)
         if not escalated:
