@@ -12,7 +12,7 @@ from foundry_gh.notify.telegram.chat import Shown
 from foundry_gh.operations import commands
 from foundry_gh.operations.commands import COMMANDS, Arguments, Command, Reply, Takes, Target
 
-TASK = SimpleNamespace(id="shop-issue-1", reason="Ready.")
+TASK = SimpleNamespace(id="shop-issue-1", reason="Ready.", awaits_reply=False)
 ENGINE = SimpleNamespace(registry=SimpleNamespace(task=lambda _: TASK), redact=str)
 
 

@@ -319,4 +319,6 @@ def _start(request: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 def _prompt_text(message: Message) -> str:
     if message.kind is MessageKind.STEER:
         return f"A new instruction from the maintainer, which comes before earlier ones:\n\n{message.text}"
+    if message.kind is MessageKind.REMARK:
+        return f"A maintainer has written on GitHub. Heed whatever bears on the task, and go on.\n\n{message.text}"
     return f"Note: {message.text}" if message.kind is MessageKind.NOTE else f"{_NUDGE} {message.text}".strip()

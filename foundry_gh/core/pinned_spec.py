@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from foundry_gh.core.checks import REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.run import MessageKind
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import clip, escape_for_github, fenced
 from foundry_gh.core.trust import own_marker
@@ -22,7 +21,7 @@ def section(facts: Facts, redact: Callable[[str], str]) -> str:
     task = facts.task
     if task.origin is Origin.PR or not any(review_workflow(facts.repo, name) for name in REVIEW_WORKFLOWS):
         return ""
-    steers = [message.text for message in facts.messages if message.kind is MessageKind.STEER]
+    steers = [message.text for message in facts.messages if message.kind.lasts]
     added = {
         "Acceptance criteria, each of which must be met": task.acceptance.criteria,
         "Said since by the people in charge, newest first; a newer word holds": steers[::-1],

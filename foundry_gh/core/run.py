@@ -334,6 +334,8 @@ class Brief(Struct, frozen=True):
     """For the review of a whole plan, the commit that it began from."""
     planning: Planning | None = None
     exchanges: tuple[Exchange, ...] = ()
+    withheld: int = 0
+    """How many comments by outsiders the run is not shown."""
 
 
 class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):

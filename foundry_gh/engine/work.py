@@ -37,6 +37,7 @@ from foundry_gh.core.scheduling import DAY, daily_budget_spent
 from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import one_line
+from foundry_gh.core.threads import withheld
 from foundry_gh.engine import cooldowns, goal, runs, transcript
 from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import load_case
@@ -175,6 +176,7 @@ def _brief(engine: Engine, case: Case) -> Brief:
         unpushed_source=case.history.unpushed_source,
         since=goal.first_commit(engine, task),
         planning=planning(case),
+        withheld=withheld(case),
         exchanges=_exchanges(case),
     )
 

@@ -41,6 +41,7 @@ class GitHub:
         self.luck, self.git, self.ids = luck, git, count(1)
         self.issues, self.pulls, self.links = {}, {}, defaultdict(list)
         self.comments, self.checks = defaultdict(list), defaultdict(dict)
+        self.reacted = set()
         self.replaced = defaultdict(tuple)
         self.rules, self.reviews_in_ci = BranchRules(up_to_date=up_to_date, approvals=(CODE_OWNER,)), reviews_in_ci
         self.frozen, self.computing = {}, False
@@ -181,6 +182,12 @@ class GitHub:
     def details(self, ids):
         return self.luck.read({node: self._view(node) for node in ids})
 
+    def pull_request(self, repo_name, number):
+        return self.luck.read(self._view(str(number)))
+
+    def react(self, comment_id):
+        self.luck.write(lambda: self.reacted.add(comment_id))
+
     def repos(self, names):
         return self.luck.read(dict.fromkeys(names, self.repo))
 
@@ -234,6 +241,9 @@ class GitHub:
                 number, branch = self.number(), request["head"]
                 self.pulls[number] = Pull(number, branch, request["body"], self.git.tips[branch])
                 return {"node_id": str(number), "number": number, "html_url": f"pull/{number}"}
+            case ["pulls", number] if "state" in request:
+                if self.pulls[number].state is PrState.OPEN:
+                    self.pulls[number].state = PrState.CLOSED
             case ["pulls", number]:
                 self.pulls[number].body = request["body"]
             case ["pulls", number, "reviews"] if self.drafting:

@@ -10,7 +10,7 @@ from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import CheckStatus, PrState, Review
 from foundry_gh.core.verdict import APPROVE, marker, write_body
 from foundry_gh.engine import loop
-from foundry_gh.operations import control
+from foundry_gh.operations import comments, control
 from tests.simulation.agents import Agents, verdict
 from tests.simulation.git import BASE, CODE, Git
 from tests.simulation.github import ACTIONS, JOBS, GitHub
@@ -67,7 +67,7 @@ class History:
 
     def make_a_pass(self):
         with self.process():
-            intake, finished = loop.orchestrate(self.engine, None)
+            intake, finished = loop.orchestrate(self.engine, None, obey=comments.obey)
             self.problems = intake.problems + finished.problems
             for problem in self.problems:
                 assert "Please report it" not in str(problem), problem

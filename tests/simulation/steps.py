@@ -145,6 +145,7 @@ def verdicts_on_an_old_commit(h, pull, n):
 @step("reviews", on="pull")
 def maintainer_asks(h, pull, n):
     h.github.comments[pull.number].append(h.github.said(MARIA, f"/foundry Rename {n}."))
+    h.truth.renewals[issue_of(pull.branch)] += 1
 
 
 @step("ci", on="pull")

@@ -13,7 +13,8 @@ def test_random_histories_keep_every_promise_and_get_somewhere():
     counts = simulate(200, first_seed=0)
     for what in ("a crash", "a fix", "a dependency", "ready amid faults", "merged amid faults", "attention at the end"):
         assert counts[what] >= 3, counts
-    assert counts["a reply"] >= 3, counts
+    for what in ("a reply", "a word that was not passed on", "a command in a comment"):
+        assert counts[what] >= 3, counts
 
 
 @pytest.fixture

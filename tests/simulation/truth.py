@@ -9,6 +9,7 @@ from foundry_gh.core.run import Outcome, Purpose
 from foundry_gh.core.snapshot import CheckStatus, PrState
 from tests.simulation.git import BASE, DOCS
 from tests.simulation.github import JOBS, OWNER, issue_of
+from tests.simulation.listener import Listener
 
 ON_THE_BASE = ("github", "maria")
 FAILURES = (Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.CHECKS_FAILED, Outcome.CONTEXT_FULL)
@@ -30,6 +31,7 @@ class Truth:
         self.awaiting, self.messages, self.spoken_to = {}, [], set()
         """By issue the runner that waits for a reply, every message, and the issues on which a person has spoken."""
         self.payments, self.reached = [], set()
+        self.listener = Listener(github)
         github.before_a_merge = self.merging
 
     def launched(self, runner, live):
@@ -89,6 +91,7 @@ class Truth:
             self.reached |= {"a fix"} if request.purpose is Purpose.FIX else set()
 
     def gone(self, runner):
+        self.listener.told(issue_of(runner.task), runner)
         if runner.spec:
             self.seconds[issue_of(runner.task)] += min(self.luck.awake - runner.began, self.settings.agent_timeout)
         if runner.request.reviewer:
@@ -126,10 +129,13 @@ class Truth:
     def merging(self, pull):
         assert not self.halted, "a merge during a halt"
         assert pull.number not in self.held or self.luck.disturbed, "a PR on hold was merged"
-        assert self.merging_by_hand or not self.stood_in_for(pull.head), "a stand-in's review was merged unasked"
+        by_hand = self.merging_by_hand or pull.head in self.listener.asked_to_merge
+        unheard = self.listener.unheard[issue_of(pull.branch)]
+        assert by_hand or not unheard or self.luck.disturbed, "Foundry merged past a maintainer's word"
+        assert by_hand or not self.stood_in_for(pull.head), "a stand-in's review was merged unasked"
         self.gates_passed(pull.head, still=not self.luck.disturbed)
         self.holds_everything(pull.branch.removeprefix("foundry/"), pull.head)
-        if not self.merging_by_hand:
+        if not by_hand:
             assert pull.head in self.once_green, "Foundry merged unasked what CI never passed"
             shown = self.github.frozen.get(str(pull.number))
             bases = [self.git.tips[BASE], *([shown.base_head] if shown else [])]
@@ -193,6 +199,7 @@ class Truth:
             assert task.state != "attention" or task.reason in notices, f"nobody was told: {task.reason}"
             if task.issue_id:
                 assert f"Foundry: {task.state}" in self.status_comments(task)[0], "the status comment is out of date"
+            self.listener.at_the_end(task, self.reached)
             kept = [run.result.commit for run in registry.runs(task.id) if run.result.commit]
             assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
         for number, text in self.messages:

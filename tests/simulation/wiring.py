@@ -14,7 +14,7 @@ from foundry_gh.core.run import Process
 from foundry_gh.engine import clock, launcher, loop, runs, work
 from foundry_gh.engine.context import Engine
 from foundry_gh.execute import salvage
-from foundry_gh.github import actions, blockers, reads, writes
+from foundry_gh.github import actions, blockers, reads, referred, writes
 from foundry_gh.operations import control
 from foundry_gh.workspace import secrets
 from tests.simulation.github import NAME
@@ -77,6 +77,9 @@ class Wiring:
             (actions, "timeout_message", github("timeout_message")),
             (blockers, "blocked_by", github("blocked_by")),
             (blockers, "numbered", github("numbered")),
+            (reads, "pull_request", github("pull_request")),
+            (referred, "read", lambda *_: None),
+            (writes, "react", github("react")),
             (writes, "in_repo", github("in_repo")),
             (writes, "with_all_pages", lambda client, node: node),
             (secrets, "find_secrets", lambda *_: []),

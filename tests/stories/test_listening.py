@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.agent import BUILD, FIX, until
+from tests.harness.agent import BUILD, FIX, until, write
 from tests.harness.reviewers import all_report
 from tests.stories.test_gates import checked
 
@@ -22,7 +22,7 @@ def said(item, words):
 def test_comments_edits_and_instructions_reach_the_live_run_and_a_strangers_do_not(foundry, ci_repo, agent):
     issue = ci_repo.open_issue("Add tax", "It is 19%.")
     issue.comment("Unwanted", by="eve")
-    with agent.pausing(BUILD) as arrival:
+    with agent.pausing(BUILD, write("tax.py")) as arrival:
         foundry.run("orchestrate")
         arrival()
         instruction = issue.comment("/foundry use decimals")
@@ -35,6 +35,7 @@ def test_comments_edits_and_instructions_reach_the_live_run_and_a_strangers_do_n
 
     assert (checked(foundry).state, agent.prompts(FIX), agent.heard("Unwanted")) == ("ready", [], [])
     assert instruction in ci_repo.reactions and not said(issue, "not passed on")
+    assert "withheld from you (1 here)" in agent.prompts(BUILD)[0]
     assert "To talk to Foundry" in issue.pulls[0].body
 
 

@@ -1,0 +1,217 @@
+import pytest
+from msgspec.structs import replace
+
+from foundry_gh.core import comment_commands, remarks, threads
+from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import ClosePr, Merge, PassOn, SayNotPassedOn
+from foundry_gh.core.events import ApprovalAsked, CommentAnswered, NotPassedOn, PrClosed, RemarkHeard, TaskClosed
+from foundry_gh.core.phrases import Phrase, addressed, asks_nothing
+from foundry_gh.core.snapshot import Edit
+from foundry_gh.core.task import Origin, State
+from tests.rules.builder import (
+    ACTIONS,
+    HEAD,
+    MARIA,
+    NOW,
+    OLD_HEAD,
+    STRANGER,
+    TASK,
+    comment,
+    finding,
+    live_run,
+    message,
+    pr_case,
+    queued_case,
+    ready_case,
+    recorded,
+    review,
+    run,
+    seen,
+    thread,
+)
+
+EDIT = Edit(MARIA, NOW)
+WAITS = {"messages": [message("remark")], "events": [recorded(RemarkHeard("c", "maria", 7, 1))]}
+
+
+@pytest.mark.parametrize(
+    ("body", "phrase"),
+    [
+        ("/foundry merge", Phrase("merge")),
+        (" /Foundry: Please MERGE it now, thanks! 🚀\r\n", Phrase("merge")),
+        ("/foundry merge `abc1234`", Phrase("merge", commit="abc1234")),
+        ("/foundry approve --question push-1a2b3c", Phrase("approve", question="push-1a2b3c")),
+        ("/foundry stop\r\n\r\nWrong table.", Phrase("stop", "Wrong table.")),
+        ("/foundry ask why?", Phrase("ask", "why?")),
+        ("/foundry merge the two functions", Phrase("steer", "merge the two functions")),
+        ("/foundry merge\nthe two functions", Phrase("steer", "merge\nthe two functions")),
+        ("/foundry merge?", Phrase("steer", "merge?")),
+        ("/foundry close the file", Phrase("steer", "close the file")),
+        ("/foundry asking is slow", Phrase("steer", "asking is slow")),
+        ("> /foundry merge", None),
+        ("/foundry", None),
+    ],
+)
+def test_a_verb_is_a_command_only_when_it_stands_alone(body, phrase):
+    assert addressed(body) == phrase
+
+
+@pytest.mark.parametrize(
+    "text", ["LGTM", "Thanks for the fix!", "👍", ":shipit: +1", "Nice work @sam", "/hold", "@codex review", ""]
+)
+def test_praise_and_other_bots_commands_ask_nothing(text):
+    assert asks_nothing(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["Thanks, fix it", "LGTM?", "👎", "Not good", "Yes", "Look", "/hold\nIt leaks.", "改一下", "/foundry"]
+)
+def test_anything_else_may_ask_something(text):
+    assert not asks_nothing(text)
+
+
+@pytest.mark.parametrize(
+    ("said", "task", "texts"),
+    [
+        (comment("a<!-- b -->"), {}, ["a"]),
+        (comment("/foundry stop\n\na"), {}, ["a"]),
+        (comment("/foundry a", editor=MARIA), {}, ["a"]),
+        (comment("/foundry a"), {}, []),
+        (comment("/foundry ask a"), {}, []),
+        (comment("a", STRANGER), {}, []),
+        (comment("a", editor=STRANGER), {}, []),
+        (comment("<!-- foundry:status -->\na"), {}, []),
+        (comment("a"), {"spec": "# T\n\n## Comment by maria\n\na"}, []),
+        (comment("a<!-- b -->"), {"spec": "# T\n\n## Comment by maria\n\na\n\n## Comment by sam\n\nb"}, []),
+        (comment("a"), {"spec": "# T\n\n## Comment by maria\n\nab"}, ["a"]),
+        (comment("a"), {"listens_from": NOW + 1}, []),
+        (comment("a", edited_at=NOW + 1), {"listens_from": NOW + 1}, ["a"]),
+        (comment("a"), {"origin": Origin.PR, "created_at": NOW + 1}, []),
+    ],
+)
+def test_a_maintainers_new_comment_is_a_remark(said, task, texts):
+    found = remarks.unheard(queued_case(issue={"comments": [said]}, task=task))
+    assert [remark.text for remark in found] == [f"maria commented on #1:\n\n{text}" for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("given", "count"),
+    [
+        ({"reviews": [review("APPROVED", "a")]}, 1),
+        ({"reviews": [review("COMMENTED", "a")], "pr": {"threads": [thread(comment())]}}, 0),
+        ({"reviews": [review("COMMENTED", "a")], "pr": {"threads": [thread(comment())]}, "task": {"killed": "K."}}, 2),
+        ({"pr": {"threads": [thread(comment(), resolved=True)]}, "task": {"killed": "K."}}, 0),
+    ],
+)
+def test_a_review_is_a_remark_where_no_fix_would_come_for_it(given, count):
+    assert len(remarks.unheard(pr_case(**given))) == count
+
+
+@pytest.mark.parametrize(
+    ("body", "edits", "passed", "withheld"),
+    [
+        ("- [ ] a, b", [EDIT], True, False),
+        ("", [EDIT], True, False),
+        ("- [x] a", [EDIT], False, False),
+        ("b", [Edit(MARIA, TASK.labelled_at - 1)], False, False),
+        ("b", [Edit(STRANGER, NOW)], False, False),
+        ("b", [Edit(STRANGER, NOW - 1), EDIT], False, True),
+    ],
+)
+def test_an_edit_is_passed_on_unless_an_outsider_had_a_hand_in_it(body, edits, passed, withheld):
+    given = {"issue": {"body": body, "edits": edits}, "task": {"spec": f"{TASK.spec}\n\n- [ ] a"}}
+    action = decide(ready_case(auto_merge=True, **given)).action
+    assert type(action) is (PassOn if passed else SayNotPassedOn if withheld else Merge)
+
+
+def test_each_wording_is_heard_once_and_so_is_an_edit_that_is_taken_back():
+    issue = {"body": "b", "edits": [EDIT], "comments": [said := comment("a")]}
+    heard = [recorded(RemarkHeard(remark.id)) for remark in remarks.unheard(queued_case(issue=issue))]
+    assert len(heard) == 2 and not remarks.unheard(queued_case(issue=issue, events=heard))
+    again = {"edits": [EDIT, Edit(MARIA, NOW + 1)], "comments": [replace(said, body="c")]}
+    assert len(remarks.unheard(queued_case(issue=again, events=heard))) == 2
+
+
+@pytest.mark.parametrize(("body", "action"), [("LGTM", Merge), ("Rename it.", PassOn), ("/foundry stop", type(None))])
+def test_only_a_courtesy_leaves_an_auto_merge_alone(body, action):
+    assert type(decide(ready_case(auto_merge=True, pr={"comments": [comment(body)]})).action) is action
+
+
+@pytest.mark.parametrize(
+    ("case", "says"),
+    [
+        (ready_case(auto_merge=True, **WAITS), True),
+        (ready_case(pr={"draft": True}, **WAITS), True),
+        (queued_case(task={"killed": "Killed."}, **WAITS), True),
+        (pr_case(**WAITS), False),
+        (queued_case(runs=[live_run()], **WAITS), False),
+        (ready_case(**WAITS | {"messages": [message("remark", run=1)]}), False),
+        (ready_case(auto_merge=True, **WAITS | {"events": [*WAITS["events"], recorded(NotPassedOn("1"))]}), False),
+    ],
+)
+def test_foundry_says_once_that_words_wait_when_the_next_move_is_a_persons(case, says):
+    action = decide(case).action
+    assert (action.number == 7 and "What maria wrote was not passed on" in action.text) if says else action is None
+
+
+@pytest.mark.parametrize(
+    ("said", "given", "due"),
+    [
+        (comment("/foundry merge"), {}, True),
+        (comment("/foundry merge", STRANGER), {}, False),
+        (comment("/foundry merge", created_at=TASK.labelled_at - 1), {}, False),
+        (comment("/foundry merge"), {"task": {"listens_from": NOW + 1}}, False),
+        (comment("/foundry merge", id="c"), {"events": [recorded(CommentAnswered("c"))]}, False),
+        (said := comment("/foundry merge"), {"events": [recorded(comment_commands.receipt(said))]}, False),
+        (comment("/foundry a"), {}, False),
+        (comment("/foundry a"), {"task": {"pr": None}}, True),
+        (comment("/foundry a"), {"task": {"state": State.ATTENTION}}, True),
+        (
+            said := comment("/foundry a"),
+            {"task": {"state": State.ATTENTION}, "runs": [run(findings=[finding(id=remarks.finding_id(said))])]},
+            False,
+        ),
+    ],
+)
+def test_a_command_is_due_once_and_an_instruction_only_where_no_fix_takes_it(said, given, due):
+    assert bool(comment_commands.waiting(pr_case(issue={"comments": [said]}, **given))) is due
+
+
+@pytest.mark.parametrize(
+    ("words", "ago", "commit", "question"),
+    [
+        ("", 0, HEAD, "b"),
+        ("", 10, HEAD, "b"),
+        ("", 11, OLD_HEAD, "a"),
+        ("", 21, "", ""),
+        ("abc1234", 0, "abc1234", "b"),
+    ],
+)
+def test_a_command_is_for_what_was_shown_when_it_was_written(words, ago, commit, question):
+    events = [seen(OLD_HEAD, ago=20), recorded(ApprovalAsked("a", OLD_HEAD), 20)]
+    events += [seen(HEAD, ago=10), recorded(ApprovalAsked("b", HEAD), 10)]
+    said = comment(f"/foundry approve {words}", created_at=NOW - ago, edited_at=NOW)
+    case = pr_case(assessed=False, events=events, pr={"comments": [said]})
+    [command] = comment_commands.waiting(case)
+    assert comment_commands.commit_seen(case, command) == commit
+    assert comment_commands.approval_seen(case, command).as_data() == {"question": question, "commit": commit}
+
+
+def test_only_peoples_comments_count_as_withheld():
+    comments = [comment(), comment("a", ACTIONS), comment("a", STRANGER), comment("a", editor=STRANGER)]
+    assert threads.withheld(pr_case(pr={"comments": comments}, reviews=[review(author=STRANGER)])) == 2
+
+
+@pytest.mark.parametrize(
+    ("task", "events", "closes"),
+    [
+        ({}, [TaskClosed(0)], True),
+        ({}, [], False),
+        ({}, [TaskClosed(0), PrClosed(0)], False),
+        ({"nudges": 1}, [TaskClosed(0)], False),
+        ({"pr": None}, [TaskClosed(0)], False),
+    ],
+)
+def test_the_pr_of_a_task_that_a_person_closed_is_closed_once(task, events, closes):
+    case = pr_case(task={"state": State.CLOSED, **task}, events=list(map(recorded, events)))
+    assert decide(case).action == (ClosePr() if closes else None)
