@@ -1,4 +1,4 @@
-"""Fetching what a task's issue shows, once for each pinning, and saying on the issue what was left out."""
+"""Fetching what a task's issue shows, once until there is more to fetch, and saying on the issue what was left out."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -13,7 +13,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import Refused
 from foundry_gh.core.history import completed
 from foundry_gh.core.issue_context import Excerpt, Image, IssueContext, Reference
-from foundry_gh.core.run import Run
+from foundry_gh.core.run import MessageKind, Run
 from foundry_gh.core.snapshot import Issue
 from foundry_gh.core.text import one_line
 from foundry_gh.core.trust import by_maintainer, is_maintainer, own_marker, visible
@@ -26,17 +26,18 @@ _Item = TypeVar("_Item")
 
 
 def context_for(engine: Engine, case: Case, run: Run) -> IssueContext | None:
-    """Addresses are taken from the pinned spec, never from the issue as it is now."""
+    """Addresses are taken from the pinned spec and from what maintainers have said since, never from the issue as it is now."""
     task, issue = case.task, case.snapshot.issue
     if not issue:
         return None
-    name = f"issue-{digest(task.spec, task.labelled_at, task.budget_from, case.repo.private)}"
+    fetcher = _Fetcher(engine, case, issue)
+    name = f"issue-{digest(fetcher.wanted, task.pinned_at, task.labelled_at, case.repo.private)}"
     for earlier in case.runs:
         if (file := engine.settings.run_dir(earlier.id) / name).exists():
             context = msgspec.msgpack.decode(file.read_bytes(), type=IssueContext)
             seen = any(completed(writer) and writer.id >= earlier.id for writer in case.history.writers)
             return replace(context, labels=issue.labels, shown_before=seen)
-    context = _Fetcher(engine, case, issue).fetch()
+    context = fetcher.fetch()
     _say_what_is_missing(engine, case, issue, context.missing)
     with replacing(engine.settings.run_dir(run.id) / name) as draft:
         draft.write_bytes(msgspec.msgpack.encode(context))
@@ -53,8 +54,15 @@ def _say_what_is_missing(engine: Engine, case: Case, issue: Issue, missing: Sequ
 
 class _Fetcher:
     def __init__(self, engine: Engine, case: Case, issue: Issue) -> None:
-        self._engine, self._repo, self._spec, self._issue = engine, case.repo, case.task.spec, issue
+        self._engine, self._repo, self._issue = engine, case.repo, issue
         self._site = issue.url.rsplit("/", 4)[0]
+        said = [message.text for message in case.messages if message.kind is not MessageKind.NOTE]
+        text = "\n\n".join([case.task.spec, *said])
+        own = [Reference(case.repo.name.lower(), number) for number in (issue.number, case.task.pr) if number]
+        self._references = [each for each in shown.references_in(text, self._site, case.repo.name) if each not in own]
+        self._uploads = shown.uploads_in(text, self._site)
+        self._other_images = shown.other_images_in(text, self._site)
+        self.wanted = (issue.parent, list(map(str, self._references)), self._uploads, self._other_images)
         self._images: list[Image] = []
         self._excerpts: list[Excerpt] = []
         self._missing: list[str] = []
@@ -70,9 +78,8 @@ class _Fetcher:
         parents = shown.references_in(issue.parent, self._site, repo)
         # A parent goes unnamed until it is known not to be private.
         names = dict.fromkeys(parents, "The parent issue")
-        for reference in shown.references_in(self._spec, self._site, repo):
-            if reference != Reference(repo.lower(), issue.number):
-                names.setdefault(reference, f"`{reference}`")
+        for reference in self._references:
+            names.setdefault(reference, f"`{reference}`")
         for reference in self._first(list(names), shown.MOST_REFERENCES, "references"):
             try:
                 text = self._text_of(reference)
@@ -96,9 +103,9 @@ class _Fetcher:
 
     def _download_uploads(self) -> None:
         engine, repo = self._engine, self._repo
-        for url in shown.other_images_in(self._spec, self._site)[: shown.MOST_UPLOADS]:
+        for url in self._other_images[: shown.MOST_UPLOADS]:
             self._missing.append(f"`{one_line(url)}`: it is not an upload to GitHub.")
-        urls = self._first(shown.uploads_in(self._spec, self._site), shown.MOST_UPLOADS, "uploads")
+        urls = self._first(self._uploads, shown.MOST_UPLOADS, "uploads")
         # A public issue can name a private repo's upload, so it gets only what anyone could fetch.
         signed = referred.signed_addresses(engine.github, repo.name, self._issue.number, urls) if repo.private else {}
         for url in urls:

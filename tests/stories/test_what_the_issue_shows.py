@@ -1,4 +1,4 @@
-from tests.harness.agent import BUILD, REVIEW
+from tests.harness.agent import BUILD, FIX, REVIEW
 from tests.standin.server import FakeGitHub
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -51,3 +51,10 @@ def test_a_plain_issue_costs_no_request_also_on_a_server_without_sub_issues(foun
     foundry.work_until_pr(issue)
     assert len(issue.comments) == 1
     assert not {"query Referred", "query Rendered"} & {request.name for request in github.requests}
+
+
+def test_a_log_in_a_later_comment_reaches_the_next_run(foundry, github, repo, agent):
+    issue = repo.open_issue("Add tax")
+    foundry.work_until_pr(issue).check("test")
+    foundry("steer", "shop-issue-1", f"It still fails: {github.upload(b'KeyError: vat', 'a.log')}")
+    assert "KeyError: vat" in agent.prompts(FIX)[0]
