@@ -26,7 +26,7 @@ _Item = TypeVar("_Item")
 
 
 def context_for(engine: Engine, case: Case, run: Run) -> IssueContext | None:
-    """Addresses are taken from the pinned spec and from what maintainers have said since, never from the issue as it is now."""
+    """Addresses are taken from the pinned spec and maintainers' later words, never from the live issue."""
     task, issue = case.task, case.snapshot.issue
     if not issue:
         return None
