@@ -51,7 +51,8 @@ def task(name, state, **fields):
             ],
             [run(usd=1), run(usd=0.5)],
             [],
-            "Needs you (2):\n- b: Why.\n- c: Why.\nReady (1):\n- a: Tax URL\n1 task queued or under way.\n2 runs cost $1.50.",
+            "Needs you (2):\n- b: Why.\n- c: Why.\n"
+            "Ready (1):\n- a: Tax URL\n1 task queued or under way.\n2 runs cost $1.50.",
         ),
     ],
 )
