@@ -23,7 +23,9 @@ _ADDRESS = re.compile(r".*(_URL|_ENDPOINT|_URL_OVERRIDE)")
 
 
 def own_hosts(launch: Launch) -> set[Host]:
-    """List the vendor's hosts, and those of the base URLs that the user set."""
+    """List the vendor's hosts, and those of the user's base URLs. An agent whose calls are relayed needs none."""
+    if launch.upstream:
+        return set()
     addresses = [value for name, value in launch.env.items() if _ADDRESS.fullmatch(name)]
     if location := launch.env.get("GOOGLE_CLOUD_LOCATION"):
         addresses.append(f"{location}-aiplatform.googleapis.com")
@@ -34,4 +36,4 @@ def own_hosts(launch: Launch) -> set[Host]:
 
 def telemetry_hosts(launch: Launch) -> set[Host]:
     """List the hosts that the program tries by itself and does without. They are blocked, and nobody is told."""
-    return hosts_in(_TELEMETRY.get(launch.name, ()))
+    return hosts_in((*_TELEMETRY.get(launch.name, ()), *_VENDORS.get(launch.name, ())))

@@ -4,11 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from foundry_gh.agents.conversation import Conversation, Turn
+from foundry_gh.agents.hosts import own_hosts, telemetry_hosts
 from foundry_gh.agents.launch import Launch, plan_launch
 from foundry_gh.agents.relay import Relay
-from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage
+from foundry_gh.core.network import explanation
+from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage, Working
 from foundry_gh.execute.context import RunAborted, RunContext, agent_log, scratch_dir
+from foundry_gh.sandbox.network import Exits
 from foundry_gh.workspace.guidance import Guidance
+
+_LIKE_NO_NETWORK = (Outcome.OUTAGE, Outcome.SIGNED_OUT, Outcome.CRASHED, Outcome.STALLED)
 
 
 class RunAgent:
@@ -19,6 +24,7 @@ class RunAgent:
         self._context = context
         self.guidance = Guidance(context.clone, default, scratch_dir(context.settings, context.spec.id) / "guidance")
         self._use_key = False
+        self._model_answered = False
         self._session = session
         self._usage = self._earlier_usage = Usage()
         self.steers: list[str] = []
@@ -47,7 +53,11 @@ class RunAgent:
                 guidance=self.guidance.folder,
                 use_key=self._use_key,
             )
-            turn = self._converse(launch, write_prompt, writable)
+            self._model_answered = False
+            with context.network.exits(own_hosts(launch), telemetry_hosts(launch)) as exits:
+                turn = self._converse(launch, exits, write_prompt, writable)
+        if self._model_was_blocked(launch, turn, exits):
+            raise RunAborted(Outcome.BLOCKED, f"{launch.name} did not reach its model. {explanation(exits.blocked)}")
         if launch.needs_spare_key(turn.outcome):
             context.note(f"The sign-in of {launch.name} did not work, so this run uses its API key. {turn.error}")
             self._use_key = True
@@ -57,9 +67,15 @@ class RunAgent:
         self._session_has_images = True
         return turn.text
 
-    def _converse(self, launch: Launch, write_prompt: Callable[..., str], writable: Sequence[Path]) -> Turn:
+    def _model_was_blocked(self, launch: Launch, turn: Turn, exits: Exits) -> bool:
+        """Tell a refusal by the proxy from the provider's own failure. Relayed calls do not pass the proxy."""
+        if launch.upstream or turn.outcome not in _LIKE_NO_NETWORK:
+            return False
+        return any(not self._model_answered or each.host.name in turn.error for each in exits.blocked)
+
+    def _converse(self, launch: Launch, exits: Exits, write_prompt: Callable[..., str], writable: Sequence[Path]) -> Turn:
         context = self._context
-        argv, env = context.sandboxed(launch.argv, launch, writable)
+        argv, env = context.sandboxed(launch.argv, exits, launch, writable)
         self._earlier_usage = self._usage
         try:
             with (
@@ -98,6 +114,8 @@ class RunAgent:
 
     def _on_progress(self, progress: Progress) -> None:
         match progress:
+            case Working():
+                self._model_answered = True
             case Session():
                 self._session = progress
             case Usage():

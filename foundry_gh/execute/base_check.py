@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from foundry_gh.core.run import BaseFailure, Outcome
 from foundry_gh.execute.context import RunAborted, RunContext
-from foundry_gh.execute.rehearsal import rehearsing
+from foundry_gh.execute.rehearsal import rehearsing_beside
 from foundry_gh.execute.step import CANNOT_RUN, Step
 
 
@@ -52,7 +52,5 @@ class BaseCheck:
     def _failures(self) -> list[Step]:
         context = self._context
         context.note(f"Trying the repo's checks on {context.spec.base} itself.")
-        apart = RunContext(context.spec, context.settings, context.clone, context.inbox, context.emit, apart=True)
-        apart.deadline = context.deadline
-        with rehearsing(apart) as rehearsal:
+        with rehearsing_beside(context) as rehearsal:
             return [step for step in rehearsal.all_steps() if step.status and not step.judges_the_message]

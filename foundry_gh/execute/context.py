@@ -16,14 +16,16 @@ from foundry_gh.agents.launch import Launch
 from foundry_gh.agents.processes import TAG_VARIABLE, end_all, identify
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
+from foundry_gh.core.network import explanation
 from foundry_gh.core.run import BaseFailure, Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import listed, one_line, printable, redact
 from foundry_gh.execute.disk import DiskMeter
 from foundry_gh.execute.home import Downloads, furnish
 from foundry_gh.execute.watchdog import Watchdog
+from foundry_gh.execute.hosts import RepoHosts
 from foundry_gh.sandbox.environment import environment
-from foundry_gh.sandbox.network import Network
+from foundry_gh.sandbox.network import Exits, with_proxy
 from foundry_gh.sandbox.scope import scope_prefix
 from foundry_gh.sandbox.wrap import wrap
 from foundry_gh.workspace.clone import Clone
@@ -73,7 +75,8 @@ class RunContext:
         self._emit = emit
         self.deadline = time.monotonic() + spec.timeout
         self.secrets = secret_values(settings)
-        self.network = Network(settings)
+        self.hosts = RepoHosts(settings, clone, spec.policy)
+        self.network = self.hosts.network
         self._groups: list[Process] = []
         self._transcribed = 0
         scratch = scratch_dir(settings, spec.id)
@@ -154,10 +157,11 @@ class RunContext:
             raise RunAborted(
                 Outcome.BLOCKED, f"{spec.repo} has no branch {spec.base}. Push it, or change the task's base."
             )
-        return tips.get(spec.branch), tips[spec.base], tips.get(spec.default_branch, tips[spec.base])
+        self.hosts.default = tips.get(spec.default_branch, tips[spec.base])
+        return tips.get(spec.branch), tips[spec.base], self.hosts.default
 
     def sandboxed(
-        self, argv: Sequence[str], agent: Launch | None = None, writable: Sequence[Path] = ()
+        self, argv: Sequence[str], exits: Exits, agent: Launch | None = None, writable: Sequence[Path] = ()
     ) -> tuple[list[str], dict[str, str]]:
         """Return a sandboxed command line and its environment. Only the agent gets its state and its variables."""
         wrapped = wrap(
@@ -166,10 +170,11 @@ class RunContext:
             writable=[self.cwd, self.temp, self.home, *writable, *([self.state] if agent else [])],
             readable=[self.clone.path, self.cwd / ".git", *(agent.readable if agent else [])],
             hidden=[*filter(None, [self.clone.checkout]), *(agent.hidden if agent else [])],
+            exits=exits,
         )
         env = environment(self.settings, temp=self.temp, home=self.home, model_keys=bool(agent and agent.own_keys))
         return [*self._scope, *wrapped], {
-            **env,
+            **with_proxy(env, exits),
             **(agent.env if agent else {}),
             TAG_VARIABLE: run_tag(self.settings, self.spec.id),
         }
@@ -178,26 +183,30 @@ class RunContext:
         self, argv: Sequence[str], extra_env: Mapping[str, str], writable: Sequence[Path] = (), most: int = OUTPUT_BYTES
     ) -> tuple[int, str]:
         """Run one of the repo's commands in the sandbox, and return its exit code and the end of its output."""
-        wrapped, env = self.sandboxed(argv, writable=writable)
-        with (
-            self.capped(f"`{one_line(shlex.join(argv), 100)}`", writable),
-            subprocess.Popen(
-                wrapped,
-                cwd=self.cwd,
-                env={**env, **extra_env},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            ) as process,
-        ):
-            try:
-                self.emit(identify(process.pid))
-                output = self._read_output_tail(process, f"running `{shlex.join(argv)}`", most)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                self.end_processes()
+        with self.network.exits() as exits:
+            wrapped, env = self.sandboxed(argv, exits, writable=writable)
+            with (
+                self.capped(f"`{one_line(shlex.join(argv), 100)}`", writable),
+                subprocess.Popen(
+                    wrapped,
+                    cwd=self.cwd,
+                    env={**env, **extra_env},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                ) as process,
+            ):
+                try:
+                    self.emit(identify(process.pid))
+                    output = self._read_output_tail(process, f"running `{shlex.join(argv)}`", most)
+                finally:
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                    self.end_processes()
+        self.hosts.reached |= exits.reached
+        if process.returncode and exits.blocked:  # Few tools say which host was refused, or why.
+            output += f"\n{explanation(exits.blocked)}".encode()
         return process.returncode, redact(printable(output.decode(errors="replace")), self.secrets).strip()
 
     def _read_output_tail(self, process: "subprocess.Popen[bytes]", doing: str, most: int) -> bytearray:

@@ -59,8 +59,8 @@ class RepoHosts:
         finally:
             self._listed = listed
             # Added to the earlier ones, since what was in the repo's cache has not been downloaded again.
-            if not self.reached <= (earlier := _read(self._setup_file)):
-                _write(self._setup_file, earlier | self.reached)
+            if self.reached:
+                _write(self._setup_file, _read(self._setup_file) | self.reached)
 
     def _known(self) -> Allowed:
         return Allowed(public=self._listed | _read(self._setup_file))

@@ -1,7 +1,7 @@
 """The repo's setup, checks and hooks on the base, with no agent, in a checkout and a home of their own."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import RunContext
@@ -12,6 +12,8 @@ from foundry_gh.workspace.worktree import Worktree
 
 class Rehearsal:
     def __init__(self, context: RunContext, tree: Worktree, base: str) -> None:
+        self.trusted = context.is_fresh and base == context.hosts.default
+        """Whether only the default branch's own code can run here."""
         self._context = context
         self._base = base
         self._checks = Checks(context, tree, base)
@@ -29,7 +31,9 @@ class Rehearsal:
 
     def set_up(self, commands: Sequence[str]) -> Iterator[Step]:
         for command in commands:
-            yield (step := self._checks.run_step("setup", command))
+            with self._context.hosts.learning() if self.trusted else nullcontext():
+                step = self._checks.run_step("setup", command)
+            yield step
             if step.status:
                 return
 
@@ -40,17 +44,26 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsing(context: RunContext) -> Iterator[Rehearsal]:
-    """Check out the base for a context that was made `apart`."""
+def rehearsing(context: RunContext, commit: str = "") -> Iterator[Rehearsal]:
+    """Check out the base, or another commit, for a context that was made `apart`."""
     check_sandbox(context.settings)
     context.make_folders()
-    _, base, default = context.fetch()
+    _, base, _ = context.fetch()
     tree = Worktree(context.clone, context.cwd, context.spec.policy)
     try:
-        tree.prepare(None, base)
-        yield Rehearsal(context, tree, base)
-        if context.is_fresh and base == default:
+        tree.prepare(None, commit or base)
+        yield (rehearsal := Rehearsal(context, tree, commit or base))
+        if rehearsal.trusted:
             context.downloads.share()
     finally:
         context.end_processes()
         tree.remove()
+
+
+@contextmanager
+def rehearsing_beside(context: RunContext, commit: str = "") -> Iterator[Rehearsal]:
+    """Rehearse in the middle of a run, and within its time."""
+    apart = RunContext(context.spec, context.settings, context.clone, context.inbox, context.emit, apart=True)
+    apart.deadline = context.deadline
+    with rehearsing(apart, commit) as rehearsal:
+        yield rehearsal

@@ -41,7 +41,7 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
     with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
         clean_up(settings, spec.id, clone)
         context.downloads.delete_copy()
-    return masked(result, context.secrets)
+    return masked(replace(result, blocked_hosts=tuple(context.network.blocked)), context.secrets)
 
 
 def outcome_of(error: FoundryError) -> Outcome:

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from foundry_gh.agents.catalog import find_program, sign_in_hint
 from foundry_gh.agents.conversation import Turn
+from foundry_gh.agents.hosts import own_hosts, telemetry_hosts
 from foundry_gh.agents.launch import plan_launch
 from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
@@ -18,6 +19,7 @@ from foundry_gh.agents.relay import Relay
 from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.checks import review_workflow
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.network import explanation
 from foundry_gh.core.routing import require_an_agent
 from foundry_gh.core.run import Outcome, Purpose
 from foundry_gh.core.settings import AgentModel, ReviewMode, Settings
@@ -34,7 +36,7 @@ from foundry_gh.github.app import App, missing_permissions
 from foundry_gh.install.propose import missing_secrets
 from foundry_gh.operations.specs import resolve_repo
 from foundry_gh.sandbox.environment import environment
-from foundry_gh.sandbox.network import Network
+from foundry_gh.sandbox.network import Network, with_proxy
 from foundry_gh.sandbox.wrap import check_sandbox, wrap
 
 NPM_PACKAGES = {
@@ -216,16 +218,19 @@ def try_agent(name: str, engine: Engine, *, use_key: bool = False) -> CheckLines
         for folder in folders:
             folder.mkdir()
         relay = Relay(settings)
-        with relay.serving(Network(settings).listening):
+        network = Network(settings)
+        with relay.serving(network.listening):
             launch = plan_launch(settings, AgentModel(name), Purpose.BUILD, cwd, state, relay, use_key=use_key)
-            argv = wrap(settings, launch.argv, writable=folders, readable=launch.readable)
-            env = {**environment(settings, temp=temp, home=temp, model_keys=launch.own_keys), **launch.env}
-            # The agent holds only a placeholder, so it cannot tell that the sign-in has expired.
-            sign_in = launch.upstream and launch.upstream.sign_in
-            if sign_in and not sign_in.access_token(settings):
-                turn = Turn(Outcome.SIGNED_OUT)
-            else:
-                turn = probe(launch, argv, env | {TAG_VARIABLE: Path(scratch).name}, cwd, Path(scratch, "agent.log"))
+            with network.exits(own_hosts(launch), telemetry_hosts(launch)) as exits:
+                argv = wrap(settings, launch.argv, writable=folders, readable=launch.readable, exits=exits)
+                env = {**environment(settings, temp=temp, home=temp, model_keys=launch.own_keys), **launch.env}
+                env[TAG_VARIABLE] = Path(scratch).name
+                # The agent holds only a placeholder, so it cannot tell that the sign-in has expired.
+                sign_in = launch.upstream and launch.upstream.sign_in
+                if sign_in and not sign_in.access_token(settings):
+                    turn = Turn(Outcome.SIGNED_OUT)
+                else:
+                    turn = probe(launch, argv, with_proxy(env, exits), cwd, Path(scratch, "agent.log"))
     if launch.needs_spare_key(turn.outcome):
         yield from try_agent(name, engine, use_key=True)
         return
@@ -233,6 +238,8 @@ def try_agent(name: str, engine: Engine, *, use_key: bool = False) -> CheckLines
         raise FoundryError(turn.error)
     if turn.outcome is Outcome.SIGNED_OUT:
         raise FoundryError(f"It is not signed in. {sign_in_hint(name)}")
+    if turn.outcome is not Outcome.DONE and exits.blocked:
+        raise FoundryError(f"{turn.error} {explanation(exits.blocked)}")
     if turn.outcome is not Outcome.DONE:
         raise FoundryError(f"{turn.error} Check {name.upper()}_COMMAND, or name files that it needs in SANDBOX_READ.")
     if launch.unsupported:

@@ -81,7 +81,11 @@ class Network:
         named |= {Host(name, port) for port in local for name in ("localhost", LOOPBACK)}
 
         def route_to(host: Host, scheme: str) -> Route | BlockedHost:
-            route = self._route(host, scheme, named)
+            try:
+                route = self._route(host, scheme, named)
+            except socket.gaierror:
+                exits.reached.add(host)  # It was allowed, so it must not be called blocked the next time.
+                raise
             if isinstance(route, Route):
                 exits.reached.add(host)
             elif not _covered(host, unreported):

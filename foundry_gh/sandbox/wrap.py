@@ -35,17 +35,19 @@ def wrap(
     hidden: Sequence[Path] = (),
     exits: Exits | None = None,
 ) -> list[str]:
-    """Return the command line that runs `argv` in the sandbox. Only paths that already exist are given access."""
+    """Return the command line that runs `argv` in the sandbox. Only paths that already exist are given access.
+
+    While the network is closed, the program can connect only through its `exits`.
+    """
     if not settings.sandbox:
         return list(argv)
-    closed = settings.network_closed and exits is not None
     if exits and exits.handover:
         argv = [*handover.first_program(exits.handover, exits.ports), *argv]
         readable = [*readable, exits.handover.parent, *handover.PYTHON_FILES]
     rules = plan(settings, writable=writable, readable=readable, hidden=hidden)
     if not _MACOS:
-        arguments = [*(["--unshare-net"] if closed else []), *bubblewrap_arguments(rules)]
-    elif closed:
+        arguments = [*(["--unshare-net"] if settings.network_closed else []), *bubblewrap_arguments(rules)]
+    elif settings.network_closed:
         others = (macos.listening_ports() | dashboard_ports(settings)) - set(exits.ports if exits else ())
         arguments = seatbelt_arguments(rules, macos.closed_network(others))
     else:
