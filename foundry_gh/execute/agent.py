@@ -73,7 +73,9 @@ class RunAgent:
             return False
         return any(not self._model_answered or each.host.name in turn.error for each in exits.blocked)
 
-    def _converse(self, launch: Launch, exits: Exits, write_prompt: Callable[..., str], writable: Sequence[Path]) -> Turn:
+    def _converse(
+        self, launch: Launch, exits: Exits, write_prompt: Callable[..., str], writable: Sequence[Path]
+    ) -> Turn:
         context = self._context
         argv, env = context.sandboxed(launch.argv, exits, launch, writable)
         self._earlier_usage = self._usage

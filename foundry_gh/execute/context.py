@@ -22,8 +22,8 @@ from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import listed, one_line, printable, redact
 from foundry_gh.execute.disk import DiskMeter
 from foundry_gh.execute.home import Downloads, furnish
-from foundry_gh.execute.watchdog import Watchdog
 from foundry_gh.execute.hosts import RepoHosts
+from foundry_gh.execute.watchdog import Watchdog
 from foundry_gh.sandbox.environment import environment
 from foundry_gh.sandbox.network import Exits, with_proxy
 from foundry_gh.sandbox.scope import scope_prefix

@@ -1,9 +1,10 @@
-"""What the agent hears of while it can still mend it: too many new files, and source that will not be pushed."""
+"""What the agent hears of while it can still mend it: blocked hosts, too many new files, and source left unpushed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from foundry_gh.core.network import BlockedHost, explanation
 from foundry_gh.core.risk import too_many_files
-from foundry_gh.core.run import UnpushedSource
+from foundry_gh.core.run import RunSpec
 from foundry_gh.core.shown_diff import visible_name
 from foundry_gh.core.text import listed
 from foundry_gh.workspace import unpushed
@@ -13,7 +14,12 @@ from foundry_gh.workspace.worktree import Worktree
 class Warnings:
     """Make this after `setup` and before the agent's first turn."""
 
-    def __init__(self, tree: Worktree, earlier: UnpushedSource | None) -> None:
+    def __init__(self, tree: Worktree, spec: RunSpec, blocked: Sequence[BlockedHost]) -> None:
+        """`blocked` grows as the run goes on."""
+        earlier = spec.brief.unpushed_source
+        self._blocked = blocked
+        self._known_blocked = {*blocked, *(each for past in spec.history for each in past.result.blocked_hosts)}
+        self._told_of_hosts = False
         self._tree = tree
         self._from_setup = tree.new_files()
         self._told_of_files = False
@@ -21,6 +27,12 @@ class Warnings:
 
     def new(self) -> Iterator[str]:
         """Yield each warning, and look for the next only once the agent has had its turn."""
+        if not self._told_of_hosts and (hosts := [each for each in self._blocked if each not in self._known_blocked]):
+            self._told_of_hosts = True
+            yield (
+                f"{explanation(hosts)}\nOnly a person can do that, and they are told. If the work does without, change "
+                "nothing. Otherwise say in your summary what is missing or untested."
+            )
         # Counted before any file is read, which for so many is slow.
         if not self._told_of_files and (crowd := too_many_files(sorted(self._tree.new_files() - self._from_setup))):
             self._told_of_files = True

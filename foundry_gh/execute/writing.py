@@ -12,8 +12,10 @@ from foundry_gh.execute.agent import RunAgent
 from foundry_gh.execute.base_check import BaseCheck
 from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import RunAborted, RunContext
+from foundry_gh.execute.rehearsal import rehearsing_beside
 from foundry_gh.execute.report import Report, pull_request_template, read_report, subject, with_template
 from foundry_gh.execute.salvage import mark_beginning
+from foundry_gh.execute.step import Step
 from foundry_gh.execute.warnings import Warnings
 from foundry_gh.prompts import render
 from foundry_gh.workspace import unpushed
@@ -37,10 +39,12 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         unpushed.restore(tree, spec.brief.unpushed_source, stale=spec.remote)
     context.note(f"The worktree is ready, at {start[:7]}.")
     checks = Checks(context, tree, start)
+    # Whether `setup` meets nothing that an agent wrote. Even a plan's branch holds such work.
+    agents_work = spec.carry or spec.request.merge_base or spec.brief.unpushed_source
+    trusted = start == default and context.is_fresh and not agents_work
     with unpushed.running_tools(tree):
-        setup_failure = checks.set_up()
+        setup_failure = _set_up(context, checks, trusted=trusted)
     base_check.after_setup(setup_failure or checks.missing_program(), on_base=not (branch or spec.carry))
-    _share_downloads(context, passed_on_default=start == default and not setup_failure)
 
     agent = RunAgent(context, default, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
@@ -63,10 +67,11 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
             check_failure=check_failure,
             warning=warning,
             screenshots=SCREENSHOTS,
+            network_closed=context.settings.network_closed,
         )
 
     beginning = mark_beginning(context.settings, spec.id, start, on_remote=branch is not None)
-    warnings = Warnings(tree, spec.brief.unpushed_source)
+    warnings = Warnings(tree, spec, context.network.blocked)
     report = Report()
     failure = ""
     for repairs in range(1 + _REPAIRS):
@@ -157,12 +162,22 @@ def _ending_with_a_message(
     )
 
 
-def _share_downloads(context: RunContext, *, passed_on_default: bool) -> None:
-    """Fill the repo's cache, if `setup` met nothing that an agent wrote. Even a plan's branch holds such work."""
-    spec = context.spec
-    agents_work = spec.carry or spec.request.merge_base or spec.brief.unpushed_source
-    if passed_on_default and context.is_fresh and not agents_work:
-        context.downloads.share()
+def _set_up(context: RunContext, checks: Checks, *, trusted: bool) -> Step | None:
+    """Run `setup`. Only a trusted one adds to the repo's hosts and fills its cache."""
+    if trusted:
+        with context.hosts.learning():
+            failure = checks.set_up()
+        if not failure:
+            context.downloads.share()
+        return failure
+    if not ((failure := checks.set_up()) and failure.blocked):
+        return failure
+    # This machine may never have run the default branch's setup, or not since that changed.
+    context.note("Finding the hosts that `setup` needs on the default branch.")
+    with rehearsing_beside(context, context.hosts.default) as rehearsal:
+        list(rehearsal.set_up(context.spec.policy.setup))
+    context.network.blocked.clear()
+    return checks.set_up()
 
 
 def _turn(agent: RunAgent, tree: Worktree, write_prompt: Callable[..., str]) -> str:

@@ -238,10 +238,9 @@ def try_agent(name: str, engine: Engine, *, use_key: bool = False) -> CheckLines
         raise FoundryError(turn.error)
     if turn.outcome is Outcome.SIGNED_OUT:
         raise FoundryError(f"It is not signed in. {sign_in_hint(name)}")
-    if turn.outcome is not Outcome.DONE and exits.blocked:
-        raise FoundryError(f"{turn.error} {explanation(exits.blocked)}")
     if turn.outcome is not Outcome.DONE:
-        raise FoundryError(f"{turn.error} Check {name.upper()}_COMMAND, or name files that it needs in SANDBOX_READ.")
+        check = f"Check {name.upper()}_COMMAND, or name files that it needs in SANDBOX_READ."
+        raise FoundryError(f"{turn.error} {explanation(exits.blocked) or check}")
     if launch.unsupported:
         yield "warning", launch.unsupported
     elif use_key:
