@@ -136,7 +136,8 @@ class Relay:
             return self._client.send(call, stream=True)
         except (httpx.LocalProtocolError, UnicodeError):  # The message would quote the key.
             raise _Refusal(401, "The key holds a line break or an unusual character. Paste it again.") from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+        # A RuntimeError says that the client is closed: the turn ended while this call waited for a token.
+        except (httpx.HTTPError, httpx.InvalidURL, OSError, RuntimeError) as error:
             raise _Refusal(502, f"Foundry could not reach {urlsplit(url).hostname}: {error}") from None
 
 

@@ -2,6 +2,7 @@
 
 import json
 import ssl
+import subprocess
 import threading
 import time
 import uuid
@@ -13,6 +14,8 @@ from tests.agents import wire_formats
 from tests.agents.wire_formats import Fail, Run, Say, Write
 
 __all__ = ["Fail", "Hold", "ModelServer", "Run", "Say", "Write"]
+
+_UNPACK_ZSTD = "process.stdin.pipe(zlib.createZstdDecompress()).pipe(process.stdout)"
 
 
 @dataclass
@@ -106,7 +109,10 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(404, {}, {})
 
     def do_POST(self):
-        text = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace")
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers.get("Content-Encoding") == "zstd":  # As Codex sends it on a subscription.
+            body = subprocess.check_output(["node", "-e", _UNPACK_ZSTD], input=body)
+        text = body.decode(errors="replace")
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, text)
         path = self.path.split("?")[0]
         if self.server.fresh_tokens is None and ("old-refresh" in text or "old-access" in str(request.headers)):
