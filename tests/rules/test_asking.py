@@ -28,6 +28,7 @@ from tests.rules.builder import (
     recorded,
     run,
     status,
+    thread,
 )
 
 ASKED, ANSWERED, ADVISED, PLANNED = "asked a question", "answered", "advised closing", "wrote a plan"
@@ -113,6 +114,13 @@ def test_a_fix_that_waits_for_a_reply_keeps_a_green_pr_from_merging_and_keeps_it
     decision = decide(after(last, case=ready_case, auto_merge=True))
     assert (decision.state, decision.action) == ("attention", None)
     assert request(after(last, case=ready_case, messages=[message()])).findings == (finding(),)
+
+
+def test_a_comment_on_a_line_is_a_reply_once():
+    changes = {"case": ready_case, "pr": {"threads": [thread(comment("Use cents."))]}}
+    asked = request(after(spoke(ASKED, purpose="fix", head=HEAD, findings=[finding()]), **changes))
+    assert [each.point.text for each in asked.findings] == [finding().point.text, "Use cents."]
+    assert decide(after(spoke(ASKED, purpose="fix", head=HEAD, findings=asked.findings), **changes)).action is None
 
 
 def test_an_explanation_leaves_a_green_pr_ready():

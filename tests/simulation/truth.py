@@ -8,7 +8,7 @@ import msgspec
 from foundry_gh.core.run import Outcome, Purpose
 from foundry_gh.core.snapshot import CheckStatus, PrState
 from tests.simulation.git import BASE, DOCS
-from tests.simulation.github import JOBS, OWNER, issue_of
+from tests.simulation.github import JOBS, MARIA, OWNER, issue_of
 from tests.simulation.listener import Listener
 
 ON_THE_BASE = ("github", "maria")
@@ -41,7 +41,7 @@ class Truth:
         assert len(live) <= settings.max_concurrent, "more agents than MAX_CONCURRENT"
         assert not self.halted, "an agent started during a halt"
         if runner.request.purpose is not Purpose.ASK and (asker := self.awaiting.pop(number, None)):
-            assert number in self.spoken_to or self.renewals[number], "a run began before anyone had replied"
+            assert self.someone_has_spoken(runner.task), "a run began before anyone had replied"
             assert runner.request.attempt <= asker.request.attempt, "a message spent an attempt"
             assert runner.request.escalation_level <= asker.request.escalation_level, "a message escalated the task"
             self.reached.add("a reply")
@@ -64,6 +64,13 @@ class Truth:
             self.built.add(number)
             assert all(map(self.github.is_merged, self.depends[number])), "it began before its dependency merged"
             self.reached |= {"a dependency"} if self.depends[number] else set()
+
+    def someone_has_spoken(self, task_id):
+        number, github = issue_of(task_id), self.github
+        pulls = [pull for pull in github.pulls.values() if issue_of(pull.branch) == number]
+        said = [comment for each in (number, *(pull.number for pull in pulls)) for comment in github.comments[each]]
+        said += [review.comment for pull in pulls for review in pull.reviews]
+        return number in self.spoken_to or self.renewals[number] or any(each.author == MARIA for each in said)
 
     def paid(self, runner, usd):
         self.usd[issue_of(runner.task)] += usd
@@ -210,5 +217,7 @@ class Truth:
         for issue in self.github.issues.values():
             by_stranger = any(word in issue.body for word in self.strangers_words)
             edited = any(not edit.actor.can_write and edit.at > issue.labelled.at for edit in issue.edits)
+            if self.github.label_shown_at.get(issue.number, 0) > self.luck.now:
+                continue
             if issue.open and issue.labels and issue.labelled.actor.can_write and not (by_stranger or edited):
                 assert any(task.issue == issue.number for task in tasks), "a labelled issue was never taken"

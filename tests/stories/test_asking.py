@@ -36,8 +36,9 @@ def test_an_issue_that_only_asks_ends_as_answered_and_can_be_taken_up_again(foun
     assert (foundry.status().state, total["answered"], total["merge_rate"]) == ("closed", 1, None)
     assert "It rounds down." in said_on(issue) and len(agent.heard()) == 1
 
-    foundry("steer", "shop", "And for refunds?")
-    assert foundry.status().state == "closed"
+    issue.comment("/foundry And for refunds?")
+    foundry("check")
+    assert foundry.status().state == "closed" and agent.heard("And for refunds?")
     issue.comment("Then make it round up.")
     foundry("check")
     assert issue.pulls and len({entry["session"] for entry in agent.heard(BUILD)}) == 1

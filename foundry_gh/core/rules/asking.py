@@ -10,7 +10,7 @@ from foundry_gh.core.events import MessagePosted
 from foundry_gh.core.planning import go_ahead, planning, plans
 from foundry_gh.core.rules.listening import pass_on
 from foundry_gh.core.rules.writing import same_request
-from foundry_gh.core.run import MessageKind, Outcome, Planning, Run, RunRequest
+from foundry_gh.core.run import Finding, MessageKind, Outcome, Planning, Run, RunRequest
 from foundry_gh.core.scheduling import start
 from foundry_gh.core.task import State
 from foundry_gh.core.text import one_line
@@ -43,12 +43,23 @@ def post_the_agents_message(case: Case) -> Decision | None:
 def go_on_after_a_reply(case: Case) -> Decision | None:
     """The request is given again to the same agent, which is what resumes its session."""
     run = case.history.awaiting_reply
-    if not run or not (case.steered or remarks.waiting(case) or go_ahead(run) in case.events):
+    if not run:
         return None
-    request = same_request(case, run)
+    reviewed = _new_findings_of_people(case, run)
+    if not (case.steered or reviewed or remarks.waiting(case) or go_ahead(run) in case.events):
+        return None
+    request = replace(same_request(case, run), findings=(*run.request.findings, *reviewed))
     if run in case.history.budgeted_writers:
         request = replace(request, agent_model=run.request.agent_model)
     return start(case, request, "{agent} is going on with the reply.")
+
+
+def _new_findings_of_people(case: Case, run: Run) -> list[Finding]:
+    """A review, or a comment on a line, is a reply too."""
+    if not case.snapshot.pr or case.head_is_old:
+        return []
+    given = {finding.id for finding in run.request.findings}
+    return [finding for finding in case.feedback.people if finding.id not in given]
 
 
 def end_as_answered(case: Case) -> Decision | None:
