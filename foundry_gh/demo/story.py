@@ -90,7 +90,16 @@ def _real_agent(text: str) -> dict[str, str]:
     user = load_settings()
     choice = named_route(text, user, installed_agents(user)).agent_model
     agent, prefix = user.agents[choice.agent], choice.agent.upper()
-    passed_on = ("SANDBOX", "AGENT_ENV", "_API_KEY", "_TOKEN", "_URL", *user.agent_env)
+    passed_on = (
+        "SANDBOX",
+        "NETWORK_ALLOW",
+        "SERVICE_PORTS",
+        "AGENT_ENV",
+        "_API_KEY",
+        "_TOKEN",
+        "_URL",
+        *user.agent_env,
+    )
     kept = {
         name: value
         for name, value in runner_environment(user).items()

@@ -17,6 +17,7 @@ routing:
   gemini: []
 Reviewers: Gemini, codex
 protected: ["/migrations/", "*.lock"]
+network: ["https://API.example.com/v1", "*.example.org"]
 sparse:
 commit:
   sign-off: Yes
@@ -40,6 +41,7 @@ def test_a_policy_reads_the_same_however_it_was_saved(saved):
         routing={"claude": ("billing", "react native"), "gemini": ()},
         reviewers=("codex", "gemini"),
         protected=("/migrations/", "*.lock"),
+        network=("api.example.com", "*.example.org"),
         commit=CommitStyle(sign_off=True),
         branch_prefix="Bot/",
         pull_request=PrHabits(labels=("Needs QA", "bot"), request_reviews=("maria", "acme/web")),
@@ -70,6 +72,9 @@ def test_an_empty_policy_keeps_every_default(saved):
         ("branch-prefix: my bot", "such as bot/"),
         ("pull-request: {request-reviews: maria@example.com}", "no login or team"),
         ("copy: ../other/.env", "leaves the repo"),
+        ("network: [a..b]", "not a host"),
+        ('network: ["*"]', "Use NETWORK_ALLOW"),
+        ('network: ["localhost:5432"]', "Use SERVICE_PORTS"),
         ("copy: ~/.netrc", "leaves the repo"),
         ("copy: /etc/hosts", "not among the repo's files"),
         ("copy: .git/config", "not among the repo's files"),
