@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import httpx
-from requests.utils import should_bypass_proxies
+
+from foundry_gh.config.proxies import proxy_for
+from foundry_gh.core.network import Host
 
 # A model may think for minutes between two bytes. The run's own timeouts end a call that hangs.
 _TIMEOUT = httpx.Timeout(None, connect=30)
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def client_for(url: str, environ: Mapping[str, str]) -> httpx.Client:
@@ -16,16 +19,8 @@ def client_for(url: str, environ: Mapping[str, str]) -> httpx.Client:
     for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"):
         if (file := Path(environ.get(name, ""))).is_file():
             trusted.load_verify_locations(file)
-    return httpx.Client(verify=trusted, proxy=_proxy(url, environ), timeout=_TIMEOUT, trust_env=False)
-
-
-def _proxy(url: str, environ: Mapping[str, str]) -> str | None:
-    def variable(name: str) -> str:
-        return environ.get(name) or environ.get(name.upper(), "")
-
-    proxy = variable(f"{httpx.URL(url).scheme}_proxy") or variable("all_proxy")
-    if not proxy or should_bypass_proxies(url, variable("no_proxy")):
-        return None
-    if proxy.lower().startswith("socks"):
-        raise httpx.ProxyError("a SOCKS proxy is not supported")
-    return proxy if "://" in proxy else f"http://{proxy}"
+    address = httpx.URL(url)
+    proxy = proxy_for(environ, Host(address.host, address.port or _USUAL_PORTS.get(address.scheme)), address.scheme)
+    if proxy and proxy.scheme not in _USUAL_PORTS:
+        raise httpx.ProxyError(f"a {proxy.scheme} proxy is not supported")
+    return httpx.Client(verify=trusted, proxy=proxy.geturl() if proxy else None, timeout=_TIMEOUT, trust_env=False)

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 from msgspec import Struct
 
+from foundry_gh.config.proxies import proxy_for
 from foundry_gh.config.web_link import dashboard_ports
 from foundry_gh.core.network import MOST_BLOCKED, BlockedHost, Host, Why, hosts_in, is_public
 from foundry_gh.core.settings import Settings
@@ -117,7 +118,7 @@ class Network:
         # A name that is not allowed is never looked up, since the question itself would carry data out.
         if not (trusted or any(_covered(host, (*each.trusted, *each.public)) for each in self._allowed())):
             return BlockedHost(host)
-        users_proxy = proxy.users_proxy(self._settings.environ, host, scheme)
+        users_proxy = proxy_for(self._settings.environ, host, scheme)
         if users_proxy and users_proxy.scheme != "http":
             return BlockedHost(host, Why.PROXY)
         try:

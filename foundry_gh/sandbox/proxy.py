@@ -4,9 +4,8 @@ import hmac
 import socket
 import threading
 from base64 import b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from urllib import request as urllib_request
 from urllib.parse import SplitResult, unquote, urlsplit
 
 import h11
@@ -26,17 +25,6 @@ class Route(Struct, frozen=True):
 
     addresses: tuple[str, ...] = ()
     proxy: SplitResult | None = None
-
-
-def users_proxy(environ: Mapping[str, str], host: Host, scheme: str) -> SplitResult | None:
-    def first(*names: str) -> str:
-        return next((value for name in names for case in (name, name.upper()) if (value := environ.get(case))), "")
-
-    address = first(f"{scheme}_proxy", "all_proxy").strip()
-    bypass = urllib_request.proxy_bypass_environment  # type: ignore[attr-defined]
-    if not address or host.is_loopback or bypass(f"{host.name}:{host.port}", {"no": first("no_proxy")}):
-        return None
-    return urlsplit(address if "://" in address else f"http://{address}")
 
 
 def serve(client: socket.socket, route_to: Callable[[Host, str], Route | BlockedHost], password: str) -> None:

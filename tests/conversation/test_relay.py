@@ -146,12 +146,14 @@ def test_a_request_past_the_limit_is_refused(desk, vendor, monkeypatch):
         assert [call(launch, content=b"x" * size).status_code for size in (10, 11)] == [200, 413]
 
 
-@pytest.mark.parametrize("no_proxy", ["", "127.0.0.1"])
-def test_the_users_proxy_is_used(desk, vendor, no_proxy):
-    desk.environ |= {"HTTP_PROXY": vendor.url, "NO_PROXY": no_proxy}
+@pytest.mark.parametrize("on_this_machine", [False, True])
+def test_the_users_proxy_is_used_for_other_machines(desk, vendor, on_this_machine):
+    desk.environ["HTTP_PROXY"] = vendor.url
+    if not on_this_machine:
+        desk.environ["ANTHROPIC_BASE_URL"] = "http://models.invalid"
     with desk.launched() as launch:
         call(launch)
-    assert vendor.calls[0].path == ("" if no_proxy else vendor.url) + "/v1/messages"
+    assert vendor.calls[0].path == ("" if on_this_machine else "http://models.invalid") + "/v1/messages"
 
 
 def test_a_long_lived_token_stays_outside(desk, vendor):
