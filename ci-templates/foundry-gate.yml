@@ -25,7 +25,9 @@ jobs:
       github.event.workflow_run.head_repository.full_name == github.repository
       || github.event.pull_request.head.repo.full_name == github.repository
       || github.event.label.name == 'foundry'
-      || startsWith(github.event.comment.body, '/foundry'))
+      || startsWith(github.event.comment.body, '/foundry')
+      || (github.event.comment.user.type == 'User'
+      && (github.event.issue.pull_request || contains(github.event.issue.labels.*.name, 'foundry'))))
     runs-on: [self-hosted, foundry]
     timeout-minutes: 15
     steps:

@@ -108,7 +108,7 @@ class RunAgent:
 
     def acknowledge(self, message: Message) -> None:
         self._context.inbox.acknowledge(message)
-        if message.kind is MessageKind.STEER:
+        if message.kind.lasts:
             self.steers.append(message.text)
 
     def should_stop(self) -> bool:

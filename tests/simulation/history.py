@@ -155,6 +155,7 @@ class History:
     def settle(self):
         """The faults stop, the base is mended, and people merge what is ready. Everything must then come to rest."""
         self.luck.due, self.luck.limited_until, self.lag_left = {}, 0, 0
+        self.github.label_shown_at = {}
         if self.git.tips[BASE] in self.red:
             self.git.tips[BASE] = self.git.commit([self.git.tips[BASE]], [self.git.edit(CODE)], "maria")
             self.github.pass_all(self.git.tips[BASE])
