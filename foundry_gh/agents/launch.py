@@ -5,6 +5,7 @@ from pathlib import Path
 from foundry_gh.agents.catalog import find_program
 from foundry_gh.agents.relay import Relay
 from foundry_gh.agents.shims import past_shims
+from foundry_gh.agents.state import StateFile
 from foundry_gh.agents.vendors import Launch, claude, codex, gemini, pick
 from foundry_gh.config.environment import user_home
 from foundry_gh.core.errors import FoundryError
@@ -36,6 +37,9 @@ def plan_launch(
     *interpreter, script = past_shims(settings, Path(program).absolute())
     argv = (script, *agent.command[1:])
     state_dir.mkdir(0o700, parents=True, exist_ok=True)
+    # A task's agents share this folder, and an earlier release kept real tokens in these files.
+    for name in ("codex/auth.json", "gemini/.gemini/oauth_creds.json"):
+        StateFile(state_dir, name).remove()
     if not guidance:
         guidance = state_dir / "no-guidance"
         guidance.mkdir(exist_ok=True)

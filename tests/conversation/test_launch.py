@@ -80,6 +80,15 @@ def test_what_cannot_work_is_named(tmp_path, agent, variables, named):
     assert named in unsupported and bool(named) == bool(unsupported)
 
 
+def test_tokens_that_an_earlier_release_left_for_another_agent_are_removed(tmp_path):
+    desk = installed(tmp_path, "claude")
+    left = [desk.put(desk.state / name, "token") for name in ("codex/auth.json", "gemini/.gemini/oauth_creds.json")]
+
+    desk.plan()
+
+    assert not any(file.exists() for file in left)
+
+
 @pytest.mark.parametrize("link", ["codex", "codex/config.toml", "codex/auth.json"])
 def test_links_left_in_the_state_folder_are_not_followed(codex, link):
     elsewhere = codex.folder / "elsewhere"

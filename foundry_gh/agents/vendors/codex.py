@@ -38,8 +38,6 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
     env = pick(settings.environ, "CODEX_PATH")
     env |= {"CODEX_HOME": str(state_dir / "codex"), "INITIAL_AGENT_MODE": mode, "NO_BROWSER": "1"}
 
-    auth_file = StateFile(state_dir, "codex/auth.json")
-    auth_file.remove()
     name = config.get("model_provider", "openai")
     openai = {"name": "OpenAI", "requires_openai_auth": True} if name == "openai" else {}
     provider = dig(preferences, "model_providers", name) or openai
@@ -56,7 +54,8 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
             # What Codex asks about the account ends at the relay, and so does its wish for a new token.
             config |= {"chatgpt_base_url": f"{launch.relay_url}/backend-api"}
             env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{launch.relay_url}/token"
-            auth_file.write(json.dumps(_placeholder_sign_in(saved["tokens"], launch.placeholder)))
+            placeholders = _placeholder_sign_in(saved["tokens"], launch.placeholder)
+            StateFile(state_dir, "codex/auth.json").write(json.dumps(placeholders))
         else:
             relay["env_key"] = "OPENAI_API_KEY"
             env["OPENAI_API_KEY"] = launch.placeholder

@@ -41,7 +41,6 @@ def adapt(launch: Launch, settings: Settings, cwd: Path, state_dir: Path) -> Lau
     chosen = re.search(r'^(?:(?!//).)*"selectedType"\s*:\s*"([\w-]+)"', user_text(own / "settings.json"), re.MULTILINE)
     usual = _VERTEX if is_on(given.get("GOOGLE_GENAI_USE_VERTEXAI")) else _SUBSCRIPTION
     method = chosen[1] if chosen else usual
-    StateFile(state_dir, "gemini/.gemini/oauth_creds.json").remove()
     signed_in = json_object(user_text(own / "oauth_creds.json")).get("refresh_token")
     if method == _SUBSCRIPTION and signed_in and not launch.use_key:
         url = given.get("CODE_ASSIST_ENDPOINT") or "https://cloudcode-pa.googleapis.com"
