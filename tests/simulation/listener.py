@@ -30,10 +30,10 @@ class Listener:
         ours = [comment for number in numbers for comment in self.github.comments[number] if comment.author == OWNER]
         # An ended task is no longer watched, and a queued one has its run to come.
         watched = task.state.open and task.issue_id
-        for word, at in self.unheard[task.issue].items() if watched and task.state != "queued" else ():
+        for word, at in self.unheard[task.issue].items():
             said = any("not passed on" in each.body and each.created_at > at for each in ours)
-            assert said, f"{word} reached no agent, and nobody was told: {task.reason}"
-            reached.add("a word that was not passed on")
+            assert said or not watched or task.state == "queued", f"{word} reached no agent, and nobody was told"
+            reached |= {"a word that was not passed on"} if said else set()
         for comment_id in (each for each, number in self.commands.items() if number == task.issue):
             answers = sum(f"reply {comment_id} " in each.body for each in ours) + (comment_id in self.github.reacted)
             assert answers == 1 or not (answers or watched), f"a command got {answers} answers"
