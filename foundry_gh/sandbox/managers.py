@@ -13,6 +13,7 @@ class Manager(Struct, frozen=True):
     """The empty project that the command runs in."""
 
 
+_NODE = ("package.json", ".js", ".ts")
 _NODE_PROJECT = {"package.json": "{}"}
 _PYTHON = (".py", ".ipynb", "pyproject.toml", "requirements.txt")
 _CARGO_PROJECT = {
@@ -21,12 +22,13 @@ _CARGO_PROJECT = {
 }
 _POM = "<modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>"
 
+# A run's request waits for these, so the usual patience with a registry that is down would hold it up.
 MANAGERS = (
-    Manager(("npm", "install", "--ignore-scripts", "ms"), ("package.json", ".js", ".ts"), _NODE_PROJECT),
+    Manager(("npm", "install", "--ignore-scripts", "--fetch-retries=0", "ms"), _NODE, _NODE_PROJECT),
     Manager(("pnpm", "add", "--ignore-scripts", "ms"), ("pnpm-lock.yaml",), _NODE_PROJECT),
     Manager(("yarn", "add", "ms"), ("yarn.lock",), _NODE_PROJECT),
     Manager(("bun", "add", "--ignore-scripts", "ms"), ("bun.lock", "bun.lockb"), _NODE_PROJECT),
-    Manager(("pip3", "download", "--no-deps", "--only-binary=:all:", "sampleproject"), _PYTHON),
+    Manager(("pip3", "download", "--retries=1", "--no-deps", "--only-binary=:all:", "sampleproject"), _PYTHON),
     Manager(("uv", "pip", "install", "--target=a", "--no-deps", "--only-binary=:all:", "sampleproject"), _PYTHON),
     Manager(("cargo", "fetch"), ("Cargo.toml",), _CARGO_PROJECT),
     Manager(("go", "get", "golang.org/x/sync@v0.1.0"), ("go.mod",), {"go.mod": "module a\n"}),

@@ -10,7 +10,9 @@ from tests.sandbox.servers import Site
 
 
 @pytest.mark.parametrize("subscribed", [False, True])
-def test_an_agent_opens_a_pr_and_reaches_only_what_is_allowed(foundry, ci_repo, model, agent, subscribed):
+def test_an_agent_opens_a_pr_and_reaches_only_what_is_allowed(foundry, github, model, agent, subscribed):
+    # It has no source, so no package manager's trial download keeps the command waiting longer than Codex does.
+    repo = github.add_repo("acme/shop", {".github/workflows/ci.yml": "name: CI\non: [pull_request]\n"})
     if subscribed:
         subscribe(agent, foundry.user_home, model, expired=False)
         foundry.env |= stand_in_for_sign_in_hosts(model, foundry.folder)
@@ -27,7 +29,7 @@ def test_an_agent_opens_a_pr_and_reaches_only_what_is_allowed(foundry, ci_repo, 
             BUILD, Run("; ".join(f"curl -sS -m 60 {each}" for each in tries)), Write("tax.py", "RATE = 20\n"), DONE
         )
 
-        pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+        pr = foundry.work_until_pr(repo.open_issue("Add tax"))
 
     assert pr.file("tax.py") and (service.connections, other.connections) == (1, 0)
     assert [line.split()[1] for line, _ in users_proxy.requests] == ["http://good.example/"]
