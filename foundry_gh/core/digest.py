@@ -1,6 +1,7 @@
 """Short hashes that are stored in the registry or on GitHub, and so must mean the same to every release."""
 
 import hashlib
+from dataclasses import is_dataclass
 from enum import Enum
 from functools import cache
 
@@ -27,6 +28,8 @@ def _canonical(value: object) -> object:
             return {key: _canonical(value[key]) for key in sorted(value)}
         case Struct():
             return _canonical(_stored_fields(value))
+    if is_dataclass(value):
+        return _canonical(vars(value))
     raise TypeError(f"{type(value).__name__} has no canonical form")
 
 

@@ -8,7 +8,7 @@ from foundry_gh.core.decision import Merge
 from foundry_gh.core.pauses import Streak
 from foundry_gh.core.retries import after_failure, likeness
 from foundry_gh.core.task import Refusal
-from tests.rules.builder import HEAD, queued_case, ready_case, refusal
+from tests.rules.builder import HEAD, blocking, queued_case, ready_case, refusal, verdict_review
 
 HOUR = 3600
 
@@ -29,6 +29,11 @@ def test_the_pause_grows_and_only_a_lasting_failure_needs_a_person(tries, passin
     early, due = (failing(ago, tries=tries, passing=passing) for ago in (pause - 1, pause))
     assert (early.action, early.reason, due.action) == (None, "No.", Merge(HEAD))
     assert (early.state == "attention") is (due.state == "attention") is (not passing)
+
+
+def test_another_actions_failure_does_not_hold_back_a_fix():
+    reviews = [verdict_review("claude", "changes", blocking()), verdict_review("codex"), verdict_review("gemini")]
+    assert decide(ready_case(reviews=reviews, task={"refusal": refusal(Merge(HEAD))})).action.request.findings
 
 
 def test_the_tries_end():
