@@ -26,10 +26,12 @@ def _idle_check(here):
     return cost, typical(lambda: here.run("check").seconds)
 
 
-def _one_issue(files):
+def one_issue(files, bystanders=0):
     with world() as here, here.unpaced():
         repo = here.add_repo(files)
-        repo.open_issue("Add tax")
+        issue = repo.open_issue("Add tax")
+        for n in range(bystanders):
+            issue.comment("+1", by=f"bystander{n}")
         here.agent.reviewer("claude", "Wrong.")
         here.run("orchestrate")
         for findings in ({"claude": "Wrong."}, {}):
@@ -69,5 +71,5 @@ def measure():
         figure = f"{large.megabytes / small.megabytes:.1f} times: {large.megabytes:.0f} MB"
         yield "  memory against 50 (10 times)", figure, large.megabytes <= 10 * small.megabytes
     for where, files in (("in CI", CI | REVIEWS_IN_CI), ("local", CI)):
-        total = _one_issue(files)
+        total = one_issue(files)
         yield f"label to merged, one fix cycle, reviews {where} (45 requests)", total, total <= 45

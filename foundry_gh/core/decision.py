@@ -156,6 +156,8 @@ class Decision(Struct, frozen=True):
     """What `foundry approve` records, where what is left is a matter of judgement."""
     waits_for_person: bool = False
     """Nothing is wrong, but the next move is a person's, on GitHub."""
+    waits_its_turn: bool = False
+    """What it waits for, such as a slot or a budget, holds up the whole queue alike."""
     answered: bool = False
     quiet: bool = False
     """A shared note has told the person, so the change of state is no notice."""

@@ -73,6 +73,10 @@ def start(facts: Facts, request: RunRequest, reason: str) -> Decision:
     return Decision(state, reason, Start(replace(request, agent_model=chosen)))
 
 
+def _wait_in_turn(facts: Facts, reason: str) -> Decision:
+    return Decision(facts.waiting_state, reason, waits_its_turn=facts.waiting_state is State.QUEUED)
+
+
 def _spent_budget(facts: Facts) -> Decision | None:
     settings, capacity = facts.settings, facts.capacity
     if budget := facts.history.spent_budget(settings, facts.awake):
@@ -82,7 +86,7 @@ def _spent_budget(facts: Facts) -> Decision | None:
         return Decision(State.ATTENTION, reason)
     if daily_budget_spent(settings, capacity.usd_today):
         reason = f"MAX_DAILY_USD (${settings.max_daily_usd:.2f} in 24 hours) is spent; work goes on as it frees up."
-        return _told_once_a_day(facts, "daily-budget", Decision(facts.waiting_state, reason))
+        return _told_once_a_day(facts, "daily-budget", _wait_in_turn(facts, reason))
     return None
 
 
@@ -117,7 +121,7 @@ def _candidates(facts: Facts, request: RunRequest) -> list[AgentModel]:
 def _no_agent(facts: Facts, candidates: Sequence[AgentModel]) -> Decision:
     agents, cooldowns = [each.agent for each in candidates], facts.capacity.cooldowns
     if texts := [cooldowns[agent].text for agent in agents if agent in cooldowns]:
-        return Decision(facts.waiting_state, " ".join(dict.fromkeys(texts)))
+        return _wait_in_turn(facts, " ".join(dict.fromkeys(texts)))
     return Decision(State.ATTENTION, f"No usable agent: install and enable {listed(agents)}, or respawn with another.")
 
 
@@ -125,10 +129,10 @@ def _no_slot(facts: Facts, request: RunRequest) -> Decision | None:
     task, settings = facts.task, facts.settings
     if request.purpose is Purpose.BUILD and facts.capacity.open_prs >= settings.max_open_prs:
         reason = f"Waiting: {task.repo} has MAX_OPEN_PRS ({settings.max_open_prs}) unmerged."
-        return Decision(facts.waiting_state, reason)
+        return _wait_in_turn(facts, reason)
     proposed = Run(id=0, task=task.id, request=request, started_at=0, started_awake=0)
     if slots_taken([*facts.capacity.live, proposed]) > settings.max_concurrent:
-        return Decision(facts.waiting_state, f"Waiting for a free slot to {request.purpose} (MAX_CONCURRENT).")
+        return _wait_in_turn(facts, f"Waiting for a free slot to {request.purpose} (MAX_CONCURRENT).")
     return None
 
 

@@ -106,6 +106,7 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     gates: Gates = NO_GATES
     reviewers: Panel = Panel()
     waits_for_person: bool = False
+    waits_its_turn: bool = False
     awaits_reply: bool = False
     """The agent has spoken last, so whatever a maintainer says next is a reply to it."""
     ended_at: float | None = None

@@ -16,6 +16,7 @@ HOW_TO_TALK = (
     "To talk to Foundry, review this PR, or comment `/foundry` and then an instruction, `ask` and a question, "
     "`merge`, `approve`, `stop`, `retry` or `close`."
 )
+WAITS_ITS_TURN = "Waiting for its turn. `foundry status` says what the queue waits for."
 ASK_FOR_SCREENSHOTS = (
     "**No visual evidence.** This PR changes the interface and shows no image. Add a screenshot to the description "
     "or a comment, or comment `/foundry add screenshots`."
@@ -35,8 +36,9 @@ def _sign(task: Task, gate: Gate) -> str:
 def status(task: Task, agent: str) -> str:
     gates = " · ".join(f"{_sign(task, gate)} {task.reviewers.label(gate)}" for gate in Gate)
     pr = f" · PR #{task.pr}" if task.pr else ""
+    reason = WAITS_ITS_TURN if task.waits_its_turn else escape_for_github(task.reason)
     letters = task.reviewers.letters(task.gates)
-    return f"**Foundry: {task.state}** · `{letters}` · {agent}{pr}\n\n{escape_for_github(task.reason)}\n\n{gates}"
+    return f"**Foundry: {task.state}** · `{letters}` · {agent}{pr}\n\n{reason}\n\n{gates}"
 
 
 def says_ended(status_comment: str) -> bool:

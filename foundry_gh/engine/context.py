@@ -20,6 +20,7 @@ from foundry_gh.core.task import Task
 from foundry_gh.core.text import printable, redact
 from foundry_gh.engine.clock import Clock
 from foundry_gh.engine.launcher import Launcher, load_launcher
+from foundry_gh.github.pace import Pace
 from foundry_gh.registry.kv import Key
 from foundry_gh.registry.locks import lock
 from foundry_gh.registry.store import Registry
@@ -92,13 +93,15 @@ class Engine:
     def github(self) -> "Client":
         from foundry_gh.github.client import Client
 
-        settings = self.settings
-        pace_file = settings.home / "github-pace"
         if self.app:
             from foundry_gh.github.app_client import AppClient
 
-            return AppClient(self.app, self._stored_nodes, settings.github_write_gap, pace_file)
-        return Client(settings.github_api_url, self.token, write_gap=settings.github_write_gap, pace_file=pace_file)
+            return AppClient(self.app, self._stored_nodes, self.pace)
+        return Client(self.settings.github_api_url, self.token, self.pace)
+
+    @property
+    def pace(self) -> Pace:
+        return Pace(self.settings.home / "github-writes.json", self.settings.github_write_gap)
 
     def _stored_nodes(self) -> Iterator[tuple[str, object]]:
         for known in self.registry.kv.starting_with(_repo_key("")):

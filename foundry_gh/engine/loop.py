@@ -14,7 +14,7 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.run import Purpose
-from foundry_gh.core.task import State, Task
+from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import faults, runs
 from foundry_gh.engine.act import reconcile, store_observation
 from foundry_gh.engine.actions.github import show_status
@@ -29,6 +29,8 @@ from foundry_gh.engine.record import record
 PATIENCE = 5
 """How long free slots are kept back for a repo that is still pushing, and so about to want reviews."""
 MOST_REPOS_AT_ONCE = 16
+BACKLOG = 5
+"""With more queued tasks than this due a status comment, they get it only in a lull."""
 Obey = Callable[[Engine, str], None]
 """Carries out the commands in a task's comments. They are operations, so whoever asks for the pass supplies this."""
 
@@ -80,15 +82,21 @@ class Pass:
     def run_all(self) -> "Pass":
         registry = self.engine.registry
         tasks = [task for task in registry.tasks_to_reconcile() if task.repo_id not in self._busy_repos]
-        self.run(tasks)
+        self._work(tasks)
         # A task that has just ended may be what a queued one was waiting for.
         if any(task.state.open and not self.decisions.get(task.id, task).state.open for task in tasks):
-            self.run(
+            self._work(
                 [task for task in registry.tasks_to_reconcile() if not task.pr and task.state is not State.RUNNING]
             )
+        self._show_statuses()
         return self
 
     def run(self, tasks: Sequence[Task]) -> "Pass":
+        self._work(tasks)
+        self._show_statuses()
+        return self
+
+    def _work(self, tasks: Sequence[Task]) -> None:
         self.engine.may_have_news = True
         self._reap()
         observations = self._observe(tasks)
@@ -110,8 +118,6 @@ class Pass:
                     self._give_out_slots(tasks)
                 if not busy:
                     break
-            self._repo_by_repo(pool, [task for task in tasks if task.id in self.decisions], self._show_status)
-        return self
 
     def tell_of_faults(self, problems: Sequence[FoundryError], covers: str) -> None:
         """Tell of the problems that last, and let no task that they hide from Foundry stay `ready`."""
@@ -187,10 +193,23 @@ class Pass:
             with self._isolate_errors(task_id):
                 self.decisions[task_id] = reconcile(self.engine, task_id)
 
+    def _show_statuses(self) -> None:
+        """Write the status comments that there is room for. The others stay unreported, and wait for a later pass."""
+        engine = self.engine
+        due = [task for task in map(engine.registry.task, self.decisions) if not task.reported]
+        with_a_comment = [task for task in due if task.issue or task.pr]
+        queued = sorted((task for task in with_a_comment if task.state is State.QUEUED), key=turn)
+        under_way = [task for task in with_a_comment if task.state is not State.QUEUED]
+        under_way.sort(key=lambda task: BY_URGENCY.index(task.state))
+        room = engine.pace.room_for_status(backlog=len(queued) > BACKLOG) - len(under_way)
+        chosen = [*under_way[: engine.pace.room_for_status()], *queued[: max(room, 0)]]
+        chosen += [task for task in due if not (task.issue or task.pr)]
+        with ThreadPoolExecutor(MOST_REPOS_AT_ONCE) as pool:
+            self._repo_by_repo(pool, chosen, self._show_status)
+
     def _show_status(self, task: Task) -> None:
-        if not self.engine.registry.task(task.id).reported:
-            with self.engine.lock(task.id):
-                show_status(self.engine, task.id)
+        with self.engine.lock(task.id):
+            show_status(self.engine, task.id)
 
     @contextmanager
     def _isolate_errors(self, what: str) -> Iterator[None]:

@@ -97,6 +97,7 @@ class Observer:
             return Observations({}, {})
         self._supply_known_labellings()
         self._supply_known_ci()
+        self._supply_known_comments()
         batch = reads.fetch_fingerprints(
             self._engine.github, self._all_nodes(), labelled=watched, read_in_full=self._nodes_to_read_anyway()
         )
@@ -128,6 +129,10 @@ class Observer:
             pr = self._known[task.id].pr
             client.bases[task.pr_id] = task.repo_id, pr.base if pr else task.base
             client.settled_runs |= settled_runs((*pr.checks, *pr.base_checks) if pr else ())
+
+    def _supply_known_comments(self) -> None:
+        for known in self._known.values():
+            self._engine.github.comments |= {each.id: each.comments for each in (known.issue, known.pr) if each}
 
     def _all_nodes(self) -> reads.NodeIds:
         prs = [task.pr_id for task in self._tasks]

@@ -13,7 +13,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.plan_review import review_when_whole
 
 WORTH_A_NOTICE = (State.READY, State.ATTENTION, State.MERGED)
-IN_THE_STATUS_COMMENT = {"state", "reason", "gates", "reviewers"}
+IN_THE_STATUS_COMMENT = {"state", "reason", "gates", "reviewers", "waits_its_turn"}
 
 
 def record(engine: Engine, case: Case, decision: Decision) -> None:
@@ -27,7 +27,9 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
         for note in notes:
             engine.log(_owner(task, note), note.payload, note.text, notice=note.notice)
         ended_at = None if decision.state.open else task.ended_at or case.now
-        reported = task.reported and IN_THE_STATUS_COMMENT.isdisjoint(changes)
+        # The comment leaves out what the whole queue waits for, or each merge would rewrite all of them.
+        shown = IN_THE_STATUS_COMMENT - {"reason"} if decision.waits_its_turn else IN_THE_STATUS_COMMENT
+        reported = task.reported and shown.isdisjoint(changes)
         task = registry.update_task(task.id, **changes, ended_at=ended_at, reported=reported)
         # The reason for an action is replaced as soon as it is done, and is no news.
         lasting = decision.action is None or isinstance(decision.action, Start | SayNotPassedOn)
@@ -53,6 +55,7 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
         "gates": decision.gates,
         "in_line": decision.in_line,
         "waits_for_person": decision.waits_for_person,
+        "waits_its_turn": decision.waits_its_turn,
         "awaits_reply": _awaits_reply(case, decision),
         "repo": case.repo.name,
     }

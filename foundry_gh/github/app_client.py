@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,6 +11,7 @@ from foundry_gh.core.errors import FoundryError
 
 from .app import App
 from .client import BadToken, Client, Json
+from .pace import Pace
 
 T = TypeVar("T")
 StoredRecords = Callable[[], Iterable[tuple[str, object]]]
@@ -21,8 +21,8 @@ StoredRecords = Callable[[], Iterable[tuple[str, object]]]
 class AppClient(Client):
     is_app = True
 
-    def __init__(self, app: App, stored: StoredRecords, write_gap: float = 1.0, pace_file: Path | None = None) -> None:
-        super().__init__(app.api_url, "", write_gap, pace_file)
+    def __init__(self, app: App, stored: StoredRecords, pace: Pace | None = None) -> None:
+        super().__init__(app.api_url, "", pace)
         self.app = app
         self._stored = stored
         self._repo_of_node: dict[str, str] = {}
@@ -58,7 +58,7 @@ class AppClient(Client):
     def _client(self, installation: str, token: str) -> Client:
         client = self._clients.get(installation)
         if not client or client._token != token:
-            client = self._clients[installation] = Client(self.api_url, token, self._write_gap, self._pace_file)
+            client = self._clients[installation] = Client(self.api_url, token, self._pace)
             client._bad_token = "GitHub does not accept the App's new token. Run `foundry diagnose`."
         return client
 

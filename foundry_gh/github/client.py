@@ -1,21 +1,20 @@
 """One request to GitHub: sent once, never slept on, and any failure turned into one of Foundry's errors."""
 
-import fcntl
 import json
-import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from itertools import count
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
-from foundry_gh.core.snapshot import Edit
+from foundry_gh.core.snapshot import Comment, Edit
 from foundry_gh.core.text import one_line, redact
+
+from .pace import Pace
 
 if TYPE_CHECKING:
     from github.Auth import Auth
@@ -69,10 +68,14 @@ class Quota(NamedTuple):
 class Client:
     is_app = False
 
-    def __init__(self, api_url: str, token: str, write_gap: float = 1.0, pace_file: Path | None = None) -> None:
+    def __init__(self, api_url: str, token: str, pace: Pace | None = None) -> None:
         self.api_url = api_url.rstrip("/")
         self.permissions: dict[tuple[str, str], tuple[bool, float]] = {}
         """The cache of `people.People`: whether a login can write to a repo, and when that was learnt."""
+        self.writers: dict[str, tuple[frozenset[str] | None, float]] = {}
+        """Also of `people.People`: all who can write to a repo, or None if GitHub does not list them."""
+        self.comments: dict[str, tuple[Comment, ...]] = {}
+        """The comments of each issue and PR when it was last read, which spare paging through a crowd's again."""
         self.labellings: dict[str, Edit] = {}
         """The labelling of each issue that has been acted on. Its author's access need not be asked again."""
         self.settled_runs: dict[int, frozenset[int]] = {}
@@ -87,8 +90,7 @@ class Client:
         self._token = token
         self._bad_token = BAD_TOKEN
         self._has_sub_issues = True
-        self._write_gap = write_gap
-        self._pace_file = pace_file
+        self._pace = pace
         self._idle_requesters: SimpleQueue[Requester] = SimpleQueue()
         self._rate_limited_until = {"REST": 0.0, "GraphQL": 0.0}
 
@@ -222,24 +224,8 @@ class Client:
         until = time.strftime("%H:%M:%S", time.localtime(self._rate_limited_until[api]))
         return Outage(f"GitHub's {api} rate limit is used up. Try again after {until}.")
 
-    @contextmanager
-    def _paced(self) -> Iterator[None]:
-        """Space out writes: GitHub wants them one at a time and a second apart, across all of a user's processes."""
-        if not (self._pace_file and self._write_gap):
-            yield
-            return
-        self._pace_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._pace_file.open("ab") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            stamp = os.fstat(file.fileno())
-            if stamp.st_size:
-                elapsed = max(time.time() - stamp.st_mtime, 0)
-                time.sleep(max(self._write_gap - elapsed, 0))
-            try:
-                yield
-            finally:
-                file.truncate(1)
-                os.utime(file.fileno())
+    def _paced(self) -> AbstractContextManager[None]:
+        return self._pace.write() if self._pace else nullcontext()
 
 
 def web_url(api_url: str) -> str:

@@ -20,15 +20,17 @@ from foundry_gh.core.snapshot import (
 from .bases import ROLLUP, Bases
 from .checks import from_actions, from_rollup
 from .client import Client, Json
+from .comments import all_comments
 from .people import WRITERS, People, parse_timestamp
 from .querying import AnswerItem, with_all_pages
 from .workflow_files import parse_workflows
 
 
 def issue(client: Client, item: AnswerItem) -> Issue:
-    node = with_all_pages(client, item.whole(unless_forbidden="parent"))
+    node = item.whole(unless_forbidden="parent")
     people = People(client, node["repository"])
-    comments = tuple(map(people.comment, node["comments"]["nodes"]))
+    comments = all_comments(client, people, node["id"], node.pop("comments"))
+    with_all_pages(client, node)
     events = node["timelineItems"]["nodes"]
     labellings = [event for event in events if "label" in event and event["label"]["name"].lower() == LABEL]
     changes = [event for event in events if "label" not in event] + (node["userContentEdits"] or {}).get("nodes", [])
@@ -69,6 +71,7 @@ def pull_request(client: Client, bases: Bases, item: AnswerItem) -> PullRequest:
     removal = (node.pop("removals")["nodes"] or [None])[0]
     if item.forbids(ROLLUP):
         node[ROLLUP] = None
+    first_comments = node.pop("comments")
     with_all_pages(client, node)
 
     def checks(commit: str, rollup: Json | None) -> tuple[Check, ...]:
@@ -116,7 +119,7 @@ def pull_request(client: Client, bases: Bases, item: AnswerItem) -> PullRequest:
         threads=tuple(
             _thread(people, thread) for thread in node["reviewThreads"]["nodes"] if _published(thread["comments"])
         ),
-        comments=tuple(map(people.comment, node["comments"]["nodes"])),
+        comments=all_comments(client, people, node["id"], first_comments),
         author=people.author(node),
     )
 

@@ -1,15 +1,19 @@
 """Who wrote something, and whether they can write to the repo."""
 
 import time
+from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from urllib.parse import quote
 
 from foundry_gh.core.snapshot import Actor, Comment
 from foundry_gh.core.trust import OWN_MARKER, is_maintainer
 
-from .client import Client, Json, Rejected
+from .client import PAGE, Client, Json, Rejected
 
 CACHE_SECONDS = 300
+FEW = 3
+"""Up to this many people are asked about one by one. For more, the repo's collaborators are listed."""
 WRITERS = ("ADMIN", "MAINTAIN", "WRITE")
 
 
@@ -48,6 +52,14 @@ class People:
         can_write = self._viewer_can_write if node["viewerDidAuthor"] else review.get("authorCanPushToRepository")
         return self.actor(node["author"], can_write)
 
+    def comments(self, nodes: list[Json]) -> tuple[Comment, ...]:
+        authors = {node["author"]["login"] for node in nodes if node["author"] and not node["viewerDidAuthor"]}
+        unknown = [login for login in authors if (self._repo, login) not in self._cache]
+        if len(unknown) > FEW and (writers := self._writers(most_pages=len(unknown))) is not None:
+            for login in unknown:
+                self._cache[self._repo, login] = login in writers, time.time()
+        return tuple(map(self.comment, nodes))
+
     def comment(self, node: Json) -> Comment:
         author = self.author(node)
         # Until it became an App, Foundry wrote as one of the maintainers.
@@ -63,6 +75,19 @@ class People:
             editor=self.actor(node["editor"]) if node["editor"] or node["lastEditedAt"] else None,
             edited_at=parse_timestamp(node["lastEditedAt"] or node["createdAt"]),
         )
+
+    def _writers(self, most_pages: int) -> frozenset[str] | None:
+        """List all who can write, through a team too. None if GitHub refuses, or asking about each is cheaper."""
+        writers, learnt_at = self._client.writers.get(self._repo, (None, 0))
+        if time.time() - learnt_at <= CACHE_SECONDS:
+            return writers
+        writers, most = None, most_pages * PAGE
+        with suppress(Rejected):
+            listed = list(islice(self._client.pages(f"/repos/{self._repo}/collaborators"), most))
+            if len(listed) < most:
+                writers = frozenset(each["login"] for each in listed if each["permissions"]["push"])
+        self._client.writers[self._repo] = writers, time.time()
+        return writers
 
     def _fetch_can_write(self, login: str) -> bool:
         try:

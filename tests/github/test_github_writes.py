@@ -6,6 +6,7 @@ import pytest
 from foundry_gh.core.errors import Refused, Unreachable
 from foundry_gh.github import reads, writes
 from foundry_gh.github.client import Client
+from foundry_gh.github.pace import Pace
 
 MARKER = "<!-- foundry -->"
 
@@ -44,9 +45,9 @@ def test_the_status_comment_survives_a_deletion_and_a_forged_marker(client, shop
 
 def test_clients_that_share_a_pace_file_keep_their_writes_apart(github, shop, pr, tmp_path, monkeypatch):
     waits = []
-    monkeypatch.setattr("foundry_gh.github.client.time", SimpleNamespace(time=time.time, sleep=waits.append))
+    monkeypatch.setattr("foundry_gh.github.pace.time", SimpleNamespace(time=time.time, sleep=waits.append))
     for _ in range(2):
-        client = Client(github.url, github.token, write_gap=1000, pace_file=tmp_path / "pace")
+        client = Client(github.url, github.token, Pace(tmp_path / "pace", gap=1000))
         reads.repos(client, [shop.name])
         writes.edit_pull_request(client, shop.name, pr.number, "New")
     assert waits == [pytest.approx(1000, abs=100)]

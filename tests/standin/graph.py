@@ -5,6 +5,7 @@ from functools import partial
 
 from foundry_gh.demo.standin.graph import DemoGraph
 from foundry_gh.demo.standin.projection import FieldError, connection
+from foundry_gh.demo.standin.records import DemoComment
 from foundry_gh.demo.standin.store import OWNER
 from tests.standin.app import BOT
 from tests.standin.records import FakeRepo, FakeThread
@@ -107,6 +108,8 @@ class FakeGraph(DemoGraph):
         return super().repo_by_name(owner, name)
 
     def record(self, record):
+        if isinstance(record, DemoComment):
+            return self.comment(record) | {"__typename": "IssueComment"}
         return self.thread(record) if isinstance(record, FakeThread) else super().record(record)
 
     def check_counts(self, repo, oid):

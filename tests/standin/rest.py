@@ -13,6 +13,11 @@ _OWN_ROUTES = []
 route = partial(add_route, _OWN_ROUTES)
 
 
+@route("GET", "collaborators")
+def collaborators(call: RestCall) -> list[Json]:
+    return [{"login": login, "permissions": {"push": call.repo.can_write(login)}} for login in call.repo.people]
+
+
 @route("GET", "rules/branches/*")
 def branch_rules(call: RestCall, branch: str) -> list[Json]:
     if call.repo.free_plan:
