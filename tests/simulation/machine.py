@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture.engine import ConjectureRunner
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
-from tests.simulation import quirks, steps, words  # noqa: F401 (`quirks` and `words` add their steps)
+from tests.simulation import lasting, quirks, steps, words  # noqa: F401 (each adds its steps)
 from tests.simulation.git import CODE, CONTESTED, DOCS
 from tests.simulation.history import History
 from tests.simulation.wiring import wired

@@ -1,8 +1,9 @@
 import pytest
 
 from foundry_gh.core.errors import Refused
+from foundry_gh.core.run import Outcome
 from foundry_gh.operations import control
-from tests.simulation import steps
+from tests.simulation import lasting, steps
 from tests.simulation.git import DOCS
 from tests.simulation.history import History
 from tests.simulation.machine import simulate
@@ -14,6 +15,8 @@ def test_random_histories_keep_every_promise_and_get_somewhere():
     for what in ("a crash", "a fix", "a dependency", "ready amid faults", "merged amid faults", "attention at the end"):
         assert counts[what] >= 3, counts
     for what in ("a reply", "a word that was not passed on", "a command in a comment"):
+        assert counts[what] >= 3, counts
+    for what in ("a lasting fault", "a paused repo", "a task closed amid a fault"):
         assert counts[what] >= 3, counts
 
 
@@ -85,3 +88,28 @@ def test_a_commit_that_was_dropped_from_the_base_does_not_come_back_by_a_low_ris
         h.go_on()
         (task,) = h.registry.tasks()
         assert task.state == "ready" and "risk is medium" in task.reason
+
+
+def test_work_that_is_built_and_has_no_pr_counts_towards_the_open_prs():
+    with wired() as wiring:
+        h = History(wiring, max_open_prs=2)
+        lasting.every_task_fails(h, 0)
+        assert h.registry.last_id("runs") == 2
+
+
+def test_a_paused_repo_is_probed_by_one_build_and_goes_on_when_that_works():
+    with wired() as wiring:
+        h = History(wiring, max_concurrent=3, retry_backoff=0)
+        for _ in range(3):
+            steps.open_issue(h, 0)
+        h.look()
+        for runner in h.runners():
+            h.end(runner, Outcome.CRASHED)
+        h.look()
+        assert not h.runners() and all("is paused" in task.reason for task in h.registry.tasks())
+        h.luck.tick(900)
+        h.look()
+        assert len(h.runners()) == 1
+        h.settle()
+        told = [event.kind for event in h.registry.events(None, after=0, most=1000) if event.notice]
+        assert told == ["repo paused", "repo resumed", *told[2:]] and told.count("merged") == 3
