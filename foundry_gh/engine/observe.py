@@ -132,7 +132,8 @@ class Observer:
 
     def _supply_known_comments(self) -> None:
         for known in self._known.values():
-            self._engine.github.comments |= {each.id: each.comments for each in (known.issue, known.pr) if each}
+            comments = {each.id: each.comments for each in (known.issue, known.pr) if each}
+            self._engine.github.known_comments |= comments
 
     def _all_nodes(self) -> reads.NodeIds:
         prs = [task.pr_id for task in self._tasks]

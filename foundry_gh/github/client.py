@@ -74,7 +74,7 @@ class Client:
         """The cache of `people.People`: whether a login can write to a repo, and when that was learnt."""
         self.writers: dict[str, tuple[frozenset[str] | None, float]] = {}
         """Also of `people.People`: all who can write to a repo, or None if GitHub does not list them."""
-        self.comments: dict[str, tuple[Comment, ...]] = {}
+        self.known_comments: dict[str, tuple[Comment, ...]] = {}
         """The comments of each issue and PR when it was last read, which spare paging through a crowd's again."""
         self.labellings: dict[str, Edit] = {}
         """The labelling of each issue that has been acted on. Its author's access need not be asked again."""

@@ -10,7 +10,7 @@ from .querying import AnswerItem, with_all_pages
 
 
 def all_comments(client: Client, people: People, node_id: str, first_page: Json) -> tuple[Comment, ...]:
-    known = client.comments.get(node_id, ())
+    known = client.known_comments.get(node_id, ())
     if first_page["pageInfo"]["hasNextPage"] and (comments := _updated(client, people, node_id, known)):
         return comments
     return people.comments(with_all_pages(client, {"id": node_id, "comments": first_page})["comments"]["nodes"])

@@ -43,6 +43,7 @@ class GitHub:
         self.comments, self.checks = defaultdict(list), defaultdict(dict)
         self.reacted = set()
         self.replaced = defaultdict(tuple)
+        self.known_comments = {}
         self.rules, self.reviews_in_ci = BranchRules(up_to_date=up_to_date, approvals=(CODE_OWNER,)), reviews_in_ci
         self.frozen, self.computing = {}, False
         self.shown_dirty, self.unasked, self.unapproved, self.once_missed = (set() for _ in range(4))
