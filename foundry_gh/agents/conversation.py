@@ -156,7 +156,7 @@ class Conversation:
         session = await self._await_response(self._acp.open_session(self._cwd, self._resume))
         if session == self._resume and self._resumed_has_images:
             self._images = ()
-        self._listener = UpdateListener(self._emit, self._launch.price, session)
+        self._listener = UpdateListener(self._emit, self._launch, session)
 
     def _on_notification(self, method: str, params: Any) -> None:
         if self._listener:  # What comes earlier is a loaded session's history.
@@ -186,7 +186,7 @@ class Conversation:
                 raise
             finally:
                 if turn.done() and not turn.exception():
-                    listener.add_usage(dig(turn.result(), "usage"))
+                    listener.add_usage(turn.result())
             if interrupted:
                 # Gemini forgets a turn that is cancelled while it waits for the model, with its prompt.
                 text = "\n\n".join(dict.fromkeys([self._task, prompt, *self._steers]))

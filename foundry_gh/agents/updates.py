@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+from foundry_gh.agents.prices import Tokens, cost, tokens_by_model
 from foundry_gh.agents.state import dig
 from foundry_gh.agents.tool_calls import ToolCalls
+from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.run import Emit, Session, TranscriptEntry, Usage, Working
-from foundry_gh.core.settings import Price
 from foundry_gh.core.text import clip
 
 _ENTRY_CHARACTERS = 4_000
@@ -16,13 +17,14 @@ _CHUNKS = {"agent_message_chunk": "agent", "agent_thought_chunk": "thought"}
 
 
 class UpdateListener:
-    def __init__(self, emit: Emit, price: Price | None, session: Session) -> None:
+    def __init__(self, emit: Emit, launch: Launch, session: Session) -> None:
         self._emit = emit
-        self._price = price
+        self._launch = launch
         self.session = session
         self._earlier_usd = session.usd
         self._usd: float | None = None
-        self._input = self._output = 0
+        self._tokens: list[Tokens] = []
+        self._longest_request = 0
         self.working = False
         self._tool_calls = ToolCalls()
         self._kind = self._pending_text = ""
@@ -68,6 +70,8 @@ class UpdateListener:
             self._record_all(self._tool_calls.follow(update))
         elif kind == "usage_update" and dig(update, "cost", "currency") == "USD":
             self._cost(float(update["cost"]["amount"]))
+        elif kind == "usage_update" and isinstance(used := update.get("used"), int):
+            self._longest_request = max(self._longest_request, used)
         if kind in (*_CHUNKS, "tool_call", "tool_call_update", "plan", "usage_update"):
             self.active_at = time.monotonic()
             self.retrying = ""
@@ -114,13 +118,9 @@ class UpdateListener:
             self.working = True
             self._emit(Working())
 
-    def add_usage(self, usage: Any) -> None:
-        output = dig(usage, "outputTokens")
-        total = dig(usage, "totalTokens")
-        if isinstance(output, int) and isinstance(total, int) and total:
-            # `inputTokens` includes cached tokens for some agents and not for others.
-            self._input += total - output
-            self._output += output
+    def add_usage(self, response: Any) -> None:
+        if turn := tokens_by_model(response, self._launch.model):
+            self._tokens += turn
             self._report()
 
     def _cost(self, total: float) -> None:
@@ -133,6 +133,9 @@ class UpdateListener:
 
     def _report(self) -> None:
         usd = self._usd
-        if usd is None and self._price:
-            usd = (self._input * self._price.input + self._output * self._price.output) / 1e6
-        self._emit(Usage(self._input, self._output, usd))
+        if usd is None:
+            costs = [cost(tokens, self._launch.price, self._longest_request) for tokens in self._tokens]
+            # A model with no price must not pass for a free one.
+            usd = None if None in costs else sum(filter(None, costs), 0.0)
+        sent, made = sum(each.input for each in self._tokens), sum(each.output for each in self._tokens)
+        self._emit(Usage(round(sent), round(made), usd, self._launch.subscribed))

@@ -10,7 +10,7 @@ import typer
 
 from foundry_gh.core.events import Event
 from foundry_gh.core.task import BY_URGENCY
-from foundry_gh.core.text import printable
+from foundry_gh.core.text import dollars, printable
 
 if TYPE_CHECKING:
     from foundry_gh.reports.stats import Record
@@ -82,8 +82,11 @@ def print_records(heading: str, records: Mapping[str, "Record"]) -> None:
     def row(name: str, record: "Record") -> tuple[object, ...]:
         rate = "-" if record.merge_rate is None else f"{record.merge_rate:.0%}"
         took = "-" if record.median_hours_to_merge is None else age(record.median_hours_to_merge * 3600)
-        cost = "unknown" if record.usd is None else f"${record.usd:.2f}{' + ?' if record.runs_of_unknown_cost else ''}"
-        return name, record.tasks, rate, record.answered, took, record.fix_cycles, f"{record.tokens:,}", cost
+        cost = dollars(record.usd, record.notional_usd)
+        if record.usd is not None and record.runs_of_unknown_cost:
+            cost += " + ?"
+        tokens = "unknown" if record.tokens is None else f"{record.tokens:,}"
+        return name, record.tasks, rate, record.answered, took, record.fix_cycles, tokens, cost
 
     print_table(
         (heading, "TASKS", "MERGED", "ANSWERED", "TO MERGE", "FIXES", "TOKENS", "COST"),

@@ -139,9 +139,9 @@ def service_urls(source: Source) -> tuple[str, ...]:
 def price(source: Source) -> Price | None:
     if not text(source):
         return None
-    if not (found := re.fullmatch(rf"({_NUMBER})[\s,/]+({_NUMBER})", text(source))):
-        raise ValueError("input and output dollars per million tokens, such as 3,15")
-    return Price(float(found[1]), float(found[2]))
+    if not (found := re.fullmatch(rf"({_NUMBER})[\s,/]+({_NUMBER})(?:[\s,/]+({_NUMBER}))?", text(source))):
+        raise ValueError("input and output dollars per million tokens, such as 3,15, or with cached input 3,15,0.3")
+    return Price(float(found[1]), float(found[2]), float(found[3]) if found[3] else None)
 
 
 def names(source: Source) -> tuple[str, ...]:

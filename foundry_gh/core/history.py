@@ -22,6 +22,17 @@ def total_usd(runs: Sequence[Run]) -> float | None:
     return sum(known) if known else None
 
 
+def notional_usd(runs: Sequence[Run]) -> float:
+    """The part of `total_usd` that was run up on a subscription."""
+    return sum(run.usage.usd or 0 for run in runs if run.usage.notional)
+
+
+def total_tokens(runs: Sequence[Run]) -> int | None:
+    """The sum of the tokens that were reported, or None if there are runs and none has reported any."""
+    total = sum(run.usage.input_tokens + run.usage.output_tokens for run in runs)
+    return None if runs and not total else total
+
+
 class History:
     def __init__(self, runs: Sequence[Run], budget_from: int) -> None:
         self.design = next((r for r in reversed(runs) if r.request.stage is Stage.DESIGN and completed(r)), None)

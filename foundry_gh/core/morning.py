@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
-from foundry_gh.core.history import total_usd
+from foundry_gh.core.history import notional_usd, total_usd
 from foundry_gh.core.run import Run
 from foundry_gh.core.task import State, Task
-from foundry_gh.core.text import counted, one_line
+from foundry_gh.core.text import counted, dollars, one_line
 
 MOST_LISTED = 5
 
@@ -51,4 +51,4 @@ def _cost(runs: Sequence[Run]) -> str:
     if usd is None:
         return f"{counted(len(runs), 'run')}, of unknown cost."
     caveat = f", not counting {unknown} of unknown cost" if unknown else ""
-    return f"{counted(len(runs), 'run')} cost ${usd:.2f}{caveat}."
+    return f"{counted(len(runs), 'run')} cost {dollars(usd, notional_usd(runs))}{caveat}."

@@ -122,6 +122,8 @@ class Usage(Struct, frozen=True):
     input_tokens: int = 0
     output_tokens: int = 0
     usd: float | None = None
+    notional: bool = False
+    """The agent ran on a subscription, so `usd` is what a key would have paid, and is on no bill."""
 
 
 class Session(Struct, frozen=True):

@@ -39,6 +39,8 @@ class Price(Struct, frozen=True):
 
     input: float
     output: float
+    cached: float | None = None
+    """For input that is read from the cache. Without it, that costs as much as any input."""
 
 
 class AgentSettings(Struct, frozen=True):
@@ -47,6 +49,9 @@ class AgentSettings(Struct, frozen=True):
     model: str = ""
     review_model: str = ""
     price: Price | None = None
+
+    def model_for(self, *, reviews: bool) -> str:
+        return (self.review_model if reviews else "") or self.model
 
 
 class Source(Struct, frozen=True):

@@ -15,7 +15,7 @@ from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
-from foundry_gh.engine import cooldowns, launcher, pauses
+from foundry_gh.engine import cooldowns, launcher, pauses, unpriced
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.locks import is_locked, lock
@@ -81,6 +81,7 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         else:
             text = f"The {run.request.purpose} run of {run.request.agent_model} ended as {result.outcome}."
         engine.log(run.task, RunEnded(run_id, result.outcome), text)
+        unpriced.warn_after(engine, run)
         if source := result.unpushed_source:
             clone = engine.offline_clone(engine.known_repo(engine.registry.task(run.task).repo_id).repo)
             engine.log(run.task, "note", f"{unpushed.remark(source)} It is kept as {source.commit} in {clone.path}.")

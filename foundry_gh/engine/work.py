@@ -38,7 +38,7 @@ from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import one_line
 from foundry_gh.core.threads import withheld
-from foundry_gh.engine import cooldowns, goal, runs, transcript
+from foundry_gh.engine import cooldowns, goal, runs, transcript, unpriced
 from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
@@ -102,6 +102,7 @@ def work(engine: Engine, run_id: int) -> None:
     run = engine.registry.update_run(run_id, runner=identify(os.getpid()))
     line = RunChannel(engine, run)
     try:
+        unpriced.warn_before(engine, run)
         case = load_case(engine, run.task)
         spec, clone = spec_for(engine, case, run), engine.clone_of(case.task)
     except FoundryError as error:

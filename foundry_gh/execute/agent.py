@@ -127,4 +127,6 @@ class RunAgent:
 
 def _sum(a: Usage, b: Usage) -> Usage:
     usd = None if a.usd is None and b.usd is None else (a.usd or 0) + (b.usd or 0)
-    return Usage(a.input_tokens + b.input_tokens, a.output_tokens + b.output_tokens, usd)
+    # A run that goes on with the spare key is billed.
+    notional = b.notional and (a.notional or not a.usd)
+    return Usage(a.input_tokens + b.input_tokens, a.output_tokens + b.output_tokens, usd, notional)

@@ -126,6 +126,11 @@ class Registry(Tables):
             self.put("runs", run_id, run)
         return run
 
+    def notional_usd_since(self, moment: float) -> float:
+        notional = "json_extract(body, '$.usage.notional')"
+        sql = f"SELECT total(usd) FROM runs WHERE (ended_at > ? OR ended_at IS NULL) AND {notional}"
+        return float(self.value(sql, moment))
+
     def usd_since(self, moment: float) -> float:
         return float(self.value("SELECT total(usd) FROM runs WHERE ended_at > ? OR ended_at IS NULL", moment))
 

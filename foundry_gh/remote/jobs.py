@@ -10,6 +10,7 @@ from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.run import Outcome, Purpose, Run, RunResult, RunSpec, UnpushedSource
 from foundry_gh.core.text import redact
+from foundry_gh.engine import unpriced
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.work import spec_for
@@ -25,6 +26,7 @@ _IMAGE_NAME = re.compile(r"[\w.-]+\.(png|jpe?g|gif|webp)", re.IGNORECASE)
 
 
 def make_job(engine: Engine, run: Run) -> Job:
+    unpriced.warn_before(engine, run)
     case = load_case(engine, run.task)
     spec = spec_for(engine, case, run)
     clone = engine.clone_of(case.task)

@@ -33,6 +33,7 @@ class Board(Struct, frozen=True):
     groups: list[Group]
     repos: list[str]
     usd_today: float
+    notional_usd_today: float
 
 
 class TaskDetail(Struct, frozen=True):
@@ -79,7 +80,9 @@ def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, pag
         return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
 
     repos = sorted(task.repo for task in engine.registry.newest_task_of_each_repo())
-    return Board(list(map(group, BY_URGENCY)), repos, engine.registry.usd_since(engine.clock.now() - DAY))
+    since = engine.clock.now() - DAY
+    spent = engine.registry.usd_since(since), engine.registry.notional_usd_since(since)
+    return Board(list(map(group, BY_URGENCY)), repos, *spent)
 
 
 def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:

@@ -6,11 +6,11 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.ci_state import CiState
 from foundry_gh.core.decide import decide
 from foundry_gh.core.gates import Gate
-from foundry_gh.core.history import completed, total_usd
+from foundry_gh.core.history import completed, notional_usd, total_usd
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.task import Task
-from foundry_gh.core.text import counted
+from foundry_gh.core.text import counted, dollars
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports.changes import held_diff
@@ -79,8 +79,7 @@ def _gate_details(case: Case) -> list[str]:
 
 def _budgets(case: Case) -> dict[str, str]:
     history, settings = case.history, case.settings
-    usd = total_usd(history.budgeted)
-    cost = "unknown" if usd is None else f"${usd:.2f}"
+    cost = dollars(total_usd(history.budgeted), notional_usd(history.budgeted))
     cap = "no limit" if settings.max_task_usd is None else f"${settings.max_task_usd:.2f}"
     return {
         "attempts": f"{history.attempt} of {case.max_retries}",

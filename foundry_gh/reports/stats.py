@@ -6,11 +6,10 @@ from statistics import median
 
 from msgspec import Struct
 
-from foundry_gh.core.history import History, total_usd
+from foundry_gh.core.history import History, notional_usd, total_tokens, total_usd
 from foundry_gh.core.run import Run
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
-from foundry_gh.reports.views import tokens
 
 TaskWithRuns = tuple[Task, list[Run]]
 
@@ -25,8 +24,9 @@ class Record(Struct, frozen=True):
     """The share of ended tasks that were merged. Answered ones are left out."""
     median_hours_to_merge: float | None
     fix_cycles: int
-    tokens: int
+    tokens: int | None
     usd: float | None
+    notional_usd: float
     runs_of_unknown_cost: int
 
 
@@ -48,8 +48,9 @@ def record_of(tasks_with_runs: Sequence[TaskWithRuns], runs: Sequence[Run]) -> R
         merge_rate=len(hours) / len(ended) if ended else None,
         median_hours_to_merge=median(hours) if hours else None,
         fix_cycles=sum(History(task_runs, 0).fix_cycles for _, task_runs in tasks_with_runs),
-        tokens=tokens(runs),
+        tokens=total_tokens(runs),
         usd=total_usd(runs),
+        notional_usd=notional_usd(runs),
         runs_of_unknown_cost=sum(run.usage.usd is None and not run.live for run in runs),
     )
 

@@ -1,7 +1,7 @@
 """Status in a few lines of plain text, short enough for a chat message."""
 
 from foundry_gh.core.task import BY_URGENCY, Task
-from foundry_gh.core.text import counted, one_line
+from foundry_gh.core.text import counted, dollars, one_line
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports.views import view
 
@@ -11,7 +11,9 @@ MOST_LISTED = 20
 
 def of_task(engine: Engine, task_id: str) -> str:
     task = view(engine, task_id)
-    cost = f"{task.tokens:,} tokens" + ("" if task.usd is None else f", ${task.usd:.2f}")
+    cost = "tokens unknown" if task.tokens is None else f"{task.tokens:,} tokens"
+    if task.usd is not None:
+        cost += f", {dollars(task.usd, task.notional_usd)}"
     lines = [
         f"{task.id}: {task.title}",
         f"{task.state}, gates {task.reviewers.describe(task.gates)}"

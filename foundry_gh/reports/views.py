@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from foundry_gh.core.history import History, total_usd
+from foundry_gh.core.history import History, notional_usd, total_tokens, total_usd
 from foundry_gh.core.panel import Panel
 from foundry_gh.core.run import Run
 from foundry_gh.core.task import State, Task
@@ -34,9 +34,11 @@ class TaskView(Struct, frozen=True, kw_only=True):
     reviewers: Panel
     attempts: int
     fix_cycles: int
-    tokens: int
+    tokens: int | None
     usd: float | None
     """The sum of the costs that are known."""
+    notional_usd: float
+    """The part of that which was run up on a subscription."""
     created_at: float
 
 
@@ -49,8 +51,9 @@ class RunView(Struct, frozen=True, kw_only=True):
     host: str | None
     outcome: str | None
     error: str | None
-    tokens: int
+    tokens: int | None
     usd: float | None
+    notional_usd: float
     started_at: float
     ended_at: float | None
     pid: int | None
@@ -64,10 +67,6 @@ class Peek(Struct, frozen=True):
     worktree: str
     runs: list[RunView]
     pending_messages: list[str]
-
-
-def tokens(runs: Sequence[Run]) -> int:
-    return sum(run.usage.input_tokens + run.usage.output_tokens for run in runs)
 
 
 def view(engine: Engine, task_id: str) -> TaskView:
@@ -100,8 +99,9 @@ def _view(task: Task, runs: Sequence[Run]) -> TaskView:
         reviewers=task.reviewers,
         attempts=history.attempt,
         fix_cycles=history.fix_cycles,
-        tokens=tokens(runs),
+        tokens=total_tokens(runs),
         usd=total_usd(runs),
+        notional_usd=notional_usd(runs),
         created_at=task.created_at,
     )
 
@@ -124,8 +124,9 @@ def _run_view(engine: Engine, run: Run) -> RunView:
         host=run.host or None,
         outcome=run.outcome,
         error=(run.result.error or None) if run.result else None,
-        tokens=tokens([run]),
+        tokens=total_tokens([run]),
         usd=run.usage.usd,
+        notional_usd=notional_usd([run]),
         started_at=run.started_at,
         ended_at=run.ended_at,
         pid=run.runner.pid if run.live and run.runner else None,

@@ -10,6 +10,7 @@ from foundry_gh.core.diff import parse_hunks
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.panel import Panel
 from foundry_gh.core.task import State
+from foundry_gh.core.text import dollars
 
 UNKNOWN = "\N{EN DASH}"
 STATE_NAMES = {state: state.capitalize() for state in State} | {State.ATTENTION: "Needs you"}
@@ -27,8 +28,8 @@ def moment(at: float) -> str:
     return time.strftime("%b %d, %H:%M", time.localtime(at))
 
 
-def usd(amount: float | None) -> str:
-    return UNKNOWN if amount is None else f"${amount:,.2f}"
+def usd(amount: float | None, notional: float = 0) -> str:
+    return UNKNOWN if amount is None else dollars(amount, notional)
 
 
 def lamps(gates: str, panel: Panel) -> Markup:

@@ -28,7 +28,7 @@ def test_an_agent_edits_files_unattended_and_reports_what_it_used(desk, model):
     assert (desk.cwd / "ran.txt").read_text() == "ran\n"
     usage = desk.last(Usage)
     assert (usage.input_tokens, usage.output_tokens) == (3 * INPUT_TOKENS, 3 * OUTPUT_TOKENS)
-    assert (usage.usd is not None) == (desk.agent == "claude")
+    assert usage.usd > 0 and not usage.notional
     assert desk.last(Working)
 
 

@@ -49,6 +49,11 @@ class Launch(Struct, frozen=True, kw_only=True):
     """What in the user's set-up cannot work. It is the reason given if the agent does not reach its model."""
     price: Price | None = None
 
+    @property
+    def subscribed(self) -> bool:
+        names = ("CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_SECURESTORAGE_CONFIG_DIR")
+        return bool(self.upstream and self.upstream.sign_in) or any(name in self.env for name in names)
+
     def needs_spare_key(self, outcome: Outcome) -> bool:
         """Tell whether the subscription was refused, or could not be renewed. A limit or an outage is waited out."""
         return self.spare_key and outcome is Outcome.SIGNED_OUT
