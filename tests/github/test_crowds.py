@@ -13,7 +13,7 @@ def crowd(issue, size):
 def read(github, shop, known=None):
     """Read as a new process does. Returns the issue, its maintainers' words and the number of requests."""
     client, before = Client(github.url, github.token), len(github.requests)
-    client.comments = {known.id: known.comments} if known else {}
+    client.known_comments = {known.id: known.comments} if known else {}
     issue = reads.issue(client, shop.name, 1)
     return issue, [each.body for each in issue.comments if by_maintainer(each)], len(github.requests) - before
 
