@@ -114,3 +114,12 @@ def listed(names: Iterable[str], most: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(usd: float | None, notional: float = 0) -> str:
+    """Write a cost, of which the `notional` part was run up on a subscription and is on no bill."""
+    if usd is None:
+        return "unknown"
+    if not notional:
+        return f"${usd:,.2f}"
+    return f"${usd:,.2f} notional" if round(usd - notional, 2) == 0 else f"${usd:,.2f} (${notional:,.2f} notional)"

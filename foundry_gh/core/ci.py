@@ -15,14 +15,52 @@ from foundry_gh.core.snapshot import Check, CheckStatus
 
 
 def triage(facts: Facts) -> Ci:
-    checks = [_failed_if_timed_out(facts, check) for check in repos_own(facts.pr.checks)]
+    checks = _checks(facts)
     accepted = [check for check in having(checks, CheckStatus.FAILED) if _is_accepted(facts, check)]
     others = [check for check in checks if check not in accepted]
-    ci = _unfinished(facts, others) or _without_a_pass(facts, others) or without_a_failure(facts, checks)
+    if unfinished := _unfinished(facts, others):
+        return _early_failure(facts) or unfinished
+    ci = _without_a_pass(facts, others) or without_a_failure(facts, checks)
     if not accepted or not ci.passed:
         return ci
     text = f"A person accepted that {names(accepted)} failed."
     return Ci(CiState.ACCEPTED, f"{text} {ci.text}" if others and ci.state is CiState.UNTESTED else text)
+
+
+def mendable_failures(facts: Facts) -> list[Check]:
+    """The red checks that an agent might mend, whether or not a re-run has confirmed them."""
+    checks = _checks(facts)
+    was_red = facts.events.find(BaseWasRed, head=facts.pr.head)
+    # A service such as a coverage report can be red only for want of the jobs that are still running.
+    jobs_run = any(check.run_id and _is_running(facts, check) for check in checks)
+    return [
+        check
+        for check in having(checks, CheckStatus.FAILED)
+        if (check.run_id or not jobs_run)
+        and not (_being_replaced(facts, check) or _is_accepted(facts, check) or _is_unmendable(facts, check))
+        and not (was_red and check.name in was_red.checks)
+        and not _red_on_base(facts, check, was_red=False)
+    ]
+
+
+def _early_failure(facts: Facts) -> Ci | None:
+    """Confirm a failure, and then believe it, while the rest of CI still runs or waits for a person."""
+    failed, checks = mendable_failures(facts), _checks(facts)
+    # GitHub re-runs nothing in a workflow's run until all of that run has ended.
+    ended = {check.run_id for check in failed} - {check.run_id for check in checks if _is_running(facts, check)}
+    again = [check for check in (*failed, *having(checks, CheckStatus.CANCELLED)) if check.run_id in ended]
+    if rerun := rerun_once(facts, again):
+        return Ci(CiState.PENDING, f"a re-run of {names(again)}", action=rerun)
+    confirmed = [check for check in failed if not check.run_id or rerun_of(facts, check)]
+    return _failure(facts, confirmed) if confirmed else None
+
+
+def _checks(facts: Facts) -> list[Check]:
+    return [_failed_if_timed_out(facts, check) for check in repos_own(facts.pr.checks)]
+
+
+def _is_running(facts: Facts, check: Check) -> bool:
+    return check.status is CheckStatus.RUNNING or _being_replaced(facts, check)
 
 
 def _failed_if_timed_out(facts: Facts, check: Check) -> Check:
@@ -60,7 +98,7 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
     pr = facts.pr
     if waiting := having(checks, CheckStatus.NEEDS_APPROVAL):
         return Ci(CiState.STUCK, f"CI needs a maintainer's approval to run {names(waiting)}: {pr.url}/checks")
-    running = [check for check in checks if check.status is CheckStatus.RUNNING or _being_replaced(facts, check)]
+    running = [check for check in checks if _is_running(facts, check)]
     if not running:
         return None
     # A check can start again days after the head was seen, and then has the whole of CI_TIMEOUT before it.

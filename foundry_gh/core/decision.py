@@ -6,6 +6,7 @@ from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, Paylo
 from foundry_gh.core.gates import Gates
 from foundry_gh.core.remarks import Remark
 from foundry_gh.core.run import MessageKind, RunRequest
+from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import State
 
 
@@ -33,6 +34,11 @@ class PinAgain(Action, frozen=True, tag="pin again"):
 
 class TellOfPush(Action, frozen=True, tag="tell of push"):
     head: str
+
+
+class SteerFailure(Action, frozen=True, tag="tell the agent of a failed check"):
+    run_id: int
+    check: Check
 
 
 class PassOn(Action, frozen=True, tag="pass on remarks"):

@@ -15,6 +15,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.panel import Panel
 from foundry_gh.core.risk import Risk
 from foundry_gh.core.run import Outcome
+from foundry_gh.core.snapshot import Check
 from foundry_gh.core.triggers import Expected
 
 P = TypeVar("P", bound="Payload")
@@ -171,6 +172,15 @@ class FailureLogsRead(Payload, frozen=True):
     run: int
     digest: str
     """Equal for two runs that were shown the same failure."""
+
+
+class FailureSteered(Payload, frozen=True):
+    """A check that failed during a fix has become this message to its agent."""
+
+    KEY = "steered:{run}:{message}"
+    run: int
+    message: int
+    check: Check
 
 
 class ToldOfPush(Payload, frozen=True):

@@ -5,13 +5,24 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.core.dependencies import Waits
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Approved, BaseMerged, Event, EventLog, HeadSeen, Payload, Published, Pushed
+from foundry_gh.core.events import (
+    Approved,
+    BaseMerged,
+    Event,
+    EventLog,
+    FailureSteered,
+    HeadSeen,
+    Payload,
+    Published,
+    Pushed,
+)
 from foundry_gh.core.history import History
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Finding, Message, MessageKind, Outcome, Run
+from foundry_gh.core.run import Finding, Message, MessageKind, Outcome, Purpose, Run
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.snapshot import PullRequest, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
@@ -67,7 +78,17 @@ class Facts:
 
     @cached_property
     def history(self) -> History:
-        return History(self.runs, self.task.budget_from)
+        return History([self.with_steered_failures(run, heard=True) for run in self.runs], self.task.budget_from)
+
+    def with_steered_failures(self, run: Run, *, heard: bool = False) -> Run:
+        """The run, as if it had begun with the failures that were sent to it, or with those that it heard."""
+        if run.request.purpose is not Purpose.FIX:
+            return run
+        steered = [event.payload(FailureSteered) for event in self.events.matching(FailureSteered, run=run.id)]
+        taken = {message.id for message in self.messages if message.run == run.id}
+        checks = [each.check for each in steered if not heard or each.message in taken]
+        failures = tuple(dict.fromkeys([*run.request.failures, *checks]))
+        return replace(run, request=replace(run.request, failures=failures)) if checks else run
 
     @property
     def pr(self) -> PullRequest:

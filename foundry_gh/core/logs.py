@@ -9,6 +9,8 @@ from foundry_gh.core.text import clip, one_line, printable
 BEFORE, AFTER, ENDING = 12, 20, 60
 FIRST_AND_LAST = 2
 MOST_CHARACTERS = 3000
+MOST_LOGS = 10
+"""How many failed checks' logs one run is shown."""
 
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ")
 _STEP_FAILED = "##[error]"

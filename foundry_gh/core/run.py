@@ -291,6 +291,8 @@ class MessageKind(StrEnum):
     """Breaks off whatever a live agent is waiting for."""
     REMARK = "remark"
     """What a maintainer said in passing. It holds as a steer does, but starts no run."""
+    FAILURE = "failure"
+    """The log of a check that failed during a fix. It interrupts that run, and is of no use to a later one."""
 
     @property
     def lasts(self) -> bool:

@@ -175,6 +175,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.PassOn: remark_actions.pass_on,
         actions.SayNotPassedOn: remark_actions.say_not_passed_on,
         actions.TellOfPush: git_actions.tell_of_push,
+        actions.SteerFailure: ci_actions.steer_failure,
         actions.Publish: git_actions.publish,
         actions.AssessRisk: git_actions.assess_risk,
         actions.CheckConflict: git_actions.check_conflict,

@@ -23,6 +23,7 @@ from foundry_gh.github import referred, writes
 
 _MARKER = own_marker("left-out")
 _Item = TypeVar("_Item")
+_FROM_FOUNDRY = (MessageKind.NOTE, MessageKind.FAILURE)
 
 
 def context_for(engine: Engine, case: Case, run: Run) -> IssueContext | None:
@@ -56,7 +57,7 @@ class _Fetcher:
     def __init__(self, engine: Engine, case: Case, issue: Issue) -> None:
         self._engine, self._repo, self._issue = engine, case.repo, issue
         self._site = issue.url.rsplit("/", 4)[0]
-        said = [message.text for message in case.messages if message.kind is not MessageKind.NOTE]
+        said = [message.text for message in case.messages if message.kind not in _FROM_FOUNDRY]
         text = "\n\n".join([case.task.spec, *said])
         own = [Reference(case.repo.name.lower(), number) for number in (issue.number, case.task.pr) if number]
         self._references = [each for each in shown.references_in(text, self._site, case.repo.name) if each not in own]

@@ -11,10 +11,10 @@ from foundry_gh.agents.processes import identify
 from foundry_gh.core.case import Case
 from foundry_gh.core.description import account_in
 from foundry_gh.core.digest import digest
-from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
-from foundry_gh.core.logs import failing_part, without_numbers
+from foundry_gh.core.logs import MOST_LOGS, without_numbers
 from foundry_gh.core.planning import planning
 from foundry_gh.core.run import (
     Brief,
@@ -34,20 +34,18 @@ from foundry_gh.core.run import (
     Working,
 )
 from foundry_gh.core.scheduling import DAY, daily_budget_spent
-from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import one_line
 from foundry_gh.core.threads import withheld
 from foundry_gh.engine import cooldowns, goal, runs, transcript, unpriced
+from foundry_gh.engine.actions.ci import failure_log
 from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.issue_context import context_for
 from foundry_gh.engine.observe import branch_rules
 from foundry_gh.execute.run import execute, outcome_of
-from foundry_gh.github import reads
 
-MOST_LOGS = 10
 MOST_EXCHANGES = 5
 ACTIVITY_BYTES = 20_000
 
@@ -117,6 +115,7 @@ def work(engine: Engine, run_id: int) -> None:
 
 
 def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
+    run = case.with_steered_failures(run)
     task, request = case.task, run.request
     if case.branch_is_new and not (task.read_only or request.question):
         require_creatable(engine, engine.clone_of(task), task.repo, task.branch)
@@ -205,19 +204,8 @@ def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
 
 def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:
     failures = run.request.failures[:MOST_LOGS]
-    logs = {check.log_key: _log(engine, case.task.repo, check) for check in failures}
+    logs = {check.log_key: failure_log(engine, case.task.repo, check) for check in failures}
     if logs:
         lasting = sorted((check.name, without_numbers(logs[check.log_key])) for check in failures)
         engine.log(run.task, FailureLogsRead(run.id, digest(lasting)), "Read the failed checks' logs.")
     return logs
-
-
-def _log(engine: Engine, repo: str, check: Check) -> str:
-    if not check.run_id or not check.id:
-        return engine.redact(check.summary)
-    try:
-        return engine.redact(failing_part(reads.job_log(engine.github, repo, check.id)))
-    except Unreachable:
-        raise
-    except FoundryError as error:
-        return f"{check.summary}\nThe log could not be read: {error}".strip()

@@ -4,7 +4,7 @@ import pytest
 
 from foundry_gh.core import events as e
 from foundry_gh.core.events import Event, EventLog
-from tests.rules.builder import AWAKE, NOW, recorded
+from tests.rules.builder import AWAKE, NOW, check, recorded
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,7 @@ from tests.rules.builder import AWAKE, NOW, recorded
         ),
         (e.CooldownEnded("codex"), "agent back", None),
         (e.FailureLogsRead(3, "d"), "note", "logs:3"),
+        (e.FailureSteered(3, 5, check()), "note", "steered:3:5"),
         (e.ToldOfPush("h"), "note", "told:h"),
         (e.RemarkHeard("c:d", "maria", 7, 3), "comment", "remark:c:d"),
         (e.NotPassedOn("3"), "posted", "not-passed-on:3"),

@@ -5,17 +5,33 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
+from foundry_gh.core.checks import names
+from foundry_gh.core.ci import mendable_failures
 from foundry_gh.core.ci_state import CiState
-from foundry_gh.core.decision import CheckConflict, Decision, suggest
+from foundry_gh.core.decision import CheckConflict, Decision, SteerFailure, suggest
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead
+from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead, FailureSteered
 from foundry_gh.core.feedback import ADVICE, same_point
+from foundry_gh.core.logs import MOST_LOGS
 from foundry_gh.core.rules.asking import has_explained, what_it_said
 from foundry_gh.core.rules.writing import TRIES_PER_LEVEL, escalate, give_up, next_request
 from foundry_gh.core.run import Finding, Run, RunRequest
 from foundry_gh.core.scheduling import start
 from foundry_gh.core.task import State
 from foundry_gh.core.text import counted, listed, one_line
+
+
+def steer_failures_into_the_fix(case: Case) -> Decision | None:
+    """The agent is at work anyway, so a failure is not re-run before it hears of it."""
+    run, pr = case.history.last_writer, case.snapshot.pr
+    if not (run and run.live and pr and run.request.head == pr.head) or run.stopping or case.head_is_old:
+        return None
+    given = case.with_steered_failures(run).request.failures
+    new = [check for check in mendable_failures(case) if check.log_key not in {each.log_key for each in given}]
+    if not new or len(given) >= MOST_LOGS:
+        return None
+    reason = case.task.reason if case.task.state is State.RUNNING else f"{run.request.agent_model} is at work."
+    return Decision(State.RUNNING, reason, SteerFailure(run.id, new[0]))
 
 
 def carry_out_a_steer(case: Case) -> Decision | None:
@@ -41,6 +57,18 @@ def resolve_a_conflict(case: Case) -> Decision | None:
         return None
     request = replace(next_request(case, f"conflict:{pr.head}:{pr.base_head}"), merge_base=True)
     return _start_a_fix(case, request, f"the conflict with {pr.base}", stuck=_already_tried(case, request))
+
+
+def fix_while_ci_runs(case: Case) -> Decision | None:
+    """A commit that must change need not finish CI. Advice waits, since a failure would cost it a second run."""
+    if case.ci.state is not CiState.PENDING or any(reviewer.awaited for reviewer in case.reviewers):
+        return None
+    missing = any(reviewer.given_up and not reviewer.advisory for reviewer in case.reviewers)
+    if not case.feedback.people and (missing or not case.feedback.blocking):
+        return None
+    decision = fix_the_round(case)
+    # A person is asked only once CI has had its say, which may change what there is to ask.
+    return decision if decision and decision.state is not State.ATTENTION else None
 
 
 def obey_people(case: Case) -> Decision | None:
@@ -97,8 +125,7 @@ def _what_is_asked(request: RunRequest) -> str:
     if request.findings:
         parts.append(counted(len(request.findings), "finding"))
     if request.failures:
-        names = listed(check.name for check in request.failures)
-        parts.append(f"the failed check {one_line(names)}")
+        parts.append(f"the failed check {one_line(names(request.failures))}")
     return " and ".join(parts)
 
 
@@ -138,7 +165,14 @@ def _fixes_at_this_level(case: Case) -> list[Run]:
 
 
 def _already_tried(case: Case, request: RunRequest) -> bool:
-    return any(fix.request.key == request.key for fix in _fixes_at_this_level(case))
+    return any(fix.request.key == request.key or _was_steered(case, fix, request) for fix in _fixes_at_this_level(case))
+
+
+def _was_steered(case: Case, fix: Run, request: RunRequest) -> bool:
+    """Whether the fix had all that is asked now, although its key names only what it began with."""
+    if fix.request.head != request.head or not case.events.matching(FailureSteered, run=fix.id):
+        return False
+    return bool(request.failures) and _was_given_the_same(case, fix.request, request)
 
 
 def _came_back(case: Case, request: RunRequest) -> bool:

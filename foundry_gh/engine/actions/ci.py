@@ -1,4 +1,4 @@
-"""Finding out about CI: which workflows a head starts, and why one gave no result."""
+"""Finding out about CI: which workflows a head starts, why one gave no result, and why one failed."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,14 +6,16 @@ from contextlib import suppress
 from foundry_gh.core.case import Case
 from foundry_gh.core.change import FileChange
 from foundry_gh.core.checks import OWN_WORKFLOWS
-from foundry_gh.core.decision import FindDisabledWorkflows, ReadCancellation
-from foundry_gh.core.errors import Refused
-from foundry_gh.core.events import CancellationRead, HeadSeen, PrOpened, WorkflowsDisabled
-from foundry_gh.core.snapshot import WORKFLOWS_FOLDER, Workflow
-from foundry_gh.core.text import listed, one_line
+from foundry_gh.core.decision import FindDisabledWorkflows, ReadCancellation, SteerFailure
+from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.events import CancellationRead, FailureSteered, HeadSeen, PrOpened, WorkflowsDisabled
+from foundry_gh.core.logs import failing_part
+from foundry_gh.core.run import MessageKind
+from foundry_gh.core.snapshot import WORKFLOWS_FOLDER, Check, Workflow
+from foundry_gh.core.text import fenced, listed, one_line
 from foundry_gh.core.triggers import Expected, Head, expected
 from foundry_gh.engine.context import Engine
-from foundry_gh.github import actions
+from foundry_gh.github import actions, reads
 from foundry_gh.github.workflow_files import parse_workflows
 from foundry_gh.workspace.clone import Clone
 
@@ -59,3 +61,23 @@ def read_cancellation(engine: Engine, case: Case, action: ReadCancellation) -> N
         timeout = one_line(engine.redact(actions.timeout_message(engine.github, case.task.repo, action.job)), 200)
     text = f"Job {action.job} {'ran into its timeout' if timeout else 'was cancelled'}."
     engine.log(case.task.id, CancellationRead(action.job, timeout), text)
+
+
+def steer_failure(engine: Engine, case: Case, action: SteerFailure) -> None:
+    check = action.check
+    parts = dict.fromkeys([check.name, check.url, check.summary, failure_log(engine, case.task.repo, check)])
+    with engine.registry.transaction():
+        engine.tell(case.task.id, MessageKind.FAILURE, fenced(engine.redact("\n".join(filter(None, parts)))))
+        steered = FailureSteered(action.run_id, engine.registry.last_id("messages"), check)
+        engine.log(case.task.id, steered, f"Sent the agent the failure of {one_line(check.name, 60)}.")
+
+
+def failure_log(engine: Engine, repo: str, check: Check) -> str:
+    if not check.run_id or not check.id:
+        return engine.redact(check.summary)
+    try:
+        return engine.redact(failing_part(reads.job_log(engine.github, repo, check.id)))
+    except Unreachable:
+        raise
+    except FoundryError as error:
+        return f"{check.summary}\nThe log could not be read: {error}".strip()
