@@ -3,36 +3,45 @@
 from foundry_gh.agents.prices import Tokens, cost
 from foundry_gh.core.events import Once
 from foundry_gh.core.run import Outcome, Purpose, Run
-from foundry_gh.core.settings import AgentModel
+from foundry_gh.core.settings import AgentModel, Settings
 from foundry_gh.engine.context import Engine
 
 _NAME_THEIR_MODELS = ("codex", "gemini")
 """Their own choice of model is known only once they have run."""
 
 
-def warn_before(engine: Engine, run: Run) -> None:
-    name = run.request.agent_model.agent
-    agent = engine.settings.agents.get(name)
+def lacks_a_price(settings: Settings, agent_model: AgentModel) -> bool:
+    name, model = agent_model.agent, agent_model.model
     # Claude reports its own cost.
-    if not agent or name == "claude" or not _has_a_budget(engine, run):
-        return
-    model = _model(engine, run)
-    if name in _NAME_THEIR_MODELS and model in ("", "auto"):
-        return
-    if cost(Tokens(model, 1, 1), agent.price) is None:
-        _warn(engine, AgentModel(name, model), "no known price. Unless it reports its own cost, its runs count")
+    if name == "claude" or (name in _NAME_THEIR_MODELS and model in ("", "auto")):
+        return False
+    agent = settings.agents.get(name)
+    return cost(Tokens(model, 1, 1), agent.price if agent else None) is None
+
+
+def warning(settings: Settings, agent_model: AgentModel) -> str:
+    return (
+        f"{agent_model} has no known price, so its runs count against no money budget unless it reports their cost. "
+        f"Set {agent_model.agent.upper()}_PRICE in {settings.local_file} to its dollars per million input and output "
+        "tokens, such as 3,15."
+    )
+
+
+def warn_before(engine: Engine, run: Run) -> None:
+    if _has_a_budget(engine, run) and lacks_a_price(engine.settings, _agent_model(engine, run)):
+        _warn_once(engine, run)
 
 
 def warn_after(engine: Engine, run: Run) -> None:
     if run.outcome is Outcome.DONE and run.usage.usd is None and _has_a_budget(engine, run):
-        agent_model = AgentModel(run.request.agent_model.agent, _model(engine, run))
-        _warn(engine, agent_model, "run at an unknown cost, which counts")
+        _warn_once(engine, run)
 
 
-def _model(engine: Engine, run: Run) -> str:
+def _agent_model(engine: Engine, run: Run) -> AgentModel:
     asked = run.request.agent_model
-    agent = engine.settings.agents.get(asked.agent)
-    return asked.model or (agent.model_for(reviews=run.request.purpose is Purpose.REVIEW) if agent else "")
+    if asked.model or not (agent := engine.settings.agents.get(asked.agent)):
+        return asked
+    return AgentModel(asked.agent, agent.model_for(reviews=run.request.purpose is Purpose.REVIEW))
 
 
 def _has_a_budget(engine: Engine, run: Run) -> bool:
@@ -43,9 +52,6 @@ def _has_a_budget(engine: Engine, run: Run) -> bool:
     return bool(plan and plan.budget.usd is not None)
 
 
-def _warn(engine: Engine, agent_model: AgentModel, what: str) -> None:
-    text = (
-        f"{agent_model} has {what} against no money budget. Set {agent_model.agent.upper()}_PRICE in "
-        f"{engine.settings.local_file} to its dollars per million input and output tokens, such as 3,15."
-    )
-    engine.log("", Once(f"unpriced:{agent_model}"), text, notice=True)
+def _warn_once(engine: Engine, run: Run) -> None:
+    agent_model = _agent_model(engine, run)
+    engine.log("", Once(f"unpriced:{agent_model}"), warning(engine.settings, agent_model), notice=True)

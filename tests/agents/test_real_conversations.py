@@ -19,6 +19,7 @@ MODELS = {
 
 
 def test_an_agent_edits_files_unattended_and_reports_what_it_used(desk, model):
+    desk.environ["GEMINI_MODEL"] = "gemini-3.1-pro-preview"  # One that has a price.
     model.on("dark theme", Write("theme.css", "body {}\n"), Run("echo ran > ran.txt"), Say("Added it."))
 
     turn = desk.say("Add a dark theme")

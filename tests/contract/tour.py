@@ -27,7 +27,7 @@ def tour(github):
     for n in range(101):
         issue.label(f"label {n}")
         issue.edit(f"Edit {n}")
-        issue.comment("Me too", by="sam")
+        issue.comment("Me too", by=f"sam{n}" if n else "maria")
         pr.comment("Note", by="claude[bot]")
         pr.check(f"shard {n}")
         pr.review(inline=[("app.py", 1, "Why?")]).editor = "maria"
@@ -42,6 +42,10 @@ def tour(github):
     pr.eject("e2e")
 
     reads.repos(client, [name, "acme/none"])
+    client.known_comments[node(issue)] = reads.issue(client, name, issue.number).comments
+    client.permissions.clear()
+    reads.issue(client, name, issue.number)
+    client.known_comments.clear()
     reads.repos_by_id(client, [node(shop)])
     issue.blocked_by = shop.issues[1:3]
     shop.issues[2].close()
