@@ -15,6 +15,7 @@ from foundry_gh.config.spelling import nearest
 from foundry_gh.core import limits
 from foundry_gh.core.branches import as_prefix
 from foundry_gh.core.errors import Broken, FoundryError
+from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.settings import AgentModel, AgentSettings, Settings, Source
 from foundry_gh.core.text import one_line, redact
 
@@ -26,7 +27,7 @@ _AGENT_SUFFIXES = ("COMMAND", "MODEL", "REVIEW_MODEL", "PRICE")
 # Any other setting that has a default keeps it when it is left empty.
 _MAY_BE_EMPTY = re.compile(
     r"KNOWN_PROJECTS|ESCALATION_LADDER|SANDBOX_READ|AGENT_ENV|MAX_\w+_USD|\w+_REVIEW_MODEL|TG_ALLOWED_USERS"
-    r"|NETWORK_ALLOW|SERVICE_PORTS"
+    r"|NETWORK_ALLOW|SERVICE_PORTS|REVIEW_AGENTS"
 )
 
 
@@ -93,6 +94,7 @@ def _settings(layers: "_Layers", environ: Mapping[str, str]) -> Settings:
         stall_timeout=read("STALL_TIMEOUT", values.duration),
         retry_backoff=read("RETRY_BACKOFF", values.amount),
         review_mode=read("REVIEW_MODE", values.review_mode),
+        review_agents=read("REVIEW_AGENTS", lambda source: _roles(source, read("ENABLED_BACKENDS", backends))),
         review_timeout=read("REVIEW_TIMEOUT", values.amount),
         advisory_timeout=read("ADVISORY_TIMEOUT", values.amount),
         ci_start_timeout=read("CI_START_TIMEOUT", values.amount),
@@ -134,6 +136,20 @@ def _settings(layers: "_Layers", environ: Mapping[str, str]) -> Settings:
         temporal_tls_key=read("TEMPORAL_TLS_KEY", values.text),
         worker_timeout=read("WORKER_TIMEOUT", values.duration),
     )
+
+
+def _roles(source: Source, enabled: Collection[str]) -> dict[str, AgentModel]:
+    roles: dict[str, AgentModel] = {}
+    for pair in values.names(replace(source, text=re.sub(r"\s*=\s*", "=", source.text))):
+        role, _, agent = pair.partition("=")
+        role, chosen = role.lower(), AgentModel.parse(agent)
+        if role not in REVIEWERS or role in roles or chosen.agent not in enabled:
+            raise ValueError(
+                f"ROLE=AGENT pairs, one for any of the roles {', '.join(REVIEWERS)}, "
+                f"each with an enabled agent ({', '.join(enabled)})"
+            )
+        roles[role] = chosen
+    return roles
 
 
 class _Layers:

@@ -29,6 +29,7 @@ class Case(Facts):
             off=tuple(name for name in REVIEWERS if name not in self.policy.reviewers),
             silent=tuple(reviewer.name for reviewer in reviewers if reviewer.advisory and reviewer.given_up),
             stand_ins={reviewer.name: reviewer.stand_in for reviewer in reviewers if reviewer.stand_in},
+            chosen={reviewer.name: reviewer.chosen for reviewer in reviewers if reviewer.chosen},
         )
 
     @cached_property

@@ -16,6 +16,8 @@ class Panel(Struct, frozen=True):
     """Those that only advise, and were no longer waited for."""
     stand_ins: dict[str, str] = {}
     """By reviewer, the agent that gave the review in its place."""
+    chosen: dict[str, str] = {}
+    """By reviewer, the agent that the operator has given its role to, which is no stand-in."""
 
     def skips(self, gate: Gate) -> bool:
         return _NAMES.get(gate) in (*self.off, *self.silent)
@@ -26,6 +28,8 @@ class Panel(Struct, frozen=True):
             return f"{self.stand_ins[name].capitalize()} in place of {gate.label}"
         if self.skips(gate):
             return f"{gate.label} ({'switched off' if name in self.off else 'no review'})"
+        if name in self.chosen:
+            return f"{self.chosen[name].capitalize()} as {gate.label}"
         return gate.label
 
     def letters(self, gates: object) -> str:
@@ -46,6 +50,10 @@ class Panel(Struct, frozen=True):
     @property
     def stand_in_sentences(self) -> list[str]:
         return [f"{by.capitalize()} reviewed in place of {name.capitalize()}." for name, by in self.stand_ins.items()]
+
+    @property
+    def chosen_sentences(self) -> list[str]:
+        return [f"{by.capitalize()} has {name.capitalize()}'s role." for name, by in self.chosen.items()]
 
     @property
     def off_sentences(self) -> list[str]:

@@ -31,7 +31,9 @@ class Reviewer(Struct, frozen=True):
     given_up: str = ""
     """Why no verdict is expected any more."""
     stand_in: str = ""
-    """The agent that gave the verdict, if it is not the reviewer itself."""
+    """The agent that gave the verdict, if it is neither the reviewer itself nor the one chosen for its role."""
+    chosen: str = ""
+    """The other agent that has its role by REVIEW_AGENTS, if the verdict is that agent's or is still to come."""
 
     @property
     def advisory(self) -> bool:
@@ -84,7 +86,9 @@ def _local_threads(facts: Facts, name: str, verdict: Verdict) -> dict[str, str]:
 def judge(facts: Facts, name: str) -> Reviewer:
     mode = facts.settings.review_mode
     workflow = review_workflow(facts.repo, name)
-    in_ci = mode is ReviewMode.CI or (mode is ReviewMode.AUTO and workflow is not None)
+    given = facts.settings.review_agents.get(name)
+    chosen = given.agent if given and given.agent != name else ""
+    in_ci = not given and (mode is ReviewMode.CI or (mode is ReviewMode.AUTO and workflow is not None))
     posted = _posted_in_ci(facts, name) if in_ci else []
     for review, word in reversed(posted):
         if word != ERROR:
@@ -95,13 +99,15 @@ def judge(facts: Facts, name: str) -> Reviewer:
         if run.verdict:
             agent = run.request.agent_model.agent
             reported = _reported(name, run.verdict, _local_threads(facts, name, run.verdict))
+            if agent == chosen:
+                return replace(reported, chosen=chosen)
             return replace(reported, stand_in="" if agent == name else agent)
 
     if name == ADVISORY_REVIEWER and (facts.waited > facts.settings.advisory_timeout or facts.only_merged_the_base):
         return Reviewer(name, given_up=f"{name}, which only advises, gave no verdict in time.")
     if in_ci and not runs and (waiting := _wait_for_ci(facts, name, workflow, errors=len(posted))):
         return waiting
-    return _review_locally(facts, name, runs)
+    return replace(_review_locally(facts, name, runs), chosen=chosen)
 
 
 def _posted_in_ci(facts: Facts, name: str) -> list[tuple[Review, str]]:
@@ -169,7 +175,8 @@ def _review_locally(facts: Facts, name: str, runs: list[Run]) -> Reviewer:
     if len(tries) >= LOCAL_TRIES:
         why = "Its reply had no valid verdict." if tries[-1].outcome is Outcome.DONE else how_it_ended(tries[-1])
         return Reviewer(name, given_up=f"{name} could not review {facts.pr.head[:7]}. {why}")
-    return Reviewer(name, request=RunRequest(Purpose.REVIEW, AgentModel(name), head=facts.pr.head, reviewer=name))
+    agent_model = facts.settings.review_agents.get(name, AgentModel(name))
+    return Reviewer(name, request=RunRequest(Purpose.REVIEW, agent_model, head=facts.pr.head, reviewer=name))
 
 
 def _from_ci(facts: Facts, name: str, review: Review, word: str) -> Reviewer:

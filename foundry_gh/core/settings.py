@@ -89,6 +89,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     stall_timeout: float
     retry_backoff: float
     review_mode: ReviewMode
+    review_agents: Mapping[str, AgentModel]
+    """By reviewer, the agent that the operator has given its role to."""
     review_timeout: float
     advisory_timeout: float
     ci_start_timeout: float

@@ -184,6 +184,7 @@ def _repo(project: Project, engine: Engine) -> CheckLines:
 
 def _reviewers(engine: Engine, repo: Repo, reviewers: tuple[str, ...]) -> CheckLines:
     mode = engine.settings.review_mode
+    reviewers = tuple(name for name in reviewers if name not in engine.settings.review_agents)
     in_ci = tuple(name for name in reviewers if review_workflow(repo, name) and mode is not ReviewMode.LOCAL)
     if mode is ReviewMode.CI and (absent := listed(name for name in reviewers if name not in in_ci)):
         yield "failed", f"REVIEW_MODE is ci, and it has no workflow for {absent}. Run `foundry ci install {repo.name}`."

@@ -83,7 +83,7 @@ def _passed(state: StateChanged) -> Iterator[str]:
     panel = state.reviewers
     for name, gate in {"CI": Gate.CI, **REVIEW_GATES}.items():
         if gate in state.gates and not panel.skips(gate):
-            yield panel.label(gate) if name in panel.stand_ins else name
+            yield panel.label(gate) if name in panel.stand_ins | panel.chosen else name
 
 
 def _truncated(lines: list[str]) -> list[str]:

@@ -141,6 +141,33 @@ class Google:
         return 200, {}, [body] if "alt=sse" in request.path else body
 
 
+class Ollama:
+    """Chat Completions, as Ollama serves it under /v1, with opencode's tools."""
+
+    def is_aside(self, body):
+        return not body.get("tools")
+
+    def answer(self, reply, name, request):
+        match reply:
+            case Say(text):
+                delta, stop = {"content": text}, "stop"
+            case Write(path, text):
+                delta, stop = self.call(name, "write", filePath=str(path), content=text), "tool_calls"
+            case Run(command):
+                delta, stop = self.call(name, "bash", command=command, description="Scripted"), "tool_calls"
+        chunk = {"id": name, "object": "chat.completion.chunk", "model": request.model}
+        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+        events = [
+            chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+            chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage},
+        ]
+        return 200, {}, events
+
+    def call(self, name, tool, **arguments):
+        function = {"name": tool, "arguments": json.dumps(arguments)}
+        return {"tool_calls": [{"index": 0, "id": name, "type": "function", "function": function}]}
+
+
 def _tool_call(reply, write, run):
     if isinstance(reply, Call):
         return reply.tool, reply.arguments
@@ -151,6 +178,7 @@ def _tool_call(reply, write, run):
 
 BY_PATH = {
     "messages": Anthropic(),
+    "completions": Ollama(),
     "responses": OpenAI(),
     "streamGenerateContent": Google(),
     "generateContent": Google(),

@@ -5,10 +5,12 @@ from foundry_gh.core import acceptance, wording
 from foundry_gh.core.decide import decide
 from foundry_gh.core.gates import ALL_GATES
 from foundry_gh.core.panel import Panel
+from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.verdict import Verdict
 from tests.rules.builder import HEAD, TASK, posted, published, ready_case, run, verdicts
 
 MIXED = Panel(off=("gemini",), stand_ins={"codex": "claude"})
+LOCAL_MODEL = {"review_agents": {"codex": AgentModel("opencode", "qwen")}}
 
 
 def reviewed_by(agent, name="codex", runs=(), **changes):
@@ -22,6 +24,11 @@ def reviewed_by(agent, name="codex", runs=(), **changes):
     [
         (ready_case(), Panel()),
         (reviewed_by("codex:big"), Panel()),
+        (reviewed_by("opencode", settings=LOCAL_MODEL), Panel(chosen={"codex": "opencode"})),
+        (reviewed_by("claude", settings=LOCAL_MODEL), Panel(stand_ins={"codex": "claude"})),
+        (reviewed_by("codex", settings=LOCAL_MODEL), Panel()),
+        (ready_case(settings=LOCAL_MODEL), Panel(chosen={"codex": "opencode"})),
+        (ready_case(settings={"review_agents": {"codex": AgentModel("codex", "big")}}), Panel()),
         (reviewed_by("claude", policy={"reviewers": ["claude", "codex"]}), MIXED),
         (ready_case(reviews=verdicts(gemini=None), waited=100_000), Panel(silent=("gemini",))),
     ],
@@ -62,3 +69,15 @@ def test_the_acceptance_section_says_who_accepted(reviewers, said):
     built = [run(1, result={"commit": HEAD})]
     section = acceptance.section(reviewed_by("claude", runs=built, task=task, policy={"reviewers": reviewers}))
     assert said in section and ("✅" in section) is bool(reviewers)
+
+
+def test_a_chosen_reviewer_is_asked_whatever_the_workflow_posted():
+    (codex,) = [each for each in ready_case(settings=LOCAL_MODEL).reviewers if each.name == "codex"]
+    assert (codex.verdict, codex.request.agent_model) == ("", AgentModel("opencode", "qwen"))
+
+
+def test_a_chosen_reviewer_is_named_and_holds_no_auto_merge_back():
+    case = reviewed_by("opencode", settings=LOCAL_MODEL)
+    assert case.panel.describe(case.gates) == "CRKGS [Opencode as Codex]"
+    assert decide(case).reason.endswith("Opencode has Codex's role.")
+    assert decide(reviewed_by("opencode", settings=LOCAL_MODEL, auto_merge=True)).action

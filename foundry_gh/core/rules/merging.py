@@ -191,7 +191,7 @@ def _why_ready(case: Case, assessment: RiskAssessed, may_auto_merge: bool) -> st
     remarks = [f"{standing}; risk is {assessment.risk}: {assessment.why}."]
     if case.settings.auto_merge_low_risk and not may_auto_merge:
         remarks.append("Auto-merge leaves it to you.")
-    remarks += doubts(case) + panel.off_sentences
+    remarks += doubts(case) + panel.chosen_sentences + panel.off_sentences
     remarks += [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up]
     if case.feedback.minor:
         remarks.append(f"Left as it is: {quoted(case.feedback.minor)}.")
