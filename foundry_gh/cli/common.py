@@ -53,6 +53,14 @@ def open_engine() -> "Engine":
     return Engine()
 
 
+def make_room() -> None:
+    """Lets a command that ends work run on a full disk."""
+    from foundry_gh.config import load_settings
+    from foundry_gh.registry import reserve
+
+    reserve.release_if_full(load_settings().home)
+
+
 def deliver_news() -> None:
     """Sends pending notifications. This comes after the command's own work, which a slow channel must not hold up."""
     if open_engine.cache_info().currsize and open_engine().may_have_news:

@@ -10,6 +10,7 @@ from foundry_gh.cli.common import (
     AnyTask,
     AsJson,
     TaskRef,
+    make_room,
     on_ctrl_c,
     open_any_task,
     open_task,
@@ -82,12 +83,14 @@ def respawn(
 
 def kill(task: TaskRef, as_json: AsJson = False) -> None:
     """End a task's agents, keeping their edits. Example: foundry kill shop-issue-42"""
+    make_room()
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, _run("kill", engine, found))
 
 
 def close(task: TaskRef, as_json: AsJson = False) -> None:
     """End a task and close its PR, keeping its work. Example: foundry close shop-issue-42"""
+    make_room()
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, _run("close", engine, found))
 
@@ -98,6 +101,7 @@ def halt(
     as_json: AsJson = False,
 ) -> None:
     """Stop agents and merges until `resume`. Example: foundry halt --reason "Release freeze" """
+    make_room()
     engine, found = open_any_task(task)
     _say_halt(engine, found, as_json, _run("halt", engine, found, text=reason))
 

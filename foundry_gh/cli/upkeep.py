@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from foundry_gh.cli.common import AnyTask, AsJson, DryRun, RepoRef, fail_on, open_any_task, open_engine, say, say_json
+from foundry_gh.cli.common import (
+    AnyTask,
+    AsJson,
+    DryRun,
+    RepoRef,
+    fail_on,
+    make_room,
+    open_any_task,
+    open_engine,
+    say,
+    say_json,
+)
 
 Web = Annotated[bool, typer.Option("--web", help="Serve the dashboard too.")]
 
@@ -34,6 +45,7 @@ def cleanup(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = Fal
     """Archive merged and closed tasks, and remove their worktrees, merged branches and old logs."""
     from foundry_gh.operations.cleanup import Cleanup
 
+    make_room()
     engine, found = open_any_task(task)
     done = Cleanup(engine, dry_run=dry_run).run(found)
     if as_json:

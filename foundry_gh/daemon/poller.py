@@ -24,6 +24,8 @@ SPARE_QUOTA = 0.2
 """The rate limit is the user's own, so with less than this share of it left, Foundry slows down."""
 POINTS_A_PASS = 20
 """Rate limit points allowed for each pass while Foundry slows down. An idle one costs one."""
+LONGEST_PAUSE = 600
+"""The reset is a time on GitHub's clock, which this machine's may be far behind."""
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +57,7 @@ class Poller:
             except FoundryError as error:
                 problems.append(Broken(f"{error} No agent starts until that is mended."))
             engine = self.engine
-        if engine.clock.now() >= self._not_before:
+        if engine.clock.awake() >= self._not_before:
             problems = self._look(engine, problems)
         show_life(engine, problems)
 
@@ -121,5 +123,6 @@ class Poller:
         quota, now = engine.quota(), engine.clock.now()
         if not quota or quota.remaining >= quota.limit * SPARE_QUOTA or now >= quota.reset:
             return None
-        self._not_before = now + (quota.reset - now) / max(quota.remaining / POINTS_A_PASS, 1)
+        pause = (quota.reset - now) / max(quota.remaining / POINTS_A_PASS, 1)
+        self._not_before = engine.clock.awake() + min(pause, LONGEST_PAUSE)
         return FoundryError("Little of GitHub's rate limit is left, so Foundry looks less often until it resets.")

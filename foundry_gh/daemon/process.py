@@ -5,10 +5,11 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
-from contextlib import ExitStack
-from datetime import datetime
-from queue import SimpleQueue
+from contextlib import ExitStack, suppress
+from datetime import datetime, timedelta
+from queue import Empty, SimpleQueue
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
@@ -62,7 +63,7 @@ class Daemon:
                 where = link if sys.stdout.isatty() else f"see {settings.home}/web-link"
                 print(f"The dashboard: {where}", flush=True)
             self._start_timers()
-            received = signals.get()
+            received = self._wait_for(signals)
             self._scheduler.pause()
             self._stop_bot()
         log.info("%s Agents go on.", "Restarting." if received == signal.SIGUSR1 else "Stopped.")
@@ -72,6 +73,18 @@ class Daemon:
             os.execve(command[0], [*command, *sys.argv[1:]], self._poller.environ)
         # A pass may be waiting on a slow remote. The next one finishes whatever it had begun.
         os._exit(0)
+
+    def _wait_for(self, signals: SimpleQueue[int]) -> int:
+        """The timers go by wall time, so while this waits it sets them back whenever the clock is set back."""
+        offset = time.time() - time.monotonic()
+        while True:
+            with suppress(Empty):
+                return signals.get(timeout=1)
+            earlier, offset = offset, time.time() - time.monotonic()
+            if earlier - offset > 1:
+                log.info("The clock was set back by %.0f s.", earlier - offset)
+                for job in self._scheduler.get_jobs():
+                    job.modify(next_run_time=job.next_run_time - timedelta(seconds=earlier - offset))
 
     def _start_timers(self) -> None:
         """Starts every timer but the poller's, which `_apply_settings` sets."""

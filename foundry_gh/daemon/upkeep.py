@@ -5,6 +5,7 @@ import logging
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.engine.context import Engine
 from foundry_gh.operations.cleanup import Cleanup
+from foundry_gh.registry import reserve
 from foundry_gh.registry.kv import Key
 
 CLEANUP_HOUR = 3
@@ -19,10 +20,11 @@ def missed_a_cleanup(engine: Engine) -> bool:
     if (last := registry.kv.get(LAST_CLEANUP)) is None:
         registry.kv.set(LAST_CLEANUP, now)
         return False
-    return now - last > DAY
+    return abs(now - last) > DAY
 
 
 def clean_up(engine: Engine) -> None:
+    reserve.release_if_full(engine.settings.home)
     done = Cleanup(engine, dry_run=False).run(None)
     engine.registry.kv.set(LAST_CLEANUP, engine.clock.now())
     for line in (*done.steps, *done.problems):

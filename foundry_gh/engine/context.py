@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.config import github_token, load_settings, secret_values
 from foundry_gh.core.events import Event, Payload
@@ -182,7 +183,11 @@ class Engine:
         """Return each agent's cooldown. There are none here when workers keep their own."""
         if not self.launcher.shares_cooldowns:
             return {}
-        return self.registry.kv.get(_COOLDOWNS) or {}
+        cooldowns, now = self.registry.kv.get(_COOLDOWNS) or {}, self.clock.now()
+        # One that has yet to begin comes from before the clock was set back, so a run may try the agent.
+        return {
+            agent: replace(each, began=0, until=0) if each.began > now else each for agent, each in cooldowns.items()
+        }
 
     def save_cooldowns(self, cooldowns: dict[str, Cooldown]) -> None:
         self.registry.kv.set(_COOLDOWNS, cooldowns)

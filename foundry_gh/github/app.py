@@ -101,7 +101,7 @@ class App:
     def installation(self, repo_name: str) -> str:
         """Return the id of the installation that covers the repo, or "" if none does."""
         name = repo_name.lower()
-        if time.time() < self._absent_until.get(name, 0):
+        if 0 < self._absent_until.get(name, 0) - time.time() <= NOT_INSTALLED_LIFE:
             return ""
         if found := _valid(self._known.installations, name):
             return found

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
+from email.utils import mktime_tz, parsedate_tz
 from itertools import count
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -92,7 +93,8 @@ class Client:
         self._has_sub_issues = True
         self._pace = pace
         self._idle_requesters: SimpleQueue[Requester] = SimpleQueue()
-        self._rate_limited_until = {"REST": 0.0, "GraphQL": 0.0}
+        self._rate_limited = {"REST": (0.0, 0.0), "GraphQL": (0.0, 0.0)}
+        """From when until when. A wait that has yet to begin is over: the clock was set back."""
 
     def installation_of(self, subject: str) -> str:
         """Name the App's installation for a repo's name or a node id. One request can serve only one installation."""
@@ -141,7 +143,8 @@ class Client:
 
     def _send(self, api: str, method: str, path: str, parameters: Json, body: Json | None = None) -> tuple[Json, Any]:
         # Asking again while limited risks a ban.
-        if time.time() < self._rate_limited_until[api]:
+        began, until = self._rate_limited[api]
+        if began <= time.time() < until:
             raise self._rate_limit_error(api)
         status, headers, text = self._request(method, path, parameters, body)
         # A write to a renamed repo gets a 307, which PyGithub neither follows nor raises.
@@ -213,15 +216,18 @@ class Client:
 
     def _start_rate_limit(self, api: str, headers: Json) -> Unreachable:
         if "retry-after" in headers:
-            self._rate_limited_until[api] = time.time() + float(headers["retry-after"])
+            seconds = float(headers["retry-after"])
         elif headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
-            self._rate_limited_until[api] = float(headers["x-ratelimit-reset"])
+            # The reset is a time on GitHub's clock, which may not be this machine's.
+            sent = parsedate_tz(headers.get("date", ""))
+            seconds = float(headers["x-ratelimit-reset"]) - (mktime_tz(sent) if sent else time.time())
         else:
-            self._rate_limited_until[api] = time.time() + 60
+            seconds = 60
+        self._rate_limited[api] = time.time(), time.time() + seconds
         return self._rate_limit_error(api)
 
     def _rate_limit_error(self, api: str) -> Unreachable:
-        until = time.strftime("%H:%M:%S", time.localtime(self._rate_limited_until[api]))
+        until = time.strftime("%H:%M:%S", time.localtime(self._rate_limited[api][1]))
         return Outage(f"GitHub's {api} rate limit is used up. Try again after {until}.")
 
     def _paced(self) -> AbstractContextManager[None]:

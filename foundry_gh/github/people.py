@@ -30,7 +30,7 @@ class People:
         self._repo: str = repository["nameWithOwner"]
         self._viewer_can_write = repository["viewerPermission"] in WRITERS
         for key, (_, learnt_at) in self._cache.copy().items():
-            if time.time() - learnt_at > CACHE_SECONDS:
+            if abs(time.time() - learnt_at) > CACHE_SECONDS:
                 self._cache.pop(key, None)
 
     def actor(self, who: Json | None, can_write: bool | None = None) -> Actor:

@@ -86,15 +86,13 @@ def take_back(engine: Engine, task: Task, by: str) -> None:
     """Make what a person left in the worktree the work that the next run goes on from. Call this under the lock."""
     if not (attachment := engine.registry.kv.get(_key(task))):
         return
-    from foundry_gh.workspace import handover
-
     if is_locked(_shell_lock(engine, task)):
         raise Refused(f"A shell is still attached to {task.id}. Leave it with `exit`, then resume.")
     case = load_case(engine, task.id)
     tree = _worktree(engine, case)
-    history = engine.settings.home / "attached" / f"{task.id}-{int(engine.clock.now())}.git"
-    if handover.keep_history(tree, history):
-        engine.log(task.id, "note", f"The commits and stashes that were made by hand are kept in {history}.", by=by)
+    if refs := tree.keep_commits():
+        text = f"The commits and stashes that were made by hand are kept as {', '.join(refs)} in {tree.clone.path}."
+        engine.log(task.id, "note", text, by=by)
     # Undoing all of the agent's work must replace that work too, so it gets a commit that changes nothing.
     clone, start = tree.clone, attachment.start
     commit = tree.snapshot() or clone.author.commit(clone.tree_of(start), [start], "Undone by hand\n", sign=False)

@@ -1,10 +1,12 @@
 """Putting ended tasks away without losing anything."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from foundry_gh.core.errors import FoundryError, Refused, disk_errors
+from foundry_gh.core.errors import FoundryError, Refused, Unreachable, disk_errors
+from foundry_gh.core.retention import UNPUSHED_DAYS
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import counted
@@ -14,6 +16,7 @@ from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 
 REPLY_DAYS = 14
+BRANCH_DAYS = 3
 
 
 class Cleanup:
@@ -25,12 +28,14 @@ class Cleanup:
     def run(self, only: Task | None) -> "Cleanup":
         if only and only.state.open:
             raise Refused(f"{only.id} is {only.state}. Merge it first, or end it: foundry close {only.id}")
+        if not only:
+            self._prune_logs()  # Before the rest, which on a full disk needs the room.
         for task in [only] if only else self.engine.registry.tasks():
             if not task.state.open and (only or not self._may_get_a_reply(task)):
                 with self._isolate_errors(), self.engine.lock(task.id):
                     self._archive(task.id)
         if not only:
-            self._prune_logs()
+            self._prune_clones()
         if not (only or self.dry_run):
             with self._isolate_errors():
                 self.engine.registry.back_up()
@@ -71,12 +76,17 @@ class Cleanup:
         refs = [f"refs/foundry/runs/{case.unpublished.id}"] if case.unpublished else []
         found_in_worktree = f"refs/foundry/kept/{task_id}-{'[0-9a-f]' * 12}"
         refs = clone.git("for-each-ref", "--format=%(refname)", *refs, found_in_worktree).split()
-        remarks = [f"Unpushed work is kept as {ref} in {clone.path}." for ref in refs]
-        if ours and clone.fetch(task.branch).get(task.branch):
-            try:
+        remarks = [f"Unpushed work is kept as {ref} in {clone.path} for {UNPUSHED_DAYS} days." for ref in refs]
+        try:
+            if ours and clone.fetch(task.branch).get(task.branch):
                 clone.delete_branch(task.branch, task.head)
-            except (Moved, Refused):
-                remarks.append(f"{task.branch} stays: it has moved since the merge, or is protected.")
+        except Moved:
+            remarks.append(f"{task.branch} stays: it has moved since the merge.")
+        except FoundryError as error:
+            # Git cannot tell a deleted repo from an outage, so an outage is waited out for only so long.
+            if isinstance(error, Unreachable) and engine.clock.now() - (task.ended_at or 0) < BRANCH_DAYS * DAY:
+                raise
+            remarks.append(f"{task.branch} stays: {error}")
         shutil.rmtree(engine.settings.agent_state_dir(task_id), ignore_errors=True)
         delete(engine.settings.task_home(task_id))
         text = " ".join([f"Archived {task_id}.", *remarks])
@@ -84,6 +94,18 @@ class Cleanup:
             engine.registry.update_task(task_id, archived=True)
             engine.log(task_id, "archived", text)
         self.steps.append(text)
+
+    def _prune_clones(self) -> None:
+        from foundry_gh.operations.pruning import prune
+
+        repos = defaultdict(list)
+        for task in self.engine.registry.tasks(archived_too=True):
+            repos[task.repo_id].append(task)
+        for tasks in repos.values():
+            with self._isolate_errors():
+                if count := prune(self.engine, tasks, dry_run=self.dry_run):
+                    verb = "Would remove" if self.dry_run else "Removed"
+                    self.steps.append(f"{verb} {counted(count, 'old commit')} from the clone of {tasks[-1].repo}.")
 
     def _prune_logs(self) -> None:
         engine, registry = self.engine, self.engine.registry

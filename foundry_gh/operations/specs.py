@@ -19,6 +19,13 @@ from foundry_gh.github import reads
 _LOOKS_LIKE_A_PATH = re.compile(
     r"(?:~|\.\.?)/.*|[!-~]+|[!-~]*/\S*|\S+\.[a-z0-9]{1,8}|[^\s/]*/[^\n]*\.(?:md|txt|rst|markdown)", re.IGNORECASE
 )
+# "my spec.md" is a file. "Update README.md" and "a typo in README.md" are sentences about one.
+_DOCUMENT_NAME = re.compile(r"(?:\S+ +){1,6}\S*\.(?:md|markdown|txt|rst|adoc|org|rtf|pdf|docx?|odt)", re.IGNORECASE)
+_ABOUT_A_DOCUMENT = re.compile(
+    r"^(?:add|create|write|rewrite|update|fix|correct|edit|improve|shorten|translate|proofread|remove|delete|rename)"
+    r" (?:an? |the )?[^\s/]+$|(?:^| )(?:in|into|to|from|of|on|per|see|with|follow|implement) (?:the )?\S+$",
+    re.IGNORECASE,
+)
 _NAMES_AN_ISSUE = re.compile(r"\bissue\s+#(\d{1,9})\b", re.IGNORECASE)
 
 
@@ -65,7 +72,7 @@ def read_spec_input(
         issue_number = number
     elif path := find_file(text, place.project.checkout if place else ""):
         words, file = read_file(path), str(path.resolve())
-    elif _LOOKS_LIKE_A_PATH.fullmatch(text):
+    elif names_a_file(text):
         words, file = cleaned(_read_from_repo(engine, place, text), text), text
     else:
         words = cleaned(text, "The spec")
@@ -73,6 +80,12 @@ def read_spec_input(
             issue_number = int(named[1])
     linked = place and issue_number is not None and reads.issue(engine.github, place.repo.name, issue_number)
     return SpecInput(words, file, linked or None)
+
+
+def names_a_file(text: str) -> bool:
+    """In doubt it is a file: an error costs less than a run on a file's name."""
+    is_document = _DOCUMENT_NAME.fullmatch(text) and not _ABOUT_A_DOCUMENT.search(text)
+    return bool(is_document or _LOOKS_LIKE_A_PATH.fullmatch(text))
 
 
 def find_file(text: str, checkout: str) -> Path | None:
@@ -89,7 +102,7 @@ def _read_from_repo(engine: Engine, place: ResolvedRepo | None, name: str) -> st
         if tip and (text := clone.read(tip, path)) is not None:
             return text
     where = f"here or in {place.repo.name}" if place else "here"
-    raise FoundryError(f"There is no file {name} {where}. Check the path, or give a whole sentence.")
+    raise FoundryError(f"There is no file {name} {where}. Check the path, or give a whole sentence with a full stop.")
 
 
 def read_file(path: Path) -> str:

@@ -12,6 +12,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import daemon_lock
 from foundry_gh.notify import alarm, heartbeat
 from foundry_gh.notify.channels import deliver
+from foundry_gh.registry import reserve
 from foundry_gh.registry.kv import Key
 from foundry_gh.registry.locks import is_locked
 
@@ -39,6 +40,7 @@ def show_life(engine: Engine, problems: Sequence[FoundryError]) -> None:
             raise problem
     _report_the_morning(engine)
     heartbeat.beat(engine)
+    reserve.hold(engine.settings.home)
 
 
 def _report_the_morning(engine: Engine) -> None:

@@ -94,7 +94,8 @@ class Worker:
             return False
 
     def _in_cooldown(self, agent: str) -> bool:
-        return agent in self._cooldowns and self._engine.clock.now() < self._cooldowns[agent].until
+        cooldown = self._cooldowns.get(agent)
+        return cooldown is not None and cooldown.began <= self._engine.clock.now() < cooldown.until
 
     def _surviving_outage(self, call: Callable[[], None]) -> None:
         try:

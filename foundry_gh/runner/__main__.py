@@ -5,6 +5,7 @@ import sys
 
 from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.engine.context import Engine
+from foundry_gh.registry import reserve
 
 
 def run(run_id: int, alive: int) -> bool:
@@ -14,6 +15,7 @@ def run(run_id: int, alive: int) -> bool:
     os.set_inheritable(alive, False)
     try:
         engine = Engine()
+        reserve.hold(engine.settings.home)
         work(engine, run_id)
     finally:
         os.close(alive)

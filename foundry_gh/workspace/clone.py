@@ -20,7 +20,7 @@ from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.merging import SubmoduleConflict, merge_trees
 from foundry_gh.workspace.remote import Moved, Remote, Token
 
-__all__ = ["Clone", "Moved"]
+__all__ = ["Clone", "Moved", "kept_name"]
 
 
 class Clone:
@@ -40,8 +40,7 @@ class Clone:
     def git(self) -> Git:
         git = Git(self.path)
         if not all((self.path / part).exists() for part in ("HEAD", "refs", "objects")):
-            with self._lock():
-                self._clear_stale_locks()
+            with self.writing_refs():
                 # HEAD names no branch, so git and git-lfs find no attributes or .lfsconfig to obey.
                 git("init", "--bare", "--template=", "--initial-branch=unborn")
         return git
@@ -186,9 +185,17 @@ class Clone:
             (self.path / f"{ref}.lock").unlink(missing_ok=True)
             git("update-ref", ref, commit)
 
-    def keep_found(self, worktree: str, tree: str, commit: str) -> None:
-        """Keep files that were found in a worktree, under a name that cleanup reports."""
-        self.keep(f"kept/{re.sub(r'[^A-Za-z0-9_-]', '-', worktree)}-{tree[:12]}", commit)
+    def keep_found(self, worktree: str, tree: str, commit: str) -> str:
+        """Keep files that were found in a worktree, under a ref that cleanup reports. Return that ref."""
+        name = f"{kept_name(worktree)}-{tree[:12]}"
+        self.keep(name, commit)
+        return f"refs/foundry/{name}"
+
+    @contextmanager
+    def writing_refs(self) -> Iterator[None]:
+        with self._lock():
+            self._clear_stale_locks()
+            yield
 
     def push(self, commit: str, branch: str, lease: str | None) -> None:
         """Fast-forward the branch, provided that it is at `lease`, or for None that it does not exist."""
@@ -254,6 +261,10 @@ class Clone:
         with (self.path / "foundry-lock").open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
+
+
+def kept_name(worktree: str) -> str:
+    return f"kept/{re.sub(r'[^A-Za-z0-9_-]', '-', worktree)}"
 
 
 def _rewrites_to_ssh(key: str) -> bool:

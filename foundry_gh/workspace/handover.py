@@ -1,7 +1,6 @@
 """Making a worktree safe for a person's own git, which unlike Foundry's runs outside the sandbox and obeys config."""
 
 import os
-import shutil
 from pathlib import Path
 
 from foundry_gh.workspace.files import delete
@@ -39,12 +38,3 @@ def git_variables() -> dict[str, str]:
     for number, (key, value) in enumerate(_GIT_CONFIG.items()):
         variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return variables
-
-
-def keep_history(tree: Worktree, place: Path) -> bool:
-    """Copy the git dir if the person made commits or a stash in it, since the next run makes it afresh."""
-    git_dir, _ = tree.scratch_git()
-    if not (git_dir / "logs").is_dir():
-        return False
-    shutil.copytree(git_dir, place, symlinks=True, dirs_exist_ok=True)
-    return True

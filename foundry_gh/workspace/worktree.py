@@ -22,7 +22,7 @@ from msgspec.structs import replace
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.policy import Policy
-from foundry_gh.workspace import contents
+from foundry_gh.workspace import contents, side_commits
 from foundry_gh.workspace.agent_git import AgentGitDir
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.command import Git
@@ -223,8 +223,15 @@ class Worktree:
         delete(self.path)
         delete(self._git_dir)
 
+    def keep_commits(self) -> list[str]:
+        """Keep the commits and stashes that were made here by hand, and return their refs."""
+        return side_commits.keep(self.clone, self._scratch.path, self.path.name)
+
     def _keep_edits(self, record: _Record) -> None:
-        if record.branch is None or not self._has_files():
+        if record.branch is None:
+            return
+        self.keep_commits()
+        if not self._has_files():
             return
         for submodule in self._submodules(record):
             if inner := submodule._record():

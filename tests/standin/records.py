@@ -209,6 +209,21 @@ class FakeRepo(Actions, DemoRepo):
         self.former_names.append(self.name)
         self.name = name
 
+    def rename_default_branch(self, name: str) -> None:
+        """As on GitHub, open PRs follow it, and git no longer knows the old name."""
+        old, self.default_branch = self.default_branch, name
+        self.git("branch", "--move", old, name)
+        for pull in self.pulls:
+            if (pull.base, pull.state) == (old, "OPEN"):
+                pull.base = name
+                pull.touch()
+
+    def delete(self) -> None:
+        self.github.repos.remove(self)
+        for record in (self, *self.issues, *self.pulls):
+            del self.github.records[record.id]
+        self.path.rename(self.path.with_suffix(".deleted"))
+
     def is_named(self, name):
         return super().is_named(name) or name.lower() in map(str.lower, self.former_names)
 

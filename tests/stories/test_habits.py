@@ -85,7 +85,7 @@ def test_what_a_person_leaves_goes_on_at_resume_and_their_git_runs_nothing_of_th
     (pr,) = issue.pulls
     assert (pr.file("tax.py"), pr.file("loose.txt")) == ("RATE = 2\nTIP = 1\n", "loose\n")
     assert "edited the files by hand" in agent.prompts(BUILD)[-1]
-    assert len(list(foundry.home.glob("attached/*.git"))) == 1
+    assert sum("made by hand are kept as refs/foundry/kept/" in event.text for event in foundry.events()) == 1
 
 
 def test_only_an_edit_by_hand_to_an_open_pr_costs_a_run(foundry, ci_repo, agent):
