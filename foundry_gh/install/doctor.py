@@ -25,6 +25,7 @@ from foundry_gh.core.run import Outcome, Purpose
 from foundry_gh.core.settings import AgentModel, ReviewMode, Settings
 from foundry_gh.core.snapshot import Repo
 from foundry_gh.core.text import listed
+from foundry_gh.engine import unpriced
 from foundry_gh.engine.branches import require_creatable
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
@@ -86,6 +87,17 @@ def check_agents(engine: Engine) -> Iterator[DoctorResult]:
         for name in engine.settings.enabled_backends:
             yield from examine(engine, name, partial(try_agent, name))
     yield from examine(engine, "agents", _any_agent)
+    yield from examine(engine, "budgets", _prices)
+
+
+def _prices(engine: Engine) -> CheckLines:
+    settings = engine.settings
+    if settings.max_task_usd is None and settings.max_daily_usd is None:
+        return
+    for agent in (settings.agents[name] for name in engine.usable if name in settings.agents):
+        for model in dict.fromkeys([agent.model, agent.model_for(reviews=True)]):
+            if unpriced.lacks_a_price(settings, agent_model := AgentModel(agent.name, model)):
+                yield "warning", unpriced.warning(settings, agent_model)
 
 
 def examine(engine: Engine, subject: str, check: Callable[[Engine], CheckLines]) -> list[DoctorResult]:
