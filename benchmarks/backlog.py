@@ -3,6 +3,8 @@
 import resource
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from benchmarks.passes import one_issue
 from benchmarks.world import CI, REVIEWS_IN_CI, world
@@ -56,5 +58,6 @@ def measure():
         here.run("check")
         writes = sum(request.writes for request in here.github.requests[before:])
         yield "  one merge, with the next task's PR (under 10 writes)", writes, writes < 10
-    alone, crowded = (one_issue(CI | REVIEWS_IN_CI, bystanders) for bystanders in (0, BYSTANDERS))
+    with ThreadPoolExecutor() as pool:
+        alone, crowded = pool.map(partial(one_issue, CI | REVIEWS_IN_CI), (0, BYSTANDERS))
     yield f"{BYSTANDERS} bystanders, label to merged (10 more requests)", crowded - alone, crowded - alone <= 10

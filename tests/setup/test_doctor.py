@@ -28,6 +28,12 @@ def test_a_sound_installation_passes_without_a_prompt_a_message_or_a_write(found
     assert not (agent.prompts() or telegram.messages or any(request.writes for request in github.requests))
 
 
+def test_a_budget_that_knows_no_price_is_named(foundry, repo):
+    foundry.env |= {"MAX_TASK_USD": "5", "CODEX_MODEL": "home-made", "GEMINI_MODEL": "gemini-2.5-pro"}
+    warnings = findings(foundry, "warning", code=0)
+    assert "codex:home-made has no known price" in warnings and "GEMINI_PRICE" not in warnings
+
+
 def test_every_fault_is_named_with_its_fix_in_one_run(foundry, github, ci_repo, telegram):
     ci_repo.rules.signed_commits, ci_repo.secrets = True, ["ANTHROPIC_API_KEY", "GEMINI_API_KEY"]
     github.add_repo("acme/theirs", {"a": "b"}).people["owner"] = "read"
