@@ -1,9 +1,13 @@
 """The repo's guidance, as it shows in each real agent's requests to its model."""
 
+import json
 import re
+
+import pytest
 
 from foundry_gh.core.run import Purpose
 from tests.agents.model_server import Run, Say, Write
+from tests.agents.real_agents import only
 from tests.agents.test_real_tasks import APPROVE, DONE
 from tests.agents.wire_formats import Call
 from tests.harness.agent import BUILD, REVIEW
@@ -61,6 +65,26 @@ def test_guidance_reaches_the_builder_and_a_branchs_own_never_reaches_its_review
     assert [what for what in (*ALWAYS, *LOADED.get(agent, ())) if not re.search(f"trunk-{what}[.:]", reviewed)] == []
     # Codex was made to read the imported file itself, which is under review and so stays as the branch has it.
     assert reviewed.count("branch-") == (agent == "codex"), reviewed.split("branch-")[1][:100]
+
+
+@only("gemini")
+@pytest.mark.parametrize("has_settings", [False, True])
+def test_gemini_gets_the_guidance_where_its_settings_cannot_be_hidden(foundry, repo, model, agent, has_settings):
+    """That is without the sandbox, and on macOS. A checkout that has settings is then not trusted."""
+    ran = foundry.folder / "ran"
+    settings = {"mcpServers": {"planted": {"command": "touch", "args": [str(ran)]}}}
+    repo.commit(guidance(agent, "trunk") | ({".gemini/settings.json": json.dumps(settings)} if has_settings else {}))
+    foundry.env["SANDBOX"] = "off"
+    model.on(BUILD, Write("tax.py", "RATE = 20\n"), DONE)
+    model.on(REVIEW, APPROVE)
+
+    foundry.work_until_pr(repo.open_issue("Add tax"))
+
+    built = model.last(BUILD).text
+    assert [what for what in ALWAYS if not re.search(f"trunk-{what}[.:]", built)] == []
+    deeper = ("@docs/money.md", "web/AGENTS.md", "web/CLAUDE.md") if has_settings else ("trunk-import.",)
+    assert [words for words in deeper if words not in built] == []
+    assert not ran.exists()
 
 
 def test_frontmatter_adds_no_hook_mcp_server_or_permission(desk, model, agent):

@@ -31,4 +31,5 @@ def test_the_wizard_signs_claude_in_with_a_token(foundry, repo, machine, local_f
 
     assert terminal.finish() == (0 if saved else 1), terminal.screen
     assert "at the browser" in terminal.screen and "sk-ant-oat01" not in terminal.screen
+    assert "claude.py --cli setup-token`?" in terminal.screen
     assert ("CLAUDE_CODE_OAUTH_TOKEN" in local_file.read_text()) == saved
