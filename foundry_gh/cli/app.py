@@ -34,6 +34,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         control.nudge,
         control.approve,
         control.respawn,
+        control.pick,
         control.kill,
         control.close,
         control.halt,

@@ -81,6 +81,16 @@ def respawn(
     say_task(engine, found.id, as_json, remark and f"{remark} {engine.registry.task(found.id).reason}")
 
 
+def pick(
+    task: TaskRef,
+    agent: Annotated[str, typer.Argument(help="Whose entry to take.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
+    """Take another entry of a race. Example: foundry pick shop-issue-42 codex"""
+    engine, found = open_task(task)
+    say_task(engine, found.id, as_json, _run("pick", engine, found, agent=agent))
+
+
 def kill(task: TaskRef, as_json: AsJson = False) -> None:
     """End a task's agents, keeping their edits. Example: foundry kill shop-issue-42"""
     make_room()
@@ -120,10 +130,11 @@ def _run(
     text: str = "",
     commit: str | None = None,
     question: str | None = None,
+    agent: str | None = None,
 ) -> str:
     from foundry_gh.operations.commands import COMMANDS, Arguments
 
-    arguments = Arguments(by=who(), task=task, text=text, commit=commit, question=question)
+    arguments = Arguments(by=who(), task=task, text=text, commit=commit, question=question, agent=agent)
     return COMMANDS[verb].operation(engine, arguments).text
 
 

@@ -66,6 +66,7 @@ def diagnose(
         _run_doctor(as_json)
         return
     from foundry_gh.cli.tables import print_table
+    from foundry_gh.core.scoreboard import HEADINGS
     from foundry_gh.reports.diagnose import diagnose as diagnose_task
 
     found = diagnose_task(*open_task(task))
@@ -75,6 +76,9 @@ def diagnose(
     say(f"{found.task.id} is {found.task.state}: {found.task.reason}\n")
     if found.message:
         say(f"{found.message}\n")
+    if race := found.race:
+        print_table([heading.upper() for heading in HEADINGS], (score.cells for score in race.entries))
+        say(f"\n{race.reason}\n" if race.reason else "")
     gates = [
         (f"{letter} {gate.name}", "-" if gate.skipped else "yes" if gate.passed else "no", gate.detail)
         for letter, gate in found.gates.items()

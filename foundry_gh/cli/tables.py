@@ -79,6 +79,8 @@ def _coloured(state: str) -> str:
 
 
 def print_records(heading: str, records: Mapping[str, "Record"]) -> None:
+    raced = any(record.races for record in records.values())
+
     def row(name: str, record: "Record") -> tuple[object, ...]:
         rate = "-" if record.merge_rate is None else f"{record.merge_rate:.0%}"
         took = "-" if record.median_hours_to_merge is None else age(record.median_hours_to_merge * 3600)
@@ -86,9 +88,10 @@ def print_records(heading: str, records: Mapping[str, "Record"]) -> None:
         if record.usd is not None and record.runs_of_unknown_cost:
             cost += " + ?"
         tokens = "unknown" if record.tokens is None else f"{record.tokens:,}"
-        return name, record.tasks, rate, record.answered, took, record.fix_cycles, tokens, cost
+        wins = [f"{record.wins} of {record.races}"] if raced else []
+        return name, record.tasks, rate, record.answered, took, record.fix_cycles, tokens, cost, *wins
 
     print_table(
-        (heading, "TASKS", "MERGED", "ANSWERED", "TO MERGE", "FIXES", "TOKENS", "COST"),
+        (heading, "TASKS", "MERGED", "ANSWERED", "TO MERGE", "FIXES", "TOKENS", "COST", *(["WINS"] if raced else [])),
         (row(*item) for item in records.items()),
     )

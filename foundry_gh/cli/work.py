@@ -113,6 +113,7 @@ def spawn(
     topic_id: Annotated[int | None, typer.Option(min=1, help="Report in this Telegram topic.")] = None,
     ref: Annotated[str, typer.Option(help="An id from another tracker, which the task's events carry.")] = "",
     base: Annotated[str, typer.Option(help="The branch to start from, and to open the PR against.")] = "",
+    race: Annotated[str | None, typer.Option(help="Have these agents each build it, such as codex,claude.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Start one task now. Example: foundry spawn acme/shop 42 claude --wait"""
@@ -120,7 +121,16 @@ def spawn(
 
     engine = open_engine()
     task = operations.spawn(
-        engine, repo, spec, agent, issue_number, who(), ref=ref, topic=topic_id or (0 if topic else None), base=base
+        engine,
+        repo,
+        spec,
+        agent,
+        issue_number,
+        who(),
+        ref=ref,
+        topic=topic_id or (0 if topic else None),
+        base=base,
+        race=race,
     )
     if wait:
         with on_ctrl_c(f"{task.id} goes on. Follow it with `foundry status`, or stop it: foundry kill {task.id}"):

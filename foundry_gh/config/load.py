@@ -83,6 +83,7 @@ def _settings(layers: "_Layers", environ: Mapping[str, str]) -> Settings:
         default_model=read("DEFAULT_MODEL", lambda source: agent_model(source.text)),
         enabled_backends=read("ENABLED_BACKENDS", backends),
         escalation_ladder=read("ESCALATION_LADDER", agent_models),
+        judge=read("JUDGE", lambda source: agent_model(source.text)),
         max_retries=read("MAX_RETRIES", values.count_from_one),
         max_review_fixes=read("MAX_REVIEW_FIXES", values.count),
         max_concurrent=read("MAX_CONCURRENT", concurrent),

@@ -7,7 +7,18 @@ from msgspec.structs import replace
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision
 from foundry_gh.core.retries import with_backoff
-from foundry_gh.core.rules import asking, drafts, ending, fixing, listening, merging, preparing, reviewing, writing
+from foundry_gh.core.rules import (
+    asking,
+    drafts,
+    ending,
+    fixing,
+    listening,
+    merging,
+    preparing,
+    racing,
+    reviewing,
+    writing,
+)
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State
 
@@ -36,6 +47,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     preparing.run_a_read_only_task,
     asking.post_the_agents_message,
     fixing.steer_failures_into_the_fix,
+    racing.run_the_race,
     writing.let_the_agent_work,
     asking.go_on_after_a_reply,
     asking.end_as_answered,
@@ -45,6 +57,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     preparing.wait_for_dependencies,
     preparing.design_first,
     writing.write_tests_first,
+    racing.start_a_race,
     writing.build,
     writing.open_the_pr,
     fixing.carry_out_a_steer,

@@ -5,7 +5,7 @@ from msgspec import Struct
 from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, Payload, RerunRequested
 from foundry_gh.core.gates import Gates
 from foundry_gh.core.remarks import Remark
-from foundry_gh.core.run import MessageKind, RunRequest
+from foundry_gh.core.run import MessageKind, RunRequest, Taken
 from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import State
 
@@ -50,6 +50,10 @@ class SayNotPassedOn(Action, frozen=True, tag="say what was not passed on"):
     said: NotPassedOn
     number: int
     text: str
+
+
+class TakeEntry(Action, frozen=True, tag="take the race's entry"):
+    taken: Taken
 
 
 class Publish(Action, frozen=True, tag="publish"):

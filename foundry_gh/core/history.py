@@ -38,12 +38,28 @@ class History:
         self.design = next((r for r in reversed(runs) if r.request.stage is Stage.DESIGN and completed(r)), None)
         self.locked_tests = next((r.result.tests for r in reversed(runs) if r.result and r.result.tests), None)
         self.live = [run for run in runs if run.live]
-        self.writers = [run for run in runs if run.request.purpose.writes]
+        self.writers = [run for run in runs if run.request.purpose.writes and not run.request.entry]
+        self.entries = [run for run in runs if run.request.purpose.writes and run.request.entry]
         self.last_writer = self.writers[-1] if self.writers else None
         self.fixes = [run for run in self.writers if run.request.purpose is Purpose.FIX and completed(run)]
         self.budgeted = [run for run in runs if run.id > budget_from]
         self.budgeted_writers = [run for run in self.writers if run.id > budget_from]
         self.budgeted_fixes = [run for run in self.fixes if run.id > budget_from]
+
+    @property
+    def racing(self) -> list[Run]:
+        """The entries' runs of a race that has not ended."""
+        return [run for run in self.entries if not self.last_writer or run.id > self.last_writer.id]
+
+    @property
+    def taken(self) -> Run | None:
+        """The run that last took an entry of a race as the task's work."""
+        return next((run for run in reversed(self.writers) if run.taken), None)
+
+    @property
+    def winner(self) -> AgentModel | None:
+        run = self.taken
+        return run.request.agent_model if run and run.taken and run.taken.won else None
 
     @property
     def awaiting_reply(self) -> Run | None:

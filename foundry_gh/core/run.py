@@ -21,6 +21,7 @@ class Purpose(StrEnum):
 
     ASK = "ask"
     REVIEW = "review"
+    JUDGE = "judge"
     FIX = "fix"
     DESIGN = "design"
     BUILD = "build"
@@ -114,6 +115,14 @@ class RunRequest(Struct, frozen=True, rename=STORED_NAMES):
     merge_base: bool = False
     question: str = ""
     stage: Stage | None = None
+    entry: str = ""
+    """In a race, the entry that the run builds or is asked about."""
+    entries: tuple[str, ...] = ()
+    """The commits that a judge compares, in the order in which it sees them."""
+
+    def folder(self, task_id: str) -> str:
+        """Name the worktree, the home and the agent's state. Each entry of a race has its own."""
+        return f"{task_id}.{self.entry}" if self.entry else task_id
 
 
 class Usage(Struct, frozen=True):
@@ -167,6 +176,12 @@ class BaseFailure(Struct, frozen=True):
     """Whether only an agent's turn brought it to light. The next run then tries the base before it pays for one."""
 
 
+class DiffSize(Struct, frozen=True):
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+
+
 class RunResult(Struct, frozen=True):
     outcome: Outcome
     error: str = ""
@@ -195,6 +210,8 @@ class RunResult(Struct, frozen=True):
     blocked_hosts: tuple[BlockedHost, ...] = ()
     message: str = ""
     """The agent's question, answer, advice or plan, or why it changed nothing. People get all of it."""
+    size: DiffSize = DiffSize()
+    """Measured only for an entry of a race."""
 
     @property
     def awaits_reply(self) -> bool:
@@ -232,6 +249,16 @@ class RemoteState(Struct, frozen=True):
     """The last that came home."""
 
 
+class Taken(Struct, frozen=True):
+    """Why an entry of a race became the task's work."""
+
+    entry: int
+    """The entry's run."""
+    reason: str
+    won: bool = True
+    """False if no entry passed the checks."""
+
+
 class Run(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     id: int
     task: str
@@ -248,6 +275,10 @@ class Run(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     """The leaders of the process groups that it started."""
     stopping: bool = False
     remote: RemoteState | None = None
+    heard: int = 0
+    """The last message that an entry of a race was given. Messages stay pending until one entry is taken."""
+    taken: Taken | None = None
+    """Set if no agent ran, and the result is an entry's."""
 
     @property
     def host(self) -> str:
@@ -383,6 +414,10 @@ class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     """The end of the task's transcript, for answering a question."""
     remote: bool = False
     """It is on a worker, where the task's worktree may be an old one."""
+
+    @property
+    def folder(self) -> str:
+        return self.request.folder(self.task_id)
 
 
 class TranscriptEntry(Struct, frozen=True):

@@ -110,7 +110,7 @@ def _told_once_a_day(facts: Facts, name: str, decision: Decision) -> Decision:
 
 def _candidates(facts: Facts, request: RunRequest) -> list[AgentModel]:
     """The agent that was asked for, then the other enabled ones in turn."""
-    if request.purpose.writes and facts.task.pinned_agent:
+    if request.purpose.writes and (facts.task.pinned_agent or request.entry):
         return [request.agent_model]
     enabled, wanted = facts.settings.enabled_backends, request.agent_model.agent
     after = enabled.index(wanted) + 1 if wanted in enabled else 0
@@ -176,6 +176,7 @@ def _recent_setbacks(facts: Facts, request: RunRequest) -> list[Run]:
         if run.request.purpose is not Purpose.ASK
         and run.request.purpose.writes == request.purpose.writes
         and run.request.reviewer == request.reviewer
+        and run.request.entry == request.entry
     ]
     return list(takewhile(lambda run: not (completed(run) or run.message), reversed(alike)))
 

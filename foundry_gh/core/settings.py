@@ -78,6 +78,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     default_model: AgentModel
     enabled_backends: tuple[str, ...]
     escalation_ladder: tuple[AgentModel, ...]
+    judge: AgentModel
     max_retries: int
     max_review_fixes: int
     max_concurrent: int

@@ -85,6 +85,8 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     max_retries: int | None = None
     tests_first: bool = False
     design_first: bool = False
+    race: tuple[AgentModel, ...] = ()
+    """The agents that the operator named to build it side by side."""
     read_only: ReadOnlyTask | None = None
     plan: str = ""
     plan_step: str = ""

@@ -164,7 +164,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
     from foundry_gh.engine import pin  # Most passes do nothing, and need no git.
     from foundry_gh.engine.actions import ci as ci_actions
-    from foundry_gh.engine.actions import closing, posting, pr_habits
+    from foundry_gh.engine.actions import closing, posting, pr_habits, races
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
     from foundry_gh.engine.actions import messages as message_actions
@@ -176,6 +176,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.SayNotPassedOn: remark_actions.say_not_passed_on,
         actions.TellOfPush: git_actions.tell_of_push,
         actions.SteerFailure: ci_actions.steer_failure,
+        actions.TakeEntry: races.take_entry,
         actions.Publish: git_actions.publish,
         actions.AssessRisk: git_actions.assess_risk,
         actions.CheckConflict: git_actions.check_conflict,

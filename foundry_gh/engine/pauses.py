@@ -74,5 +74,5 @@ def learn_from(engine: Engine, run: Run) -> None:
     task = engine.registry.task(run.task)
     if completed(run):
         step_worked(engine, task, pauses.BUILD)
-    elif failed(run):
+    elif failed(run) and not run.request.entry:  # Another entry may be about to get through.
         step_failed(engine, task, pauses.BUILD, how_it_ended(run))

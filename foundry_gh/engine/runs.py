@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core import network, unpushed
 from foundry_gh.core.events import RunEnded, RunStarted
-from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult
+from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult, Taken
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
 from foundry_gh.engine import cooldowns, launcher, pauses, unpriced
@@ -43,11 +43,24 @@ def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[by
     run = Run(
         id=run_id, task=task_id, request=request, started_at=engine.clock.now(), started_awake=engine.clock.awake()
     )
+    if request.entry:
+        run = replace(run, heard=engine.registry.last_id("messages"))
     run = engine.launcher.register(run)
     engine.registry.add_run(run)
     what = f"the {request.reviewer} review" if request.reviewer else f"the {request.purpose} run"
     engine.log(task_id, RunStarted(run_id), f"{request.agent_model} started {what}.")
     return run, alive
+
+
+def add_ended(
+    engine: Engine, run_id: int, task_id: str, request: RunRequest, result: RunResult, taken: Taken | None = None
+) -> Run:
+    """Record work that comes from elsewhere as a run, so that the rules go on from it."""
+    now, awake = engine.clock.now(), engine.clock.awake()
+    run = Run(id=run_id, task=task_id, request=request, started_at=now, started_awake=awake)
+    run = replace(run, result=result, ended_at=now, ended_awake=awake, taken=taken)
+    engine.registry.add_run(run)
+    return run
 
 
 def launch(engine: Engine, run_id: int, alive: IO[bytes]) -> None:

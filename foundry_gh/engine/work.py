@@ -61,10 +61,16 @@ class RunChannel:
     def pending(self) -> Sequence[Message]:
         if not self._run.request.purpose.writes:
             return ()
-        return [message for message in self._engine.registry.messages(self._run.task) if message.run is None]
+        registry = self._engine.registry
+        heard = registry.run(self._run.id).heard if self._run.request.entry else 0
+        return [message for message in registry.messages(self._run.task) if message.run is None and message.id > heard]
 
     def acknowledge(self, message: Message) -> None:
-        self._engine.registry.put_message(replace(message, run=self._run.id))
+        registry = self._engine.registry
+        if self._run.request.entry:  # The other entries must get it too.
+            registry.update_run(self._run.id, heard=max(message.id, registry.run(self._run.id).heard))
+        else:
+            registry.put_message(replace(message, run=self._run.id))
 
     def should_stop(self) -> bool:
         if time.monotonic() - self._budgets_checked > 1:
@@ -119,10 +125,12 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
     task, request = case.task, run.request
     if case.branch_is_new and not (task.read_only or request.question):
         require_creatable(engine, engine.clone_of(task), task.repo, task.branch)
-    writers = [earlier for earlier in case.history.writers if earlier.id != run.id]
+    own_entry = [earlier for earlier in case.history.entries if earlier.request.entry == request.entry]
+    writers = [earlier for earlier in (*case.history.writers, *own_entry) if earlier.id != run.id]
     reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
     told = [m for m in case.messages if m.kind.lasts or (m.kind is MessageKind.NOTE and m.run is None)]
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
+    carry = next((r.result.commit for r in reversed(own_entry) if r.result and r.result.commit), carry)
     stopped = case.history.stopped_by_base
     base_failure = stopped.result.base_failure if stopped and stopped.result else None
     # Whoever opened a PR can edit it, so only Foundry's own is read again.
@@ -152,7 +160,7 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         logs=_logs(engine, case, run),
         history=tuple(EarlierRun(earlier.request, earlier.result) for earlier in writers if earlier.result),
         carry=carry if carry and engine.clone_of(task).has(carry) else "",
-        session=_session_to_resume(run, writers),
+        session=_session_to_resume(run, [each for each in writers if each.request.entry == request.entry]),
         reviewed=reviews[-1].request.head if reviews else "",
         activity=_activity(engine, writers[-1]) if request.question and writers else "",
     )

@@ -82,9 +82,9 @@ class RunContext:
         scratch = scratch_dir(settings, spec.id)
         self.temp = scratch / ("tmp2" if apart else "tmp")
         if spec.request.purpose.writes and not apart:
-            self.cwd = settings.worktree_dir(spec.task_id)
-            self.state = settings.agent_state_dir(spec.task_id)
-            self.home = settings.task_home(spec.task_id)
+            self.cwd = settings.worktree_dir(spec.folder)
+            self.state = settings.agent_state_dir(spec.folder)
+            self.home = settings.task_home(spec.folder)
         else:
             self.cwd = checkout_dir(settings, spec.id)
             self.state = scratch / "state"

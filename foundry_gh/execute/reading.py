@@ -1,9 +1,11 @@
-"""Reviews, questions, designs and plans. Each has a throw-away checkout and a fresh session, and changes nothing."""
+"""Reviews, judgements, questions, designs and plans. Each has a throw-away checkout and a fresh session."""
 
+import re
 from functools import partial
 
 from msgspec.structs import replace
 
+from foundry_gh.core import race
 from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
 from foundry_gh.core.verdict import ERROR, read_reply
 from foundry_gh.execute.agent import RunAgent
@@ -12,6 +14,8 @@ from foundry_gh.prompts import render
 from foundry_gh.workspace.worktree import Worktree
 
 _QUOTED_DIFF_CHARACTERS = 100_000
+_NAME_MASK = "[agent]"
+_VENDORS = ("anthropic", "openai", "chatgpt")
 
 
 def review(context: RunContext, tree: Worktree) -> RunResult:
@@ -37,10 +41,35 @@ def review(context: RunContext, tree: Worktree) -> RunResult:
     return RunResult(Outcome.DONE, summary=verdict.summary, verdict=verdict)
 
 
+def judge(context: RunContext, tree: Worktree) -> RunResult:
+    """The judge is shown each entry's diff and nothing else: a summary or a commit's message has its writer's voice."""
+    spec, clone, commits = context.spec, context.clone, context.spec.request.entries
+    _, _, default = context.fetch()
+    tree.prepare(None, clone.parents(commits[0])[0])
+    entries = {}
+    for letter, commit in race.lettered(commits).items():
+        diff = _without_names(context, clone.diff(clone.parents(commit)[0], commit))
+        entries[letter] = _quoted(context, diff, f"entry-{letter}.diff", _QUOTED_DIFF_CHARACTERS // len(commits))
+    prompt = partial(render, "judge", spec=spec, entries=entries, mask=_NAME_MASK)
+    agent = RunAgent(context, default)
+    for again in (False, True):
+        reply = agent.turn(partial(prompt, again=again))
+        if race.read_judgement(reply, commits):
+            return RunResult(Outcome.DONE, summary=reply)
+    raise RunAborted(Outcome.CRASHED, "Its reply chose no entry.")
+
+
+def _without_names(context: RunContext, diff: str) -> str:
+    """Mask agents' names, with which one may have signed its work. A name that the task speaks of is its subject."""
+    task = f"{context.spec.title} {context.spec.spec}".lower()
+    names = [re.escape(name) for name in (*context.settings.agents, *_VENDORS) if name not in task]
+    return re.sub(rf"(?<![a-z])(?:{'|'.join(names)})(?![a-z])", _NAME_MASK, diff, flags=re.I) if names else diff
+
+
 def ask(context: RunContext, tree: Worktree) -> RunResult:
     spec = context.spec
     branch, base, default = context.fetch()
-    worktree = context.settings.worktree_dir(spec.task_id)
+    worktree = context.settings.worktree_dir(spec.folder)
     snapshot = ""
     if worktree.exists() and not spec.remote:
         snapshot = Worktree(context.clone, worktree, spec.policy).snapshot()
@@ -58,8 +87,11 @@ def design(context: RunContext, tree: Worktree) -> RunResult:
 
 
 def _diff(context: RunContext, since: str, name: str) -> dict[str, str]:
-    text = context.clone.diff(since, context.spec.request.head)
-    if len(text) <= _QUOTED_DIFF_CHARACTERS:
+    return _quoted(context, context.clone.diff(since, context.spec.request.head), name, _QUOTED_DIFF_CHARACTERS)
+
+
+def _quoted(context: RunContext, text: str, name: str, most: int) -> dict[str, str]:
+    if len(text) <= most:
         return {"text": text, "file": ""}
     (context.temp / name).write_text(text, errors="replace")
     return {"text": "", "file": str(context.temp / name)}

@@ -13,14 +13,21 @@ from foundry_gh.core.run import Emit, Inbox, Outcome, Purpose, RunResult, RunSpe
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
 from foundry_gh.execute.context import RunAborted, RunContext
-from foundry_gh.execute.reading import ask, design, review
+from foundry_gh.execute.reading import ask, design, judge, review
 from foundry_gh.execute.salvage import clean_up, with_edits
 from foundry_gh.execute.writing import write
 from foundry_gh.sandbox.wrap import check_sandbox
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.worktree import Worktree
 
-_JOBS = {Purpose.BUILD: write, Purpose.FIX: write, Purpose.REVIEW: review, Purpose.ASK: ask, Purpose.DESIGN: design}
+_JOBS = {
+    Purpose.BUILD: write,
+    Purpose.FIX: write,
+    Purpose.REVIEW: review,
+    Purpose.ASK: ask,
+    Purpose.DESIGN: design,
+    Purpose.JUDGE: judge,
+}
 _NAMES = ("outcome", "start", "commit", "id", "names", "paths")
 """Fields that identify something, and so are never masked."""
 

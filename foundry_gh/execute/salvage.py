@@ -25,7 +25,8 @@ def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -
     end_all(run_tag(settings, run.id), run.groups)
     result = RunResult(Outcome.CRASHED, "Foundry's own process for this run was killed, or the machine went down.")
     if clone:
-        result = with_edits(result, settings, run.id, Worktree(clone, settings.worktree_dir(run.task), policy))
+        tree = Worktree(clone, settings.worktree_dir(run.request.folder(run.task)), policy)
+        result = with_edits(result, settings, run.id, tree)
     clean_up(settings, run.id, clone)
     return result
 

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from foundry_gh.core.change import Commit
-from foundry_gh.core.run import Outcome, Purpose, RunResult, RunSpec, Screenshots
+from foundry_gh.core.run import DiffSize, Outcome, Purpose, RunResult, RunSpec, Screenshots
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.agent import RunAgent
 from foundry_gh.execute.base_check import BaseCheck
@@ -121,7 +121,16 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
         unpushed_source=unpushed.keep(tree, commit or start),
         screenshots=screenshots,
+        size=_size(clone, commit) if commit and spec.request.entry else DiffSize(),
     )
+
+
+def _size(clone: Clone, commit: str) -> DiffSize:
+    rows = [
+        row.split("\t") for row in clone.git("diff-tree", "-r", "-M", "--numstat", f"{commit}^", commit).splitlines()
+    ]
+    lines = [row for row in rows if row[0].isdecimal()]  # A binary file has none.
+    return DiffSize(len(rows), sum(int(row[0]) for row in lines), sum(int(row[1]) for row in lines))
 
 
 def _after_warnings(

@@ -12,7 +12,7 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.history import completed
 from foundry_gh.core.rules.writing import next_request
-from foundry_gh.core.run import MessageKind, Outcome, Run, RunResult
+from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.task import Task
 from foundry_gh.engine import pin, runs
 from foundry_gh.engine.cases import load_case
@@ -110,9 +110,7 @@ def _record_edits(engine: Engine, case: Case, attachment: _Attachment, commit: s
     engine.clone_of(task).keep(f"runs/{run_id}", commit)
     request = last.request if last and not completed(last) else replace(next_request(case), key=f"by hand:{run_id}")
     result = RunResult(Outcome.STOPPED, start=attachment.start, on_remote=attachment.on_remote, commit=commit)
-    now, awake = engine.clock.now(), engine.clock.awake()
     engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
-    run = Run(id=run_id, task=task.id, request=replace(request, attempt=1), started_at=now, started_awake=awake)
-    engine.registry.add_run(replace(run, result=result, ended_at=now, ended_awake=awake))
+    runs.add_ended(engine, run_id, task.id, replace(request, attempt=1), result)
     engine.tell(task.id, MessageKind.NOTE, EDITED_BY_HAND)
     engine.log(task.id, "note", f"The edits that were made by hand are kept as {commit[:7]}.", by=by)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from foundry_gh.core import race
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable, disk_errors
 from foundry_gh.core.retention import UNPUSHED_DAYS
 from foundry_gh.core.scheduling import DAY
@@ -72,10 +73,13 @@ class Cleanup:
         advance(engine, task_id)  # A task that was closed with no network may still have an open PR.
         show_status(engine, task_id)
         clone = engine.clone_of(task)
-        Worktree(clone, engine.settings.worktree_dir(task_id), case.policy).remove()
-        refs = [f"refs/foundry/runs/{case.unpublished.id}"] if case.unpublished else []
-        found_in_worktree = f"refs/foundry/kept/{task_id}-{'[0-9a-f]' * 12}"
-        refs = clone.git("for-each-ref", "--format=%(refname)", *refs, found_in_worktree).split()
+        entries = race.latest(case.history.entries).values()
+        folders = [task_id, *(run.request.folder(task_id) for run in entries)]
+        for folder in folders:
+            Worktree(clone, engine.settings.worktree_dir(folder), case.policy).remove()
+        refs = [f"refs/foundry/runs/{run.id}" for run in (case.unpublished, *entries) if run]
+        refs += [f"refs/foundry/kept/{folder.replace('.', '-')}-{'[0-9a-f]' * 12}" for folder in folders]
+        refs = clone.git("for-each-ref", "--format=%(refname)", *refs).split()
         remarks = [f"Unpushed work is kept as {ref} in {clone.path} for {UNPUSHED_DAYS} days." for ref in refs]
         try:
             if ours and clone.fetch(task.branch).get(task.branch):
@@ -87,8 +91,9 @@ class Cleanup:
             if isinstance(error, Unreachable) and engine.clock.now() - (task.ended_at or 0) < BRANCH_DAYS * DAY:
                 raise
             remarks.append(f"{task.branch} stays: {error}")
-        shutil.rmtree(engine.settings.agent_state_dir(task_id), ignore_errors=True)
-        delete(engine.settings.task_home(task_id))
+        for folder in folders:
+            shutil.rmtree(engine.settings.agent_state_dir(folder), ignore_errors=True)
+            delete(engine.settings.task_home(folder))
         text = " ".join([f"Archived {task_id}.", *remarks])
         with engine.registry.transaction():
             engine.registry.update_task(task_id, archived=True)

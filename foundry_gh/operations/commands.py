@@ -96,6 +96,13 @@ def _respawn(engine: Engine, arguments: Arguments) -> Reply:
     return Reply(engine.registry.task(task.id).reason, remark)
 
 
+def _pick(engine: Engine, arguments: Arguments) -> Reply:
+    task = arguments.required_task
+    from foundry_gh.operations.pick import pick  # Imported here so that the other commands stay quick.
+
+    return Reply(pick(engine, task, arguments.agent, arguments.by))
+
+
 def _steer(engine: Engine, arguments: Arguments) -> Reply:
     return Reply(control.steer(engine, arguments.required_task, arguments.text, arguments.by))
 
@@ -150,6 +157,7 @@ _ROWS = (
     Command("merge", "TASK [COMMIT]", Target.TASK, Takes.COMMIT, _merge),
     Command("approve", "TASK [COMMIT]", Target.TASK, Takes.COMMIT, _approve),
     Command("respawn", "TASK [AGENT]", Target.TASK, Takes.AGENT, _respawn),
+    Command("pick", "TASK AGENT", Target.TASK, Takes.AGENT, _pick),
     Command("steer", "TASK MESSAGE", Target.TASK, Takes.TEXT, _steer),
     Command("ask", "TASK QUESTION", Target.TASK, Takes.TEXT, _ask, in_order=False),
     Command("nudge", "TASK", Target.TASK, Takes.NOTHING, _nudge),

@@ -29,15 +29,16 @@ SHORTEST_SHA = 7
 MERGEABILITY_TRIES = 4
 
 
-def _require_open(task: Task) -> None:
+def require_open(task: Task) -> None:
     if not task.state.open:
         way_on = f"foundry respawn {task.id}" if task.state is State.CLOSED else "foundry spawn"
         raise Refused(f"{task.id} is {task.state}. To go on: {way_on}")
 
 
-def _live_writer(engine: Engine, task: Task) -> Run | None:
+def _at_work(engine: Engine, task: Task) -> str:
+    """Name the agents that are writing for the task. Only a race has several."""
     writers = (run for run in engine.registry.live_runs_of(task.id) if run.request.purpose.writes)
-    return next((run for run in writers if not runs.is_abandoned(engine, run)), None)
+    return listed(str(run.request.agent_model) for run in writers if not runs.is_abandoned(engine, run))
 
 
 def _require_same(sha: str | None, commit: str, task: Task) -> None:
@@ -53,7 +54,7 @@ def steer(engine: Engine, task: Task, text: str, by: str) -> str:
     with engine.lock(task.id), engine.registry.transaction():
         task = engine.registry.task(task.id)
         if not task.answered:
-            _require_open(task)
+            require_open(task)
         is_first = all(message.run is not None for message in engine.registry.messages(task.id))
         engine.tell(task.id, MessageKind.STEER, text)
         engine.log(task.id, "steer", text, by=by)
@@ -65,8 +66,8 @@ def steer(engine: Engine, task: Task, text: str, by: str) -> str:
         elif (last := History(engine.registry.runs(task.id), 0).last_writer) and last.result and not completed(last):
             engine.registry.update_task(task.id, **pin.fresh_deadlines(engine, task))  # Ends the backoff.
     # A run that ends just now starts a pass, which finds the message.
-    if run := _live_writer(engine, task):
-        return f"Sent to {run.request.agent_model}."
+    if agents := _at_work(engine, task):
+        return f"Sent to {agents}."
     return _reconcile_after_saving(engine, task, "The message is saved")
 
 
@@ -93,9 +94,10 @@ def start_asking(engine: Engine, task: Task, question: str, by: str) -> int:
         case = load_case(engine, task.id)
         if case.capacity.halted:
             raise Refused(f"{case.capacity.halted} To go on: foundry resume")
-        decision = start(
-            case, RunRequest(Purpose.ASK, case.history.agent_model or task.agent_model, question=question), ""
-        )
+        request = RunRequest(Purpose.ASK, case.history.agent_model or task.agent_model, question=question)
+        if racing := case.history.racing:
+            request = replace(request, agent_model=racing[0].request.agent_model, entry=racing[0].request.entry)
+        decision = start(case, request, "")
         if not isinstance(decision.action, Start):
             raise Refused(f"No agent can answer now. {decision.reason}")
         engine.log(task.id, "ask", question, by=by)
@@ -111,10 +113,10 @@ def answer_of(run: Run) -> str:
 
 
 def nudge(engine: Engine, task: Task, by: str) -> str:
-    _require_open(task)
-    if run := _live_writer(engine, task):
+    require_open(task)
+    if agents := _at_work(engine, task):
         engine.tell(task.id, MessageKind.NUDGE, "You seem to be stuck. Stop waiting, and go on with the task.")
-        did = f"Prodded {run.request.agent_model} to stop waiting and go on."
+        did = f"Prodded {agents} to stop waiting and go on."
         engine.log(task.id, "nudge", did, by=by)
         return did
     resting = cooldowns.probe_now(engine)
@@ -152,7 +154,7 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
     with locked_task(engine, task, look=False) as shown:
         wanted = sha if sha is not None else shown.head or None
         _require_no_other_merge(shown, wanted)
-        _require_open(shown)
+        require_open(shown)
         _wait_until_github_knows(engine, task.id)
         decision = advance(engine, task.id)
         case = load_case(engine, task.id)
@@ -190,7 +192,7 @@ def _wait_until_github_knows(engine: Engine, task_id: str) -> None:
 
 
 def kill(engine: Engine, task: Task, by: str) -> str:
-    _require_open(task)
+    require_open(task)
     engine.registry.update_task(task.id, killed=f"Killed by {by}; its edits are kept.")
     engine.log(task.id, "kill", "Killed.", by=by)
     return _hold_still(engine, task)
@@ -221,7 +223,7 @@ def close(engine: Engine, task: Task, by: str) -> str:
 def halt(engine: Engine, task: Task | None, reason: str, by: str) -> str:
     text = f"Halted by {by}{': ' + one_line(reason).rstrip('.') if reason.strip() else ''}."
     if task:
-        _require_open(task)
+        require_open(task)
         engine.registry.update_task(task.id, halted=text)
         engine.log(task.id, "halt", text, by=by)
         return _hold_still(engine, task)

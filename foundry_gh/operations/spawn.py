@@ -5,6 +5,9 @@ from typing import Any
 
 from foundry_gh.core.branches import is_branch_name
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.race import MOST_ENTRIES
+from foundry_gh.core.routing import Route, named_route
+from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.snapshot import LABEL, Issue, PrState, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed, one_line, printable
@@ -32,11 +35,15 @@ def spawn(
     topic: int | None = None,
     design_first: bool = False,
     base: str = "",
+    race: str | None = None,
 ) -> Task:
     if base and not is_branch_name(base):
         raise FoundryError(f"{one_line(base, 60)!r} is not a branch's name. Give one such as develop.")
     project = find_project(engine, repo_name)
     named = pin.route_if_named(engine, agent)
+    entrants = () if race is None else _entrants(engine, race, agent)
+    if entrants:
+        named = Route(entrants[0], f"it races {listed(map(str, entrants[1:]))}")
     place = resolve_repo(engine, project)
     repo, given = writable(place.repo), read_spec_input(engine, place, text, issue_number)
     if base and not engine.clone(repo, project.checkout).fetch(base):
@@ -67,11 +74,22 @@ def spawn(
             topic=topic,
             design_first=design_first,
             given_base=base,
+            race=entrants,
             checkout=project.checkout,
         )
     with locked_task(engine, task, look=False):
         pass
     return registry.task(task.id)
+
+
+def _entrants(engine: Engine, race: str, agent: str | None) -> tuple[AgentModel, ...]:
+    if agent:
+        raise FoundryError(f"Give either an agent or --race. To have {one_line(agent, 60)} race, list it in --race.")
+    routes = [named_route(name, engine.settings, engine.usable) for name in race.replace(",", " ").split()]
+    entrants = tuple(dict.fromkeys(route.agent_model for route in routes))
+    if not 2 <= len(entrants) <= MOST_ENTRIES:
+        raise FoundryError(f"A race takes 2 to {MOST_ENTRIES} different agents or models, such as --race codex,claude.")
+    return entrants
 
 
 def _open_tasks(engine: Engine, repo_id: str) -> list[Task]:
@@ -160,5 +178,7 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
         spec = task.spec if doubt else pin.whole_spec(words, issue)
         changes: dict[str, Any] = {"agent_model": way.agent_model, "pinned_agent": True} if way else {}
         changes |= {"title": one_line(issue.title, pin.TITLE_CHARACTERS)} if issue and not doubt and not words else {}
+        if way and (task.race or any(run.request.entry for run in engine.registry.runs(task.id))):
+            changes["race"] = (way.agent_model,)  # It goes on alone, from its own entry.
         pin.renew(engine, task, snapshot, spec, by, instruction, own_words=words, **changes)
     return f"The earlier spec is kept: {doubt}" if doubt else ""

@@ -45,6 +45,12 @@ def create_the_four_records(db: Database) -> None:
 @migrations()
 def make_digests_canonical(db: Database) -> None:
     rehash(db)
+    # The entries of a race write side by side, each in its own worktree.
+    db.execute("DROP INDEX one_live_writer")
+    db.execute(
+        """CREATE UNIQUE INDEX one_live_writer ON runs (task, coalesce(json_extract(body, '$.order.entry'), ''))
+        WHERE ended_at IS NULL AND purpose IN ('build', 'fix')"""
+    )
     # Format 1 did not keep a workflow's triggers, so the next pass reads each repo again.
     db.execute("UPDATE memory SET body = json_set(body, '$.fingerprint', '') WHERE id LIKE 'repo:%'")
     # Format 1 ignored most comments, and those must not start anything now.

@@ -38,6 +38,7 @@ def make_job(engine: Engine, run: Run) -> Job:
         spec = replace(spec, carry=writer.remote.work.commit or spec.carry)
     tips = clone.fetch(spec.branch, spec.base)
     needed = [spec.carry] if writes or run.request.purpose is Purpose.ASK else []
+    needed += run.request.entries
     needed += [spec.brief.tests.commit] if writes and spec.brief.tests else []
     if writes and (source := spec.brief.unpushed_source) and clone.has(source.commit):
         needed.append(source.commit)

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from foundry_gh.remote.temporal_client import HistoryEntry, TemporalClient
 
 TICK = 0.2
+LOWEST_PRIORITY = 5
+"""Temporal has five levels, unless its server is set up for more."""
 
 
 def update_remote_state(engine: Engine, run_id: int, **changes: Any) -> None:
@@ -68,7 +70,7 @@ class RunProxy:
                 runs.end_remote_run(engine, run.id, outcome_of(error), engine.redact(str(error)))
                 return None
             queue = queue_for(run.request.agent_model.agent, run.request.purpose)
-            priority = list(Purpose).index(run.request.purpose) + 1
+            priority = min(list(Purpose).index(run.request.purpose) + 1, LOWEST_PRIORITY)
             ticket = Ticket(blob, queue, priority, job.spec.timeout, engine.settings.worker_timeout)
             with replacing(self._job_file) as draft:
                 draft.write_bytes(encode((job, ticket)))

@@ -159,14 +159,14 @@ class Worker:
         return self._engine.settings.home / "locks" / f"{task_id}.worktree"
 
     def _reserve_folders(self, held: ExitStack, spec: RunSpec, clone: Clone) -> None:
-        if not re.fullmatch(r"\.*[\w-][\w.-]*", spec.task_id):
-            raise FoundryError(f"{spec.task_id!r} is not a task's id.")
+        if not re.fullmatch(r"\.*[\w-][\w.-]*", spec.folder):
+            raise FoundryError(f"{spec.folder!r} is not a task's id.")
         if spec.request.purpose.writes:
             # A run that Temporal has given up may still be winding down in the same worktree.
-            held.enter_context(lock(self._worktree_lock(spec.task_id)))
+            held.enter_context(lock(self._worktree_lock(spec.folder)))
         self._engine.settings.run_dir(spec.id).mkdir(parents=True, exist_ok=True)
         run_file = self._run_files / f"{spec.id}.live"
-        run_file.write_bytes(encode((spec.task_id, str(clone.path))))
+        run_file.write_bytes(encode((spec.folder, str(clone.path))))
         held.callback(run_file.replace, run_file.with_suffix(""))
 
     def _remove_unused(self) -> None:

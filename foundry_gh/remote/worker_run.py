@@ -125,7 +125,7 @@ class WorkerRun:
 
     def _execute(self, spec: RunSpec, clone: Clone) -> RunResult:
         settings = self._engine.settings
-        tree = Worktree(clone, settings.worktree_dir(spec.task_id), spec.policy)
+        tree = Worktree(clone, settings.worktree_dir(spec.folder), spec.policy)
         beginning_file(settings, spec.id).unlink(missing_ok=True)
         sent = 0
         saved_files = ""

@@ -9,6 +9,7 @@ from foundry_gh.core.gates import Gate
 from foundry_gh.core.history import completed, notional_usd, total_usd
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.core.scheduling import how_it_ended
+from foundry_gh.core.scoreboard import Scoreboard, scoreboard
 from foundry_gh.core.task import Task
 from foundry_gh.core.text import counted, dollars
 from foundry_gh.engine.cases import load_case
@@ -36,6 +37,7 @@ class Diagnosis(Struct, frozen=True):
     """What `foundry approve --question` takes, if an approval is asked for."""
     message: str | None
     """The whole question, answer, advice or plan that the last writing run ended with."""
+    race: Scoreboard | None
 
 
 def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis:
@@ -52,6 +54,7 @@ def diagnose(engine: Engine, task: Task, *, with_diff: bool = True) -> Diagnosis
         next_command=decision.command,
         question=decision.approval.question if decision.approval else None,
         message=(last.message or None) if last else None,
+        race=scoreboard(case),
     )
 
 

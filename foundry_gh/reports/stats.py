@@ -1,10 +1,11 @@
 """How agents and repos have done."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from foundry_gh.core.history import History, notional_usd, total_tokens, total_usd
 from foundry_gh.core.run import Run
@@ -28,6 +29,9 @@ class Record(Struct, frozen=True):
     usd: float | None
     notional_usd: float
     runs_of_unknown_cost: int
+    races: int = 0
+    """For an agent, the races with a winner in which it had an entry."""
+    wins: int = 0
 
 
 class Stats(Struct, frozen=True):
@@ -51,7 +55,7 @@ def record_of(tasks_with_runs: Sequence[TaskWithRuns], runs: Sequence[Run]) -> R
         tokens=total_tokens(runs),
         usd=total_usd(runs),
         notional_usd=notional_usd(runs),
-        runs_of_unknown_cost=sum(run.usage.usd is None and not run.live for run in runs),
+        runs_of_unknown_cost=sum(run.usage.usd is None and not (run.live or run.taken) for run in runs),
     )
 
 
@@ -62,9 +66,14 @@ def stats(engine: Engine, repo: str | None = None) -> Stats:
     tasks_by_repo = defaultdict(list)
     tasks_by_agent = defaultdict(list)
     runs_by_agent = defaultdict(list)
+    races, wins = Counter[str](), Counter[str]()
     for task, runs in tasks_with_runs:
         tasks_by_repo[task.repo].append((task, runs))
-        last_writer = History(runs, 0).agent_model or task.agent_model
+        history = History(runs, 0)
+        if winner := history.winner:
+            races.update({run.request.agent_model.agent for run in history.entries})
+            wins[winner.agent] += 1
+        last_writer = history.agent_model or task.agent_model
         tasks_by_agent[last_writer.agent].append((task, runs))
         for run in runs:
             runs_by_agent[run.request.agent_model.agent].append(run)
@@ -75,7 +84,7 @@ def stats(engine: Engine, repo: str | None = None) -> Stats:
     return Stats(
         record_with_all_runs(tasks_with_runs),
         {
-            agent: record_of(tasks_by_agent[agent], runs_by_agent[agent])
+            agent: replace(record_of(tasks_by_agent[agent], runs_by_agent[agent]), races=races[agent], wins=wins[agent])
             for agent in sorted({*tasks_by_agent, *runs_by_agent})
         },
         {name: record_with_all_runs(tasks_by_repo[name]) for name in sorted(tasks_by_repo)},

@@ -22,6 +22,7 @@ class Press(msgspec.Struct, frozen=True):
     """The commit that the page showed. Never None, with which the engine would choose the commit itself."""
     question: str = ""
     """The approval that the page asked for."""
+    agent: str = ""
 
 
 async def act(request: Request) -> PlainTextResponse:
@@ -40,7 +41,9 @@ def _answer(request: Request, command: Command, press: Press) -> PlainTextRespon
     try:
         engine = request.app.state.open_engine()
         task = find_task(engine, request.path_params["task"])
-        arguments = Arguments(by=BY, task=task, text=press.text, commit=press.sha, question=press.question)
+        arguments = Arguments(
+            by=BY, task=task, text=press.text, commit=press.sha, question=press.question, agent=press.agent or None
+        )
         reply = command.operation(engine, arguments)
         text, status = reply.remark or reply.text, 200
     except FoundryError as error:

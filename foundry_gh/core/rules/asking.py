@@ -9,6 +9,7 @@ from foundry_gh.core.decision import Decision, PostMessage, suggest
 from foundry_gh.core.events import MessagePosted
 from foundry_gh.core.planning import go_ahead, planning, plans
 from foundry_gh.core.rules.listening import pass_on
+from foundry_gh.core.rules.racing import start_a_race
 from foundry_gh.core.rules.writing import same_request
 from foundry_gh.core.run import Finding, MessageKind, Outcome, Planning, Run, RunRequest
 from foundry_gh.core.scheduling import start
@@ -51,7 +52,7 @@ def go_on_after_a_reply(case: Case) -> Decision | None:
     request = replace(same_request(case, run), findings=(*run.request.findings, *reviewed))
     if run in case.history.budgeted_writers:
         request = replace(request, agent_model=run.request.agent_model)
-    return start(case, request, "{agent} is going on with the reply.")
+    return start_a_race(case) or start(case, request, "{agent} is going on with the reply.")
 
 
 def _new_findings_of_people(case: Case, run: Run) -> list[Finding]:
