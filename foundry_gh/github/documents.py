@@ -1,6 +1,7 @@
 """The operations in this folder's `.graphql` files, ready to send."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +28,16 @@ def document(operation: str) -> str:
 def without(operation: str, variable: str) -> str:
     """Return an operation without the lines that declare or use a variable."""
     return "\n".join(line for line in document(operation).splitlines() if f"${variable}" not in line)
+
+
+def together(operations: Sequence[str]) -> str:
+    """Return one mutation that makes several, in order. The variables of the first end in 0, and so on."""
+    declared, fields = [], []
+    for number, operation in enumerate(operations):
+        first_line, _, field = re.sub(r"\$\w+", rf"\g<0>{number}", definitions()[operation]).partition("\n")
+        declared.append(first_line[first_line.index("(") + 1 : first_line.rindex(")")])
+        fields.append(f"  change{number}: {field.removesuffix('}').strip()}")
+    return "\n".join([f"mutation Together({', '.join(declared)}) {{", *fields, "}"])
 
 
 def for_repos(operation: str, count: int) -> str:

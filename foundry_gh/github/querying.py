@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 
 from .client import Client, Json, Outage, Rejected, TooLarge, TooSlow, explain
-from .documents import document, for_repos
+from .documents import document, for_repos, together
 
 MOST_FAILURES_IN_A_ROW = 3
 
@@ -187,7 +187,17 @@ def in_repo(client: Client, operation: str, repo_name: str, field: str, **variab
 
 
 def mutate(client: Client, operation: str, **variables: str) -> None:
-    _, errors = client.graphql(document(operation), variables)
+    _send_mutation(client, document(operation), variables)
+
+
+def mutate_all(client: Client, changes: Sequence[tuple[str, Json]]) -> None:
+    """Make several changes in one request. Each is an operation's name and its variables."""
+    variables = {f"{name}{n}": value for n, (_, each) in enumerate(changes) for name, value in each.items()}
+    _send_mutation(client, together([operation for operation, _ in changes]), variables)
+
+
+def _send_mutation(client: Client, mutation: str, variables: Json) -> None:
+    _, errors = client.graphql(mutation, variables)
     if errors:
         refused = all(error.get("type") in ("FORBIDDEN", "NOT_FOUND", "UNPROCESSABLE") for error in errors)
         raise (Refused if refused else Unreachable)(f"GitHub did not make the change: {explain({'errors': errors})}.")

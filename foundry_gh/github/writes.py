@@ -14,9 +14,10 @@ from foundry_gh.core.text import clip, escape_for_commit
 
 from .client import Client, Json, Rejected
 from .documents import document
-from .querying import AnswerItem, in_repo, mutate, with_all_pages
+from .querying import AnswerItem, batched, in_repo, mutate, mutate_all, with_all_pages
 
 TITLE_CHARACTERS = 256
+THREADS_AT_ONCE = 20
 RULES_ARE_MET = ("CLEAN", "HAS_HOOKS", "UNSTABLE")
 
 
@@ -30,6 +31,13 @@ class InlineComment(Struct, frozen=True):
     path: str
     line: int
     body: str
+
+
+class ThreadReply(Struct, frozen=True):
+    thread_id: str
+    marker: str
+    body: str
+    resolve: bool = False
 
 
 def find_pull_request(client: Client, repo_name: str, branch: str, marker: str) -> OpenedPr | None:
@@ -164,26 +172,34 @@ def post_review(
         put_comment(client, repo_name, number, marker, body, check_first=check_first)
 
 
-def reply_in_thread(client: Client, thread_id: str, marker: str, body: str) -> bool:
-    """Reply, and say whether the reply is there. None is sent if it would join the token's owner's pending review."""
-    item = AnswerItem(*client.graphql(document("MoreComments"), {"id": thread_id}), "node")
-    if item.gone:
-        raise Refused("The review thread has been deleted, so it cannot be answered.")
-    if _own_with_marker(client, item, "comments", marker):
-        return True
-    if any(draft["viewerDidAuthor"] for draft in item.whole()["pullRequest"]["drafts"]["nodes"]):
-        return False
-    mutate(client, "Reply", thread=thread_id, body=_clip_body(f"{marker}\n{body}"))
-    return True
+def answer_threads(client: Client, replies: Sequence[ThreadReply]) -> set[ThreadReply]:
+    """Reply in threads and resolve them, with one read and one write. Return the replies that are now there.
+
+    None is sent in a thread that has been deleted, or if it would join the token's owner's pending review.
+    """
+    there = set()
+    for batch in batched(replies, THREADS_AT_ONCE):
+        answer = client.graphql(document("ThreadsToAnswer"), {"ids": [reply.thread_id for reply in batch]})
+        changes = []
+        for at, reply in enumerate(batch):
+            if (item := AnswerItem(*answer, "nodes", at)).gone:
+                continue
+            if _own_with_marker(client, item, "comments", reply.marker):
+                there.add(reply)
+            elif not any(draft["viewerDidAuthor"] for draft in item.whole()["pullRequest"]["drafts"]["nodes"]):
+                there.add(reply)
+                body = _clip_body(f"{reply.marker}\n{reply.body}")
+                changes.append(("Reply", {"thread": reply.thread_id, "body": body}))
+            if reply.resolve:
+                changes.append(("Resolve", {"thread": reply.thread_id}))
+        if changes:
+            mutate_all(client, changes)
+    return there
 
 
 def react(client: Client, comment_id: str) -> None:
     """Give a comment or a review a thumbs-up. A second one changes nothing."""
     mutate(client, "React", comment=comment_id)
-
-
-def resolve_thread(client: Client, thread_id: str) -> None:
-    mutate(client, "Resolve", thread=thread_id)
 
 
 def rerun(client: Client, repo_name: str, run_id: int, *, failed_only: bool) -> None:

@@ -28,7 +28,9 @@ parse = cache(graphql.parse)
 
 def test_the_tour_calls_every_function_and_sends_every_definition(toured, queries):
     assert [name for name, calls in toured.calls.items() if not calls] == []
-    assert {part.name.value for sent, _ in queries for part in parse(sent["query"]).definitions} == set(definitions())
+    names = {part.name.value for sent, _ in queries for part in parse(sent["query"]).definitions}
+    # Replies and resolutions are only ever sent as one mutation.
+    assert names == set(definitions()) - {"Reply", "Resolve"} | {"Together"}
 
 
 def test_every_operation_is_valid_and_uses_nothing_deprecated(schema, queries):

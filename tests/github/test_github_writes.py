@@ -25,11 +25,28 @@ def test_a_write_whose_reply_is_lost_appears_once(github, client, shop):
     pr.review(inline=[("app.py", 1, "Why?")])
     twice(writes.put_comment, shop.name, opened.number, MARKER, "Working")
     twice(writes.post_review, shop.name, opened.number, head, MARKER, "Fine")
-    twice(writes.reply_in_thread, f"node:{pr.threads[0].id}", MARKER, "Because")
+    twice(writes.answer_threads, [writes.ThreadReply(f"node:{pr.threads[0].id}", MARKER, "Because")])
 
     said = [*pr.comments, *pr.reviews, *pr.threads[0].comments]
     assert [one.body for one in said if MARKER in one.body] == [
         f"{MARKER}\n{w}" for w in ("Working", "Fine", "Because")
+    ]
+
+
+def test_threads_are_answered_and_resolved_in_one_write_although_one_is_gone(github, client, pr):
+    pr.review(inline=[("app.py", 1, f"Why {n}?") for n in range(3)])
+    mended, declined, _ = replies = [
+        writes.ThreadReply(f"node:{thread.id}", MARKER, f"Answer {n}", resolve=n != 1)
+        for n, thread in enumerate(pr.threads)
+    ]
+    github.not_found.append(pr.threads[2])
+    before = len(github.requests)
+    assert writes.answer_threads(client, replies) == {mended, declined}
+    assert [bool(request.writes) for request in github.requests[before:]] == [False, True]
+    assert [(thread.comments[-1].body, thread.resolved) for thread in pr.threads] == [
+        (f"{MARKER}\nAnswer 0", True),
+        (f"{MARKER}\nAnswer 1", False),
+        ("Why 2?", False),
     ]
 
 

@@ -127,17 +127,18 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
     ours = {thread.id for thread in own_threads(case)}
     if run.result.screenshots or any(finding.thread_id in threads for finding in run.request.findings):
         mark_stale(engine, case)
-    answered = set()
+    in_threads = {}
     for finding in run.request.findings:
         if finding.thread_id in threads:
             reply = replies.get(finding.id)
             own = own_marker(f"answers {task.id} run={run.id} to={finding.id}")
-            if writes.reply_in_thread(engine.github, finding.thread_id, own, wording.answer(reply, run.result)):
-                answered.add(finding.id)
-            if finding.thread_id in ours and run.result.commit and not (reply and reply.declined):
-                writes.resolve_thread(engine.github, finding.thread_id)
+            mended = finding.thread_id in ours and bool(run.result.commit) and not (reply and reply.declined)
+            in_threads[finding.id] = writes.ThreadReply(
+                finding.thread_id, own, wording.answer(reply, run.result), resolve=mended
+            )
+    posted = writes.answer_threads(engine.github, list(in_threads.values()))
     # Reviewers in CI read this comment, so it also repeats what their threads were told.
-    if findings := [f for f in run.request.findings if not (f.by_person and f.id in answered)]:
+    if findings := [f for f in run.request.findings if not (f.by_person and in_threads.get(f.id) in posted)]:
         body = wording.answers(run.request, run.result, findings)
         check_first = may_be_there(engine, task.id, marker, case.snapshot)
         writes.put_comment(engine.github, task.repo, pr.number, marker, body, check_first=check_first)
@@ -159,10 +160,9 @@ def ask_for_screenshots(engine: Engine, case: Case, action: AskForScreenshots) -
 
 
 def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
-    for thread_id in action.thread_ids:
-        text = "This holds no gate shut any more, so Foundry is resolving it."
-        writes.reply_in_thread(engine.github, thread_id, own_marker("resolved"), text)
-        writes.resolve_thread(engine.github, thread_id)
+    marker, text = own_marker("resolved"), "This holds no gate shut any more, so Foundry is resolving it."
+    replies = [writes.ThreadReply(thread_id, marker, text, resolve=True) for thread_id in action.thread_ids]
+    writes.answer_threads(engine.github, replies)
 
 
 def rerun(engine: Engine, case: Case, action: Rerun) -> None:
