@@ -65,7 +65,7 @@ jobs:
           safety-strategy: drop-sudo
           effort: high
           output-schema: |
-            {"type": "object", "additionalProperties": false, "required": ["verdict", "summary", "findings"], "properties": {"verdict": {"type": "string", "enum": ["approve", "changes"]}, "summary": {"type": "string"}, "findings": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["path", "line", "severity", "text"], "properties": {"path": {"type": "string"}, "line": {"type": ["integer", "null"]}, "severity": {"type": "string", "enum": ["blocking", "minor"]}, "text": {"type": "string"}}}}}}
+            {"type": "object", "additionalProperties": false, "required": ["verdict", "summary", "findings", "criteria"], "properties": {"verdict": {"type": "string", "enum": ["approve", "changes"]}, "summary": {"type": "string"}, "findings": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["path", "line", "severity", "text"], "properties": {"path": {"type": "string"}, "line": {"type": ["integer", "null"]}, "severity": {"type": "string", "enum": ["blocking", "minor"]}, "text": {"type": "string"}}}}, "criteria": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["number", "met", "evidence"], "properties": {"number": {"type": "integer"}, "met": {"type": "boolean"}, "evidence": {"type": "string"}}}}}}
           prompt: |
             You are the codex reviewer of a pull request.
 
@@ -86,7 +86,8 @@ jobs:
             {"verdict": "approve" | "changes", "summary": "...", "findings": [{"path": "...", "line": 1, "severity": "blocking" | "minor", "text": "..."}]}
 
             The current folder is a checkout of the commit to review. Before you judge, read all of each file in .foundry-review/:
-            task.md (what was asked for), change.diff (the whole diff) and rules.md (the repo's instructions).
+            task.md (what was asked for), description.md (the pull request's title and description), change.diff (the whole
+            diff) and rules.md (the repo's instructions). Judge by reading: the tests run in other jobs.
             In a re-review there is also earlier.md (your earlier reviews and the author's answers) and, where it could be
             worked out, since.diff (what has changed since). Agents' settings, instruction files and symbolic links were
             taken out of the checkout; the diff shows any change to them.

@@ -20,6 +20,7 @@ from .verdict import APPROVE, ERROR
 from .pull import JobPullRequest, author
 
 MATERIAL = ".foundry-review"
+_BINARY_CHARACTERS = 200_000
 _UNPUSHED_SOURCE = re.compile(
     r"<!-- foundry:acceptance -->.*?^(### Source that is not in this pull request.*?)<!-- foundry:acceptance-end -->",
     re.DOTALL | re.MULTILINE,
@@ -40,16 +41,17 @@ def main(reviewer: str) -> None:
         summary = f"It approved {last['commit_id'][:7]}, and this commit only merges the base, cleanly."
         return _output("reply", json.dumps({"verdict": APPROVE, "summary": summary, "findings": []}))
 
-    diff = _git("diff", f"{base}...{pull.head}")
+    diff = _diff(f"{base}...{pull.head}")
     if diff is None or len(diff) > DIFF_BYTES:
         sys.exit(f"The diff cannot be read, or is larger than {DIFF_BYTES // 2**20} MB. Split the pull request.")
     rules = _git("show", f"refs/remotes/origin/{pull.event['repository']['default_branch']}:AGENTS.md")
     material = {
         "task.md": _task(pull.data["title"], pull.data["body"] or ""),
+        "description.md": _visible_text(f"# {pull.data['title']}\n\n{_PINNED_SPEC.sub('', pull.data['body'] or '')}"),
         "change.diff": diff,
         "rules.md": rules or "This repo has no AGENTS.md.",
         "earlier.md": last and _conversation(pull, reviews),
-        "since.diff": last and _git("diff", last["commit_id"], pull.head),
+        "since.diff": last and _diff(last["commit_id"], pull.head),
     }
     _remove_agent_files(checkout)
     (checkout / MATERIAL).mkdir()
@@ -57,6 +59,19 @@ def main(reviewer: str) -> None:
         if text is not None:
             (checkout / MATERIAL / name).write_text(text, encoding="utf-8")
     return _output("ready", "true")
+
+
+def _diff(*commits: str) -> str | None:
+    """Return a diff, with the lines of each text file that git calls binary. A script with one NUL still runs."""
+    if (diff := _git("diff", *commits)) is None:
+        return None
+    for row in (_git("diff", "--numstat", "-z", "--no-renames", *commits) or "").split("\0"):
+        if row.startswith("-\t-\t") and len(diff) <= DIFF_BYTES:
+            lines = _git("diff", "--text", *commits, "--", f":(literal){row[4:]}") or ""
+            # Unlike a script, an image or an archive is full of bytes that are not UTF-8.
+            if 10 * lines.count("\N{REPLACEMENT CHARACTER}") < len(lines) < _BINARY_CHARACTERS:
+                diff += re.sub("\0+", "⟨NUL⟩", lines)
+    return diff
 
 
 def _task(title: str, body: str) -> str:

@@ -8,19 +8,21 @@ The review workflows run this file and `text.py` on a bare Python, so both keep 
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .text import clip, escape_after_words, escape_for_github
+from .text import clip, escape_after_words, escape_for_github, one_line
 
 APPROVE, CHANGES, ERROR = "approve", "changes", "error"
 MOST_FINDINGS = 50
+MOST_CRITERIA = 60
 
 # Codex wants every object closed and every property required.
 SCHEMA: dict[str, Any] = {
     "type": "object",
     "additionalProperties": False,
-    "required": ["verdict", "summary", "findings"],
+    "required": ["verdict", "summary", "findings", "criteria"],
     "properties": {
         "verdict": {"type": "string", "enum": [APPROVE, CHANGES]},
         "summary": {"type": "string"},
@@ -38,11 +40,25 @@ SCHEMA: dict[str, Any] = {
                 },
             },
         },
+        "criteria": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "additionalProperties": False,
+                "required": ["number", "met", "evidence"],
+                "properties": {
+                    "number": {"type": "integer"},
+                    "met": {"type": "boolean"},
+                    "evidence": {"type": "string"},
+                },
+            },
+        },
     },
 }
 
 _MARKER = re.compile(r"<!-- foundry-review reviewer=([a-z]+) verdict=(approve|changes|error) sha=([0-9a-f]{40}) -->")
 _POINT = re.compile(r"^(?:- )?\*\*(blocking|minor)\*\*(?: `([^`\n]+?)(?::(\d+))?`|:)? (.*(?:\n  .*)*)", re.MULTILINE)
+_CRITERION = re.compile(r"^- Criterion (\d{1,4}) is (met|not met): ?(.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -56,10 +72,20 @@ class Point:
 
 
 @dataclass(frozen=True)
+class Criterion:
+    """A reviewer's verdict on one of the task's acceptance criteria, which are numbered from 1."""
+
+    number: int
+    met: bool
+    evidence: str = ""
+
+
+@dataclass(frozen=True)
 class Verdict:
     verdict: str
     summary: str
     points: tuple[Point, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
 
 
 def closing_json(reply: str, key: str) -> dict[str, Any] | None:
@@ -80,13 +106,38 @@ def closing_json(reply: str, key: str) -> dict[str, Any] | None:
 def read_reply(reply: str) -> Verdict:
     """Anything but a well-formed verdict is an error, never a pass."""
     match closing_json(reply, "verdict"):
-        case {"verdict": "approve" | "changes" as word, "summary": str(summary), "findings": list(findings)}:
+        case {"verdict": "approve" | "changes" as word, "summary": str(summary), "findings": list(findings), **rest}:
             points = [point for finding in findings if (point := _read_finding(finding))]
-            if len(points) == len(findings):
-                points.sort(key=lambda point: not point.blocking)
-                blocked = any(point.blocking for point in points)
-                return Verdict(CHANGES if blocked else word, clip(summary, 4000), tuple(points[:MOST_FINDINGS]))
+            judged = rest.get("criteria") or []
+            entries = judged if isinstance(judged, list) else [judged]
+            criteria = [criterion for entry in entries if (criterion := _read_criterion(entry))]
+            if len(points) == len(findings) and len(criteria) == len(entries):
+                return with_criteria(Verdict(word, clip(summary, 4000), tuple(points)), criteria)
     return Verdict(ERROR, "The reply did not end with a valid verdict.")
+
+
+def with_criteria(verdict: Verdict, criteria: Iterable[Criterion]) -> Verdict:
+    """Add verdicts on criteria that have none yet. Each that is not met becomes a blocking finding."""
+    known = {each.number for each in verdict.criteria}
+    new = [each for each in criteria if each.number not in known]
+    unmet = [Point(f"Acceptance criterion {c.number} is not met: {c.evidence}".strip(), True) for c in new if not c.met]
+    points = sorted([*verdict.points, *unmet], key=lambda point: not point.blocking)
+    word = CHANGES if any(point.blocking for point in points) else verdict.verdict
+    shown = [*verdict.criteria, *(replace(each, evidence=one_line(each.evidence)) for each in new)]
+    return Verdict(word, verdict.summary, tuple(points[:MOST_FINDINGS]), tuple(shown[:MOST_CRITERIA]))
+
+
+def unmet_criterion(text: str) -> str:
+    """The number of the criterion that a finding was made from, if any."""
+    found = re.match(r"Acceptance criterion (\d+) is not met:", text)
+    return found[1] if found else ""
+
+
+def _read_criterion(entry: object) -> Criterion | None:
+    match entry:
+        case {"number": number, "met": bool(met), "evidence": str(evidence)} if type(number) is int:
+            return Criterion(number, met, clip(evidence.strip(), 3900))
+    return None
 
 
 def _read_finding(finding: object) -> Point | None:
@@ -120,7 +171,11 @@ def write_body(heading: str, verdict: Verdict) -> str:
     word = {APPROVE: "approves", CHANGES: "asks for changes", ERROR: "gave no verdict"}[verdict.verdict]
     summary = "\n".join(f"> {line}" for line in escape_for_github(verdict.summary).splitlines())
     points = "\n".join(f"- {write_point(point)}" for point in verdict.points)
-    return f"**{heading}** {word}.\n\n{summary}\n\n{points}".strip()
+    criteria = "\n".join(
+        f"- Criterion {each.number} is {'met' if each.met else 'not met'}: {escape_after_words(each.evidence)}"
+        for each in verdict.criteria
+    )
+    return "\n\n".join(filter(None, [f"**{heading}** {word}.", summary, criteria, points])).strip()
 
 
 def shortened(verdict: Verdict, characters: int) -> Verdict:
@@ -130,6 +185,11 @@ def shortened(verdict: Verdict, characters: int) -> Verdict:
         most = most * 3 // 4
         verdict = replace(verdict, points=tuple(replace(p, text=clip(p.text, most)) for p in verdict.points))
     return verdict
+
+
+def read_criteria(body: str) -> tuple[Criterion, ...]:
+    """A workflow that an earlier release installed gives none."""
+    return tuple(Criterion(int(number), word == "met", text.strip()) for number, word, text in _CRITERION.findall(body))
 
 
 def read_points(body: str) -> tuple[Point, ...]:

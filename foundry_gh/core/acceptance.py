@@ -6,7 +6,7 @@ from foundry_gh.core import network, unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.events import HeadSeen
 from foundry_gh.core.gates import Gate
-from foundry_gh.core.text import clip, escape_for_github, one_line
+from foundry_gh.core.text import clip, escape_for_github, listed, one_line
 from foundry_gh.core.trust import own_marker
 
 _BEGIN, _END = own_marker("acceptance"), own_marker("acceptance-end")
@@ -28,9 +28,10 @@ def _checks(case: Case) -> str:
     if not results:
         return ""
     last = results[-1]
-    sign, standing = _standing_with_the_reviewers(case)
     lines = [f"✅ {one_line(check, 300)} (on {last.commit[:7]})" for check in task.acceptance.mechanical]
-    lines += [f"{sign} {one_line(each, 300)}: {standing}" for each in task.acceptance.prose(task.spec)]
+    for number, criterion in enumerate(task.acceptance.prose(task.spec), 1):
+        sign, standing = _own_verdict(case, number) or _standing_with_the_reviewers(case)
+        lines.append(f"{sign} {one_line(criterion, 300)}: {standing}")
     if tests := case.history.locked_tests:
         lines.append(f"✅ `{one_line(tests.command)}` failed before the change, and passes on {last.commit[:7]}")
     if len(lines) > _MOST_ITEMS:
@@ -40,6 +41,22 @@ def _checks(case: Case) -> str:
         edits = "\n".join(f"    {line}" for line in clip(last.test_edits, 8000).splitlines())
         text += f"\n\n**Tests that were written first were edited afterwards.** Check that none is weakened:\n\n{edits}"
     return f"### Acceptance\n\n{text}" if text else ""
+
+
+def _own_verdict(case: Case, number: int) -> tuple[str, str] | None:
+    """What the blocking reviewers say of one criterion. It waits for all, so the PR is edited once a round."""
+    if not case.snapshot.pr or case.head_is_old or not _is_newer_than_the_spec(case):
+        return None
+    judges = [reviewer for reviewer in case.reviewers if not reviewer.advisory]
+    said = [(judge.name, each) for judge in judges for each in judge.criteria if each.number == number]
+    if not said or any(judge.awaited for judge in judges):
+        return None
+    if unmet := [(name, each) for name, each in said if not each.met]:
+        return "❌", f"not met, according to {listed(name for name, _ in unmet)}. {unmet[0][1].evidence}"
+    # A reviewer that gave no verdict on it may have put its objection in a finding.
+    if any(judge.objections and judge.name not in dict(said) for judge in judges):
+        return None
+    return "✅", f"met, according to {listed(name for name, _ in said)}"
 
 
 def _standing_with_the_reviewers(case: Case) -> tuple[str, str]:

@@ -22,14 +22,15 @@ def section(facts: Facts, redact: Callable[[str], str]) -> str:
     if task.origin is Origin.PR or not any(review_workflow(facts.repo, name) for name in REVIEW_WORKFLOWS):
         return ""
     steers = [message.text for message in facts.messages if message.kind.lasts]
+    criteria = enumerate(task.acceptance.prose(task.spec), 1)
     added = {
-        "Acceptance criteria, each of which must be met": task.acceptance.criteria,
-        "Said since by the people in charge, newest first; a newer word holds": steers[::-1],
+        "Acceptance criteria, each of which must be met": [f"{number}. {each}" for number, each in criteria],
+        "Said since by the people in charge, newest first; a newer word holds": [f"- {each}" for each in steers[::-1]],
     }
     parts = [clip(task.spec, SPEC_CHARACTERS)]
     for heading, items in added.items():
         if items:
-            parts.append(clip("\n".join([f"## {heading}\n", *(f"- {item}" for item in items)]), ADDED_CHARACTERS))
+            parts.append(clip("\n".join([f"## {heading}\n", *items]), ADDED_CHARACTERS))
     text = escape_for_github(fenced(redact("\n\n".join(parts))))
     details = f"<details><summary>The task, as pinned</summary>\n\n{text}\n\n</details>"
     return f"{own_marker(NAME)}\n{details}\n{own_marker(f'{NAME}-end')}"

@@ -15,7 +15,17 @@ from foundry_gh.core.settings import AgentModel, ReviewMode
 from foundry_gh.core.snapshot import Check, CheckStatus, Review, Thread, Workflow
 from foundry_gh.core.text import clip
 from foundry_gh.core.trust import ACTIONS_BOT, by_bot, by_maintainer, is_own, own_marker, visible
-from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict, read_marker, read_points
+from foundry_gh.core.verdict import (
+    APPROVE,
+    CHANGES,
+    ERROR,
+    Criterion,
+    Point,
+    Verdict,
+    read_criteria,
+    read_marker,
+    read_points,
+)
 
 LOCAL_TRIES = 2
 
@@ -34,6 +44,7 @@ class Reviewer(Struct, frozen=True):
     """The agent that gave the verdict, if it is neither the reviewer itself nor the one chosen for its role."""
     chosen: str = ""
     """The other agent that has its role by REVIEW_AGENTS, if the verdict is that agent's or is still to come."""
+    criteria: tuple[Criterion, ...] = ()
 
     @property
     def advisory(self) -> bool:
@@ -193,7 +204,7 @@ def _from_ci(facts: Facts, name: str, review: Review, word: str) -> Reviewer:
     # Prose with no severity in it is all that the reviewer has said against the change.
     if word == CHANGES and not read_points(body) and (prose := visible(body)):
         points.append(Point(clip(prose, 8000), blocking=True))
-    return _reported(name, Verdict(word, "", tuple(points)), threads)
+    return _reported(name, Verdict(word, "", tuple(points), read_criteria(body)), threads)
 
 
 def _reported(name: str, verdict: Verdict, threads: dict[str, str]) -> Reviewer:
@@ -204,4 +215,4 @@ def _reported(name: str, verdict: Verdict, threads: dict[str, str]) -> Reviewer:
         Finding(finding_id(name, point), name, point, thread_id=threads.get(point.text, "")) for point in points
     )
     objects = verdict.verdict == CHANGES or any(point.blocking for point in points)
-    return Reviewer(name, CHANGES if objects else APPROVE, findings)
+    return Reviewer(name, CHANGES if objects else APPROVE, findings, criteria=verdict.criteria)

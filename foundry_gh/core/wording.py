@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from urllib.parse import quote
 
 from foundry_gh.core import limits
 from foundry_gh.core.gates import Gate
+from foundry_gh.core.problems import merged
 from foundry_gh.core.run import Answer, Finding, Run, RunRequest, RunResult, Screenshots
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, escape_after_words, escape_for_commit, escape_for_github, one_line
@@ -109,10 +111,11 @@ def _quoted(finding: Finding) -> str:
 
 
 def answers(request: RunRequest, result: RunResult, findings: Sequence[Finding]) -> str:
+    """List the findings of each problem together, with their answer once unless it differs."""
     replies = {reply.id: reply for reply in result.answers}
-    lines = [
-        f"- {finding.source}: {_quoted(finding)}\n\n  → "
-        + answer(replies.get(finding.id), result).replace("\n", "\n  ")
-        for finding in findings
-    ]
+    lines = []
+    for problem in merged(findings):
+        for text, same in groupby(problem.findings, lambda finding: answer(replies.get(finding.id), result)):
+            raised = "\n".join(f"- {finding.source}: {_quoted(finding)}" for finding in same)
+            lines.append(f"{raised}\n\n  → " + text.replace("\n", "\n  "))
     return _fitted("\n\n".join([f"**{request.agent_model} answers the feedback on {request.head[:7]}.**", *lines]))

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from foundry_gh.core.problems import shared
 from foundry_gh.core.run import Answer, Outcome, Planning, Purpose, RunSpec
 from foundry_gh.core.text import escape_for_commit, one_line, redact
 from foundry_gh.core.verdict import closing_json
@@ -34,12 +35,13 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
     """Parse the agent's closing JSON. What a later reply in the same run leaves out is kept from the earlier one."""
     given = closing_json(reply, "summary") or closing_json(reply, "title") or closing_json(reply, "message") or {}
     text = {key: value.strip() for key, value in given.items() if isinstance(value, str)}
-    answers = {answer.id: answer for answer in earlier.answers}
+    answers = {}
     for entry in given["answers"] if isinstance(given.get("answers"), list) else []:
         match entry:
             case {"id": str() | int() as name, "reply": str(words)}:
                 name = str(name).strip("[] ")
                 answers[name] = Answer(name, words, entry.get("declined") is True)
+    answers = {answer.id: answer for answer in earlier.answers} | shared(answers, spec.request.findings)
     decisions = given.get("decisions")
     message = text.get("message") or text.get("summary") or reply.strip()
     outcome = _OUTCOMES.get(text.get("outcome", "").lower())

@@ -8,6 +8,7 @@ from foundry_gh.core.agent_message import split
 from foundry_gh.core.events import Event, MessagePosted, RunStarted, StateChanged
 from foundry_gh.core.gates import REVIEW_GATES, Gate
 from foundry_gh.core.history import History, completed
+from foundry_gh.core.problems import merged
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, counted, listed, one_line
@@ -75,7 +76,7 @@ def _news_of_run(engine: Engine, event: Event, state: StateChanged | None) -> Ev
     lines = [f"Passed: {passed}."] if passed else []
     if request.failures:
         lines.append(f"CI failed: {one_line(listed(check.name for check in request.failures))}.")
-    lines += _truncated([f"{finding.source}: {one_line(finding.point.text)}" for finding in request.findings])
+    lines += _truncated([f"{each.source}: {one_line(each.point.text)}" for each in merged(request.findings)])
     return replace(event, kind="round", text=engine.redact("\n".join([*lines, f"{request.agent_model} is fixing it."])))
 
 

@@ -3,7 +3,9 @@ import pytest
 from foundry_gh.core.acceptance import section, with_section
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.run import LockedTests
+from foundry_gh.core.verdict import Criterion, Verdict, marker, with_criteria, write_body
 from tests.rules.builder import (
+    ACTIONS,
     HEAD,
     NOW,
     OLD_HEAD,
@@ -12,6 +14,7 @@ from tests.rules.builder import (
     blocking,
     live_run,
     ready_case,
+    review,
     run,
     seen,
     verdicts,
@@ -62,6 +65,29 @@ def test_a_criterion_is_accepted_only_by_reviewers_who_were_given_it(changes, ac
         else "- ⏳ It is dark: not yet accepted by the reviewers"
     )
     assert section(ready_case(runs=RUNS, task=CHECKLIST | {"pinned_at": NOW - 10}, **changes)) == framed(line)
+
+
+def judging(name, met):
+    body = write_body(name, with_criteria(Verdict("approve", ""), [Criterion(1, met, "It is grey.")]))
+    return review("COMMENTED", f"{marker(name, 'approve' if met else 'changes', HEAD)}\n{body}", ACTIONS)
+
+
+@pytest.mark.parametrize(
+    ("reviews", "line"),
+    [
+        ([judging("claude", True), judging("codex", True)], "✅ It is dark: met, according to claude and codex"),
+        ([judging("claude", True), judging("codex", False)], "❌ It is dark: not met, according to codex. It is grey."),
+        ([judging("claude", True), *verdicts(claude=None)], "✅ It is dark: met, according to claude"),
+        ([judging("gemini", False), *verdicts(gemini=None)], "✅ It is dark: accepted by the reviewers"),
+        ([judging("claude", True)], "⏳ It is dark: not yet accepted by the reviewers"),
+        (
+            [judging("claude", True), *verdicts(claude=None, codex=blocking())],
+            "⏳ It is dark: not yet accepted by the reviewers",
+        ),
+    ],
+)
+def test_a_criterion_shows_its_own_verdict(reviews, line):
+    assert section(ready_case(runs=RUNS, task=CHECKLIST, reviews=reviews)) == framed(f"- {line}")
 
 
 def test_tests_that_were_written_first_are_shown_with_any_later_edits():

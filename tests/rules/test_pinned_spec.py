@@ -17,7 +17,7 @@ def test_it_holds_the_criteria_and_the_steers_newest_first_however_long_the_spec
     task = {"spec": "x" * 100_000, "acceptance": Acceptance(criteria=("It is dark.",))}
     steers = [replace(message(), text=text) for text in ("Use black.", "Use grey.")]
     text = section(pr_case(task=task, messages=steers), str)
-    assert "- It is dark." in text and "- Use grey.\n- Use black." in text and len(text) < 21_000
+    assert "1. It is dark." in text and "- Use grey.\n- Use black." in text and len(text) < 21_000
 
 
 def test_the_spec_cannot_end_its_section_or_its_fence_or_close_an_issue():

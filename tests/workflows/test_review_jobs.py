@@ -130,11 +130,16 @@ def test_a_pull_request_cannot_steer_its_reviewer_or_hide_its_change(pull, run):
     job = run("review")
 
     assert job.outputs == {"ready": "true"}
-    assert sorted(job.material) == ["change.diff", "rules.md", "task.md"]
+    assert sorted(job.material) == ["change.diff", "description.md", "rules.md", "task.md"]
     assert job.material["rules.md"] == "Money is in cents."
     assert job.material["task.md"] == "# Add tax\n\nAdds tax to the total."
     assert "+add tax" in job.material["change.diff"]
     assert [path for path in [*steering[:-1], "link", "cart.py"] if (job.workspace / path).exists()] == ["cart.py"]
+
+
+def test_a_nul_hides_no_script(pull, run):
+    pull.push({"deploy [1].sh": "# \0\nrm -r data\n"})
+    assert "+# ⟨NUL⟩\n+rm -r data" in run("review").material["change.diff"]
 
 
 def test_a_second_review_sees_the_first_the_answers_and_the_new_diff_and_no_stranger(pull, run):

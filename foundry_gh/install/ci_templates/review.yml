@@ -59,7 +59,8 @@ jobs:
             << brief | indent(12) >>
 
             The current folder is a checkout of the commit to review. Before you judge, read all of each file in << material >>/:
-            task.md (what was asked for), change.diff (the whole diff) and rules.md (the repo's instructions).
+            task.md (what was asked for), description.md (the pull request's title and description), change.diff (the whole
+            diff) and rules.md (the repo's instructions). Judge by reading: the tests run in other jobs.
             In a re-review there is also earlier.md (your earlier reviews and the author's answers) and, where it could be
             worked out, since.diff (what has changed since). Agents' settings, instruction files and symbolic links were
             taken out of the checkout; the diff shows any change to them.
