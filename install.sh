@@ -91,7 +91,7 @@ build() {
   unfinished=$version
   echo "Installing Foundry and its libraries in $version"
   "$python" -m venv "$version"
-  (cd "$code" && "$version/bin/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt ".[web,notify,temporal]") ||
+  (cd "$code" && "$version/bin/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt ".[web,notify,patterns,temporal]") ||
     fail "pip could not install Foundry, for the reason above. Nothing was changed."
   "$version/bin/foundry" --version || fail "The new version does not start. Nothing was changed."
   cp "$code/install.sh" "$version/install.sh"

@@ -8,7 +8,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-USERS_EXTRAS = ("notify", "temporal", "web")
+USERS_EXTRAS = ("notify", "patterns", "temporal", "web")
 
 
 def distribution_name(requirement):

@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from foundry_gh.config.code_patterns import LANGUAGES, SHORT_NAMES, as_rule
 from foundry_gh.config.nodes import (
     ConfigError,
     Readers,
@@ -21,12 +22,13 @@ from foundry_gh.config.nodes import (
     entries,
     fields,
     items,
+    one_of,
     read_document,
 )
 from foundry_gh.config.spelling import nearest
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.plan import Acceptance, Budget, Plan, PlannedTask, find_cycle
+from foundry_gh.core.plan import Acceptance, Budget, CodePattern, Plan, PlannedTask, find_cycle
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.text import one_line, printable
 
@@ -152,6 +154,8 @@ def _acceptance(node: yaml.Node) -> Acceptance:
         "run": as_texts,
         "exists": _files,
         "matches": _patterns,
+        "requires": _code_patterns,
+        "forbids": _code_patterns,
         "touches": as_paths,
         "criteria": as_texts,
     }
@@ -176,3 +180,20 @@ def _patterns(node: yaml.Node) -> dict[str, str]:
                 value, f"that is no regular expression ({error}). Put \\ before special characters."
             ) from None
     return patterns
+
+
+def _code_patterns(node: yaml.Node) -> tuple[CodePattern, ...]:
+    readers: Readers = {"pattern": as_text, "language": _language, "paths": as_paths}
+    patterns = []
+    for item in items(node):
+        code = CodePattern(**_required_fields(item, readers, "pattern", "language"))
+        try:
+            as_rule(code)
+        except FoundryError as error:
+            raise ConfigError(entries(item, readers)["pattern"], str(error)) from None
+        patterns.append(code)
+    return tuple(patterns)
+
+
+def _language(node: yaml.Node) -> str:
+    return SHORT_NAMES.get(as_text(node).lower()) or one_of(node, LANGUAGES, "language")

@@ -14,11 +14,26 @@ from foundry_gh.core.text import one_line
 _UNTICKED = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)]) \[ \][ \t]+(\S.*)$", re.MULTILINE)
 
 
+class CodePattern(Struct, frozen=True, omit_defaults=True):
+    pattern: str
+    """In ast-grep's syntax."""
+    language: str
+    paths: tuple[str, ...] = ()
+    """Patterns, as in .gitignore, for the files to look in. With none, it is all of the language's."""
+
+    @property
+    def in_words(self) -> str:
+        where = f" in {', '.join(f'`{path}`' for path in self.paths)}" if self.paths else ""
+        return f"{self.language} file{where} has the pattern `{self.pattern}`"
+
+
 class Acceptance(Struct, frozen=True, omit_defaults=True):
     run: tuple[str, ...] = ()
     exists: tuple[str, ...] = ()
     matches: dict[str, str] = {}
     """A regular expression for each path."""
+    requires: tuple[CodePattern, ...] = ()
+    forbids: tuple[CodePattern, ...] = ()
     touches: tuple[str, ...] = ()
     """Patterns, as in .gitignore, outside which nothing may change."""
     criteria: tuple[str, ...] = ()
@@ -30,6 +45,8 @@ class Acceptance(Struct, frozen=True, omit_defaults=True):
             *(f"`{command}` passes" for command in self.run),
             *(f"`{path}` exists" for path in self.exists),
             *(f"`{path}` matches `{pattern}`" for path, pattern in self.matches.items()),
+            *(f"Some {code.in_words}" for code in self.requires),
+            *(f"No {code.in_words}" for code in self.forbids),
             *([f"Nothing changes outside {', '.join(f'`{p}`' for p in self.touches)}"] if self.touches else []),
         ]
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from foundry_gh.config import code_patterns
 from foundry_gh.core import limits
+from foundry_gh.core.plan import CodePattern
 from foundry_gh.core.risk import matching
 from foundry_gh.core.run import LockedTests
 from foundry_gh.core.shown_diff import as_text, show
@@ -28,7 +30,21 @@ def unmet(context: RunContext, tree: Worktree, work: str) -> Iterator[str]:
         content = read_plain(tree.path, path, limits.FILE_BYTES)
         if content is None or not re.search(pattern, content.decode(errors="replace"), re.MULTILINE):
             yield f"{path} must match the regular expression {pattern}, and does not."
+    for code in wanted.requires:
+        if not any(_places(code, tree, context.clone.files(work))):
+            yield f"No {code.in_words}, and one must."
+    for code in wanted.forbids:
+        if places := list(_places(code, tree, context.clone.files(work))):
+            yield f"The pattern `{code.pattern}` is forbidden. Remove it from {listed(places, 20)}."
     yield from out_of_bounds(context, work)
+
+
+def _places(code: CodePattern, tree: Worktree, files: list[str]) -> Iterator[str]:
+    paths = [path for path in files if code_patterns.is_in_language(path, code.language)]
+    rule = code_patterns.as_rule(code)
+    for path in matching(paths, code.paths) if code.paths else paths:
+        source = (read_plain(tree.path, path, limits.FILE_BYTES) or b"").decode("utf-8-sig", errors="replace")
+        yield from (f"{path}:{line}" for line in code_patterns.lines_matching(code, rule, path, source))
 
 
 def out_of_bounds(context: RunContext, work: str) -> Iterator[str]:

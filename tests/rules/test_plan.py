@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.plan import Acceptance, Plan, PlannedTask, find_cycle
+from foundry_gh.core.plan import Acceptance, CodePattern, Plan, PlannedTask, find_cycle
 
 
 def test_mechanical_checks_are_put_in_words():
@@ -29,3 +29,8 @@ def test_a_stage_follows_all_that_it_depends_on_and_keeps_the_order_of_the_file(
 )
 def test_a_cycle_is_told_in_the_direction_of_its_dependencies(graph, cycle):
     assert find_cycle(graph) == list(cycle)
+
+
+def test_code_patterns_are_checks_in_words():
+    wanted = Acceptance(requires=(CodePattern("f()", "go"),), forbids=(CodePattern("g()", "c", ("a/", "b/")),))
+    assert wanted.mechanical == ["Some go file has the pattern `f()`", "No c file in `a/`, `b/` has the pattern `g()`"]

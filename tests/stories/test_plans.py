@@ -259,3 +259,18 @@ def test_a_drafted_plan_runs_nothing_until_it_is_enqueued(foundry, ci_repo, agen
 
     foundry("enqueue", "acme/shop", "gift-cards.plan.yml")
     assert [pr.branch for pr in ci_repo.pulls] == ["foundry/shop-gift-cards-table"]
+
+
+def test_a_missing_and_a_forbidden_code_pattern_go_back_to_the_agent(enqueue, foundry, ci_repo, agent):
+    agent.on(BUILD, write("shop/cards.py", "x = 1\ny = float(x)\n"), write("tool.py", "float(1)\n"), report())
+    agent.on(CHECKS_FAILED, write("shop/cards.py", "def redeem(card):\n    pass  # Not float(card).\n"), report())
+    enqueue(
+        "goal: Sell gift cards.\ntasks:\n  - id: api\n    instructions: Redeem a card.\n    acceptance:\n"
+        "      requires: {pattern: 'def redeem($$$): $$$', language: python}\n"
+        "      forbids: {pattern: float($X), language: python, paths: shop/}\n"
+    )
+    foundry("check")
+
+    (repair,) = agent.prompts(CHECKS_FAILED)
+    assert "Remove it from shop/cards.py:2." in repair and "`def redeem($$$): $$$`, and one must" in repair
+    assert "✅ No python file in `shop/` has the pattern `float($X)`" in ci_repo.pulls[0].body
