@@ -39,6 +39,13 @@ def test_a_review_uses_the_review_model_unless_one_was_chosen(tmp_path):
     assert desk.plan("haiku", Purpose.REVIEW).model == "haiku"
 
 
+def test_only_a_subscriptions_cost_is_notional(tmp_path, codex):
+    claude = installed(tmp_path / "claude", "claude")
+    assert codex.plan().subscribed and not claude.plan().subscribed
+    claude.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "token"
+    assert claude.plan().subscribed
+
+
 def test_a_subscriber_is_never_billed_for_a_key(codex):
     launch = codex.plan()
 
