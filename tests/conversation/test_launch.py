@@ -40,7 +40,7 @@ def test_a_review_uses_the_review_model_unless_one_was_chosen(tmp_path):
 
 
 def test_only_a_subscriptions_cost_is_notional(tmp_path, codex):
-    claude = installed(tmp_path / "claude", "claude")
+    claude = installed(tmp_path, "claude")
     assert codex.plan().subscribed and not claude.plan().subscribed
     claude.environ["CLAUDE_CODE_OAUTH_TOKEN"] = "token"
     assert claude.plan().subscribed
