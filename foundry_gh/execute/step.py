@@ -38,7 +38,8 @@ class Step(Struct, frozen=True):
 
     @property
     def with_cause(self) -> str:
-        return f"{self.headline}: {cause(self.output.removesuffix(self.blocked)).rstrip('.') or 'it printed nothing'}."
+        why = cause(self.output.removesuffix(self.blocked)).rstrip(".") or "it printed nothing"
+        return f"{self.headline}: {why}{'' if why.endswith('…') else '.'}"
 
     @property
     def blocked(self) -> str:

@@ -5,14 +5,14 @@ import pytest
 from tests.setup.terminal import Terminal
 
 TOKEN = "sk-ant-oat01-" + "x" * 95
-CLAUDE = f"""
+CLAUDE = """
 import json, os, sys
 if sys.argv[1:] == ["--cli", "setup-token"]:
     sys.exit(print("Signed in at the browser."))
-state = "authenticated" if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN") == "{TOKEN}" else "unauthenticated"
+state = "authenticated" if os.environ.get("CLAUDE_CODE_OAUTH_TOKEN") else "unauthenticated"
 for line in sys.stdin:
-    result = {{"sessionId": "1", "state": state}}
-    print(json.dumps({{"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}}), flush=True)
+    result = {"sessionId": "1", "state": state}
+    print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}), flush=True)
 """
 
 
@@ -32,4 +32,4 @@ def test_the_wizard_signs_claude_in_with_a_token(foundry, repo, machine, local_f
     assert terminal.finish() == (0 if saved else 1), terminal.screen
     assert "at the browser" in terminal.screen and "sk-ant-oat01" not in terminal.screen
     assert "claude.py --cli setup-token`?" in terminal.screen
-    assert ("CLAUDE_CODE_OAUTH_TOKEN" in local_file.read_text()) == saved
+    assert (TOKEN[:80] in local_file.read_text()) == saved

@@ -42,6 +42,16 @@ def test_the_wizard_proposes_only_what_passed_and_leaves_the_repos_own_files(fou
     assert theirs in repo.pulls[-1].changed_files
 
 
+def test_the_wizard_runs_make_in_the_projects_environment_and_says_when_no_test_passes(foundry, repo, machine):
+    foundry.env["ENABLED_BACKENDS"] = "codex"
+    machine.program("uv", 'test "$4" != test')
+    repo.commit({"pyproject.toml": "", "uv.lock": "", "Makefile": "lint:\n\truff check\ntest:\n\tpytest\n"})
+
+    assert "No test command passes" in foundry(*WIZARD).out
+    policy = read_policy(repo.file(".foundry.yml", repo.pulls[0].head), ())
+    assert policy.verify == ("uv run --no-sync make lint",)
+
+
 def test_a_check_that_fails_on_the_base_stops_the_task_until_it_is_mended(foundry, ci_repo, agent):
     ci_repo.commit({".foundry.yml": "verify: test -e database\n"})
     agent.on(BUILD, write("tax.py"), report())

@@ -33,6 +33,13 @@ def package(test="vitest", **more):
             [VENV, f"{PIP} -e . pytest ruff", ".venv/bin/ruff check .", PYTEST],
         ),
         ({"requirements.txt": "# flake8\nPytest-Cov>=1"}, [VENV, f"{PIP} -r requirements.txt pytest", PYTEST]),
+        ({"setup.py": "", "test_tax.py": ""}, [VENV, f"{PIP} -e . pytest", PYTEST]),
+        ({"setup.py": "", "tests/unit/tax_test.py": ""}, [VENV, f"{PIP} -e . pytest", PYTEST]),
+        ({"setup.py": "", "tests/__init__.py": ""}, [VENV, f"{PIP} -e .", ".venv/bin/python -m unittest"]),
+        (
+            {"setup.py": "", "tests/__init__.py": "", "tox.ini": "[testenv]\ndeps =\n  pytest>=8"},
+            [VENV, f"{PIP} -e . pytest", PYTEST],
+        ),
         (
             {"setup.py": "", "setup.cfg": "[flake8]"},
             [VENV, f"{PIP} -e . flake8", ".venv/bin/flake8 --extend-exclude .venv"],
@@ -58,6 +65,19 @@ def package(test="vitest", **more):
 def test_the_commands_are_those_of_the_repos_stacks(files, commands):
     stacks = detect(files, files.get)
     assert [command for stack in stacks for command in (*stack.setup, *stack.lint, *stack.test)] == commands
+
+
+@pytest.mark.parametrize(
+    ("files", "activation"),
+    [
+        ({"setup.py": ""}, ". .venv/bin/activate && "),
+        ({"pyproject.toml": "", "uv.lock": ""}, "uv run --no-sync "),
+        ({"api/setup.py": ""}, ""),
+        ({"go.mod": ""}, ""),
+    ],
+)
+def test_the_root_makefile_runs_in_the_root_projects_environment(files, activation):
+    assert [stack.activation for stack in detect(files, files.get)] == [activation]
 
 
 def test_a_makefiles_targets_are_not_its_variables_or_comments():

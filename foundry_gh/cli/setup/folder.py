@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -13,6 +14,8 @@ class Stack(Struct, frozen=True):
     setup: tuple[str, ...] = ()
     test: tuple[str, ...] = ()
     lint: tuple[str, ...] = ()
+    activation: str = ""
+    """What goes before a command at the repo's root, such as `make test`, so that it finds the stack's programs."""
 
 
 class Folder(Struct, frozen=True):
@@ -22,6 +25,14 @@ class Folder(Struct, frozen=True):
 
     def has(self, *names: str) -> bool:
         return any(str(self.path / name) in self.repo_files for name in names)
+
+    def has_like(self, *patterns: str) -> bool:
+        paths = (
+            path.relative_to(self.path)
+            for path in map(PurePosixPath, self.repo_files)
+            if path.is_relative_to(self.path)
+        )
+        return any(fnmatchcase(str(path), pattern) for path in paths for pattern in patterns)
 
     def is_below(self, *names: str) -> bool:
         """Tell whether a folder above this one has any of these files."""

@@ -23,6 +23,8 @@ _CONFIG_FILES = {
     "ruff": ("ruff.toml", ".ruff.toml"),
     "flake8": (".flake8",),
 }
+_TEST_PACKAGES = ("tests/__init__.py", "test/__init__.py")
+_TEST_FILES = ("test_*.py", "tests/*test*.py", "test/*test*.py")
 _LINTERS = {"ruff": "ruff check .", "flake8": "flake8 --extend-exclude .venv"}
 
 
@@ -31,8 +33,11 @@ def python(folder: Folder) -> Stack | None:
         return None
     project = folder.toml("pyproject.toml")
     declared = _declared(folder, project)
-    configured = {*_table(project, "tool"), *_ini_sections(folder)}
+    configured = {*_table(project, "tool"), *(section.removeprefix("tool:") for section in _ini(folder).sections())}
     tools = [tool for tool, files in _CONFIG_FILES.items() if tool in declared | configured or folder.has(*files)]
+    has_own_runner = folder.has("manage.py", *_TEST_PACKAGES)
+    if "pytest" not in tools and not has_own_runner and folder.has_like(*_TEST_FILES):
+        tools.append("pytest")  # It runs unittest's tests too.
     if folder.has("uv.lock"):
         members = " --all-packages" if _table(project, "tool", "uv", "workspace") else ""
         groups = "".join(f" --group {name}" for name in _groups(project) if name != "dev")
@@ -51,9 +56,11 @@ def python(folder: Folder) -> Stack | None:
         test = (f"{prefix}python -m pytest",)
     elif folder.has("manage.py"):
         test = (f"{prefix}python manage.py test",)
-    elif folder.has("tests/__init__.py", "test/__init__.py"):
+    elif folder.has(*_TEST_PACKAGES):
         test = (f"{prefix}python -m unittest",)
-    return Stack("Python", tuple(setup), test, tuple(prefix + _LINTERS[tool] for tool in tools if tool in _LINTERS))
+    lint = tuple(prefix + _LINTERS[tool] for tool in tools if tool in _LINTERS)
+    activation = ". .venv/bin/activate && " if prefix == ".venv/bin/" else prefix
+    return Stack("Python", tuple(setup), test, lint, activation)
 
 
 def _for_pip(folder: Folder, project: dict[str, Any], tools: list[str]) -> list[str]:
@@ -78,6 +85,7 @@ def _declared(folder: Folder, project: dict[str, Any]) -> set[str]:
         *_table(project, "project", "optional-dependencies").values(),
         *_table(project, "dependency-groups").values(),
         *(folder.read(name).splitlines() for name in _REQUIREMENTS),
+        _ini(folder).get("testenv", "deps", fallback="").splitlines(),
     ]
     poetry = _table(project, "tool", "poetry")
     lists.append(list(_table(poetry, "dev-dependencies")))
@@ -87,12 +95,12 @@ def _declared(folder: Folder, project: dict[str, Any]) -> set[str]:
     return {re.sub(r"^(pytest|flake8)[-_].*", r"\1", name[1].lower()) for name in names if name}
 
 
-def _ini_sections(folder: Folder) -> list[str]:
+def _ini(folder: Folder) -> configparser.ConfigParser:
     parser = configparser.ConfigParser(strict=False, interpolation=None)
     for name in ("setup.cfg", "tox.ini"):
         with suppress(configparser.Error):
             parser.read_string(folder.read(name))
-    return [section.removeprefix("tool:") for section in parser.sections()]
+    return parser
 
 
 def _table(document: Any, *keys: str) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def _run_in(path: PurePosixPath, stack: Stack) -> Stack:
 
     if not path.parts:
         return stack
-    return replace(stack, setup=moved(stack.setup), test=moved(stack.test), lint=moved(stack.lint))
+    return replace(stack, setup=moved(stack.setup), test=moved(stack.test), lint=moved(stack.lint), activation="")
 
 
 def _node(folder: Folder) -> Stack | None:

@@ -52,8 +52,11 @@ def offer_starter_files(dialogue: Dialogue, resolved: ResolvedRepo, answer: bool
         )
     if _POLICY in wanted and (setup or verify):
         files[_POLICY] = _HEADER + yaml.safe_dump({"setup": setup, "verify": verify}, width=1000)
-    elif _POLICY in wanted:
-        say(f"No command passes. Write a {_POLICY}, and try it: foundry rehearse {repo.name} --policy {_POLICY}")
+    if _POLICY in wanted and not passed.test:
+        say(
+            f"No test command passes, so Foundry would push untested work. Put one under `verify` in {_POLICY}, "
+            f"and try it: foundry rehearse {repo.name} --policy {_POLICY}"
+        )
     if files:
         body = f"Tells coding agents how to work here. Foundry ran each command on {tip[:7]}, and it passed."
         say(f"Review and merge {propose(engine, resolved, files, f'chore: add {listed(files)}', body)}")
@@ -74,10 +77,11 @@ def _what_passes(engine: Engine, resolved: ResolvedRepo, stacks: list[Stack], ta
 
         def checks(target: str, commands: list[str]) -> tuple[str, ...]:
             """The Makefile's target is the repo's own word, and stands for all of its stacks."""
-            by_make = passing(rehearsal.verify([f"make {target}"])) if target in targets else ()
+            by_make = passing(rehearsal.verify([f"{activation}make {target}"])) if target in targets else ()
             return by_make or passing(rehearsal.verify(commands))
 
         ready = [stack for stack in stacks if passing(rehearsal.set_up(stack.setup)) == stack.setup]
+        activation = "".join(stack.activation for stack in ready)
         return Stack(
             "",
             setup=tuple(command for stack in ready for command in stack.setup),
