@@ -3,7 +3,7 @@
 from foundry_gh.core import comment_commands, remarks, unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.ci_state import CiState
-from foundry_gh.core.events import Approved
+from foundry_gh.core.events import Approved, IssueDropped
 from foundry_gh.core.feedback import unmet_requests
 from foundry_gh.core.rules.fixing import quoted
 
@@ -17,6 +17,8 @@ def doubts(case: Case) -> list[str]:
         sentences.append("A person accepted what was left.")
     if Approved("base", case.pr.head) in case.events:
         sentences.append(f"It was judged against another base than {case.pr.base}.")
+    if IssueDropped() in case.events:
+        sentences.append("Its issue was deleted or moved.")
     if unmet := unmet_requests(case):
         sentences.append(f"The agent changed nothing for {quoted(unmet)}.")
     if remarks.waiting(case) or remarks.withheld_edit(case):

@@ -34,9 +34,11 @@ _USUAL_COMMANDS = {
 
 RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.close_the_pr_of_a_closed_task,
+    ending.go_on_with_a_reopened_pr,
     asking.hear_a_reply,
     ending.stay_ended,
     ending.see_the_merge,
+    ending.go_on_without_the_issue,
     ending.stop_when_called_off,
     ending.obey_a_halt,
     ending.pin_again_on_a_fresh_label,
@@ -44,6 +46,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.stay_killed,
     ending.stop_a_hung_run,
     ending.need_a_valid_policy,
+    ending.follow_a_renamed_default_branch,
     preparing.run_a_read_only_task,
     asking.post_the_agents_message,
     fixing.steer_failures_into_the_fix,
@@ -83,6 +86,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     drafts.mark_own_draft_ready,
     merging.settle_threads,
     merging.wait_for_people,
+    preparing.hold_the_merge_for_dependencies,
     merging.wait_until_github_knows,
     merging.update_only_the_oldest,
     merging.name_what_github_blocks_on,

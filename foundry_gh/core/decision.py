@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, Payload, RerunRequested
+from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, Payload, RenameChecked, RerunRequested
 from foundry_gh.core.gates import Gates
 from foundry_gh.core.remarks import Remark
 from foundry_gh.core.run import MessageKind, RunRequest, Taken
@@ -30,6 +30,18 @@ class Stop(Action, frozen=True, tag="stop"):
 
 class PinAgain(Action, frozen=True, tag="pin again"):
     pass
+
+
+class Reopen(Action, frozen=True, tag="go on with the reopened PR"):
+    pass
+
+
+class DropIssue(Action, frozen=True, tag="go on without the issue"):
+    pass
+
+
+class CheckRename(Action, frozen=True, tag="follow the default branch"):
+    checked: RenameChecked
 
 
 class TellOfPush(Action, frozen=True, tag="tell of push"):

@@ -31,6 +31,10 @@ class Refused(FoundryError):
     exit_code = 4
 
 
+class NoSuchRepo(FoundryError):
+    """The repo is deleted, or hidden from the token. Asking again does not help."""
+
+
 class NoSuchTask(FoundryError):
     """Apart from other errors because the gate asks about every PR, Foundry's or not."""
 

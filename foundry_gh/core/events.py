@@ -483,5 +483,19 @@ class PrClosed(Payload, frozen=True):
     nudges: int
 
 
+class IssueDropped(Payload, frozen=True):
+    KEY = "issue-dropped"
+
+
+class RenameChecked(Payload, frozen=True):
+    """The default branch has changed, and git was asked whether the old one was renamed. A nudge asks again."""
+
+    KEY = "rename:{old}:{new}:{nudges}"
+    old: str
+    new: str
+    nudges: int
+    renamed: bool = False
+
+
 class IssueClosed(Payload, frozen=True):
     KIND, KEY = "issue closed", "issue-closed"

@@ -75,6 +75,8 @@ class Facts:
     """Seconds that the machine has been awake. Deadlines use this, since laptops sleep."""
     repo_fingerprint: str = ""
     """Changes with the tip of the default branch, and so with `.foundry.yml`."""
+    former_default: str = ""
+    """The repo's default branch before the present one."""
 
     @cached_property
     def history(self) -> History:

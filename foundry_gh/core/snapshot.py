@@ -6,6 +6,8 @@ from msgspec import Struct
 
 LABEL = "foundry"
 WORKFLOWS_FOLDER = ".github/workflows"
+THE_ISSUE = "The issue"
+"""What `Snapshot.gone` holds when that is the task's issue."""
 LABEL_EVENT_DELAY = 60
 """For how many seconds a label may show before the event that says who put it on."""
 

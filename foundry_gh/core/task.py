@@ -111,6 +111,8 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     waits_its_turn: bool = False
     awaits_reply: bool = False
     """The agent has spoken last, so whatever a maintainer says next is a reply to it."""
+    may_reopen: bool = False
+    """It is closed and so is its PR, which is still watched in case someone reopens it."""
     ended_at: float | None = None
     budget_from: int = 0
     """Runs up to this id no longer count against the budgets."""

@@ -164,7 +164,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         return lambda engine, _, stop: runs.stop(engine, stop.run_ids)
     from foundry_gh.engine import pin  # Most passes do nothing, and need no git.
     from foundry_gh.engine.actions import ci as ci_actions
-    from foundry_gh.engine.actions import closing, posting, pr_habits, races
+    from foundry_gh.engine.actions import closing, following, posting, pr_habits, races
     from foundry_gh.engine.actions import git as git_actions
     from foundry_gh.engine.actions import github as github_actions
     from foundry_gh.engine.actions import messages as message_actions
@@ -172,6 +172,9 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
 
     performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
         actions.PinAgain: pin.on_fresh_label,
+        actions.Reopen: following.reopen,
+        actions.DropIssue: following.drop_issue,
+        actions.CheckRename: following.check_rename,
         actions.PassOn: remark_actions.pass_on,
         actions.SayNotPassedOn: remark_actions.say_not_passed_on,
         actions.TellOfPush: git_actions.tell_of_push,

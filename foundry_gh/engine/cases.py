@@ -58,6 +58,7 @@ def load_case(engine: Engine, task_id: str, snapshot: Snapshot | None = None) ->
         snapshot=snapshot,
         repo=repo,
         repo_fingerprint=known.fingerprint,
+        former_default=known.former_default,
         policy=policy,
         policy_error=policy_error,
         settings=settings,

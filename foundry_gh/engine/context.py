@@ -39,6 +39,7 @@ _COOLDOWNS = Key("rests", dict[str, Cooldown])
 class KnownRepo(Struct, frozen=True):
     repo: Repo
     fingerprint: str = ""
+    former_default: str = ""
 
 
 def _repo_key(repo_id: str) -> Key[KnownRepo]:
@@ -157,7 +158,10 @@ class Engine:
         return known
 
     def save_repo(self, repo: Repo, fingerprint: str = "") -> None:
-        self.registry.kv.set(_repo_key(repo.id), KnownRepo(repo, fingerprint))
+        known = self.registry.kv.get(_repo_key(repo.id)) or KnownRepo(repo)
+        same = known.repo.default_branch == repo.default_branch
+        former = known.former_default if same else known.repo.default_branch
+        self.registry.kv.set(_repo_key(repo.id), KnownRepo(repo, fingerprint, former))
         self.registry.kv.set(_repo_id_key(repo.name), repo.id)
 
     def repo_named(self, name: str) -> Repo | None:

@@ -27,7 +27,7 @@ class Waiting(Struct, frozen=True):
 
 
 def may_be_blocked(task: Task) -> bool:
-    return not task.pr and not task.plan and not task.read_only and task.state in (State.QUEUED, State.ATTENTION)
+    return not task.plan and not task.read_only and task.state.open
 
 
 def read_blockers(engine: Engine, wanted: Sequence[tuple[str, str, str]]) -> list[tuple[Blocker, ...] | None]:
@@ -48,7 +48,7 @@ def read_blockers(engine: Engine, wanted: Sequence[tuple[str, str, str]]) -> lis
 
 
 def waits_of(engine: Engine, task: Task, snapshot: Snapshot) -> Waits:
-    if task.pr or not (task.depends_on or snapshot.blockers):
+    if not (task.depends_on or snapshot.blockers):
         return Waits()
     states = dict(_dependencies(engine, task, snapshot))
     return Waits(
@@ -77,9 +77,9 @@ def _cycle_from(engine: Engine, task: Task, snapshot: Snapshot) -> list[str]:
         if (each := pending.pop()).id not in graph:
             known = snapshot if each is task else engine.snapshot(each.id)
             holders = (engine.registry.task_for_issue(blocker.id) for blocker in known.blockers)
-            unstarted = [holder for holder in holders if holder and may_be_blocked(holder)]
-            graph[each.id] = [holder.id for holder in unstarted]
-            pending += unstarted
+            unmerged = [holder for holder in holders if holder and may_be_blocked(holder)]
+            graph[each.id] = [holder.id for holder in unmerged]
+            pending += unmerged
     cycle = find_cycle(graph)
     return cycle if task.id in cycle else []
 

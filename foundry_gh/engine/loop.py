@@ -154,15 +154,16 @@ class Pass:
     def _observe(self, tasks: Sequence[Task]) -> dict[str, Observation | None]:
         seen: dict[str, Observation | None] = {task.id: None for task in tasks if not task.listening}
         listening = [task for task in tasks if task.listening]
+        reopenable = [task for task in tasks if task.may_reopen and not task.listening]
         with self._isolate_errors("the pass"):
-            observations = Observer(self.engine, listening).observe(self._watched)
+            observations = Observer(self.engine, [*listening, *reopenable]).observe(self._watched)
             self.label_fingerprints = observations.label_fingerprints
             for task_id, observation in observations.by_task.items():
-                if isinstance(observation, FoundryError):
+                if not isinstance(observation, FoundryError):
+                    seen[task_id] = observation
+                elif task_id not in seen:  # A task that has ended can do without, as when its repo is deleted.
                     self.problems.append(observation)
                     self._unread[task_id] = observation
-                else:
-                    seen[task_id] = observation
             return seen
         self._unread |= {task.id: self.problems[-1] for task in listening}
         return seen

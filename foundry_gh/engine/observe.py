@@ -8,9 +8,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
+from foundry_gh.core.dependencies import dependency_lines
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
-from foundry_gh.core.snapshot import LABEL_EVENT_DELAY, Blocker, BranchRules, Issue, PrState, PullRequest, Snapshot
+from foundry_gh.core.snapshot import (
+    LABEL_EVENT_DELAY,
+    THE_ISSUE,
+    Blocker,
+    BranchRules,
+    Issue,
+    PrState,
+    PullRequest,
+    Snapshot,
+)
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import dependencies
 from foundry_gh.engine.context import Engine
@@ -89,6 +99,7 @@ class Observer:
         self._repos = {repo_id: engine.known_repo(repo_id) for repo_id in _distinct(task.repo_id for task in tasks)}
         self._fingerprints: dict[str, str] = {}
         self._link_fingerprints: dict[str, str] = {}
+        self._issues: dict[str, Issue] = {}
         self._asked_for_mergeability: set[str] = set()
 
     def observe(self, watched: Sequence[str] = ()) -> Observations:
@@ -105,6 +116,7 @@ class Observer:
         repo_errors = self._refresh_repos(batch)
         self._ask_for_mergeability()
         details = self._read_details(batch)
+        self._issues = details.issues
         blockers = self._read_blockers()
 
         by_task: dict[str, Observation | FoundryError] = {}
@@ -229,7 +241,7 @@ class Observer:
     def _long_unread(self, changed: Sequence[str]) -> list[str]:
         """The PRs that are due a full read, and those that soon will be, or each would cost a request of its own."""
         unchanged = [task for task in self._tasks if self._exists(task.pr_id) and task.pr_id not in changed]
-        ages = [(self._now - self._known[task.id].read_at, task.pr_id) for task in unchanged]
+        ages = [(abs(self._now - self._known[task.id].read_at), task.pr_id) for task in unchanged if task.listening]
         oldest = sorted(ages, reverse=True)[:OLD_DETAILS_A_PASS]
         if not any(age > DETAIL_LIFE for age, _ in oldest):
             return []
@@ -246,19 +258,23 @@ class Observer:
             if not unchanged:
                 stale.append(task)
         with suppress(Unreachable):
-            found = dependencies.read_blockers(self._engine, [(task.repo, task.issue_id, task.spec) for task in stale])
+            wanted = [(task.repo, task.issue_id, self._words(task)) for task in stale]
+            found = dependencies.read_blockers(self._engine, wanted)
             blockers |= zip((task.id for task in stale), found, strict=True)
         return blockers
 
+    def _words(self, task: Task) -> str:
+        return dependency_lines(task.spec, self._issues.get(task.issue_id, self._known[task.id].issue), task.pinned_at)
+
     def _blockers_fingerprint(self, task: Task) -> str:
-        """A hash that changes with the issue, with its links and with each blocker."""
-        if not dependencies.may_be_blocked(task):
+        """A hash that changes with the dependencies that are named, with the issue's links and with each blocker."""
+        if not dependencies.may_be_blocked(task) or self._fingerprints.get(task.issue_id) == reads.GONE:
             return ""
         blockers = [blocker.id for blocker in self._known[task.id].blockers]
-        fingerprints = [self._fingerprints.get(node) for node in (task.issue_id, *blockers)]
+        fingerprints = [self._fingerprints.get(node) for node in blockers]
         # One that was not found has no id to watch, so it is looked for again now and then.
         period = 0 if all(blockers) else self._now // DETAIL_LIFE
-        return digest(task.spec, task.nudges, fingerprints, self._link_fingerprints.get(task.issue_id), period)
+        return digest(self._words(task), task.nudges, fingerprints, self._link_fingerprints.get(task.issue_id), period)
 
     def _observation(self, task: Task, details: _Details, blockers: tuple[Blocker, ...] | None) -> Observation:
         if blockers is None or not all(self._is_known(node, details) for node in (task.issue_id, task.pr_id) if node):
@@ -292,7 +308,7 @@ class Observer:
         by_a_person = known.issue_fingerprint or task.state is State.ATTENTION
         if by_a_person and self._fingerprints.get(task.issue_id, "") != known.issue_fingerprint:
             return self._now + LABEL_EVENT_DELAY
-        settled = task.issue_id in details.issues and self._now > known.reread_issue_until
+        settled = task.issue_id in details.issues and not 0 <= known.reread_issue_until - self._now <= LABEL_EVENT_DELAY
         return 0 if settled else known.reread_issue_until
 
     def _mergeability_asked_at(self, task: Task) -> float:
@@ -304,7 +320,7 @@ class Observer:
     def _what_is_gone(self, task: Task) -> str:
         """Name what GitHub has lastingly failed to find. Raises while it is too early to tell."""
         kv, key = self._engine.registry.kv, Key(f"missing:{task.id}", tuple[str, float])
-        names = {task.pr_id: f"PR #{task.pr}", task.issue_id: "The issue"}
+        names = {task.pr_id: f"PR #{task.pr}", task.issue_id: THE_ISSUE}
         missing = next((node for node in names if self._fingerprints.get(node) == reads.GONE), "")
         first_missed = kv.get(key)
         if not missing:

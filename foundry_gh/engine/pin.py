@@ -11,7 +11,7 @@ from foundry_gh.core.dependencies import priority
 from foundry_gh.core.gates import NO_GATES
 from foundry_gh.core.routing import Route, named_route, route
 from foundry_gh.core.run import MessageKind, Purpose
-from foundry_gh.core.snapshot import LABEL, Issue, PrState, Repo, Snapshot
+from foundry_gh.core.snapshot import LABEL, THE_ISSUE, Issue, PrState, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import one_line
 from foundry_gh.core.trust import is_maintainer, is_own, spec_of
@@ -21,6 +21,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import new_task_id
 
 TITLE_CHARACTERS = 250
+_NO_PR = {"pr": None, "pr_id": "", "pr_url": "", "head": ""}
 GO_ON = "A person has asked for another run. The spec may have changed: see that the branch does all of it."
 
 
@@ -87,7 +88,7 @@ def renew(
     earlier = registry.runs(task.id)
     runs.stop(engine, [run.id for run in earlier if run.live and run.request.purpose is not Purpose.ASK])
     if snapshot.pr and snapshot.pr.state is PrState.CLOSED:
-        changes |= {"pr": None, "pr_id": "", "pr_url": "", "head": ""}
+        changes |= _NO_PR
         snapshot = replace(snapshot, pr=None, pr_fingerprint="")
     if issue and issue.labelled and is_maintainer(issue.labelled.actor):
         changes["labelled_at"] = issue.labelled.at
@@ -106,6 +107,7 @@ def renew(
             reason="Starting again.",
             gates=NO_GATES,
             awaits_reply=False,
+            may_reopen=False,
             ended_at=None,
             archived=False,
             reported=False,
@@ -117,6 +119,20 @@ def renew(
         engine.log(
             task.id, "respawned", f"Started again, with {'a new' if spec != task.spec else 'the same'} spec.", by=by
         )
+
+
+def forget_what_is_gone(engine: Engine, task: Task, snapshot: Snapshot) -> None:
+    """Let the task do without the issue or the PR that GitHub no longer has. Its pinned spec stays."""
+    changes: dict[str, Any]
+    if snapshot.gone == THE_ISSUE:
+        origin = Origin.SPAWN if task.origin is Origin.LABEL else task.origin
+        changes = {"issue": None, "issue_id": "", "origin": origin, "own_words": task.spec, "spec_file": ""}
+        changes["comment_id"], snapshot = None, replace(snapshot, issue=None, issue_fingerprint="")
+    else:
+        changes, snapshot = _NO_PR, replace(snapshot, pr=None, pr_fingerprint="")
+    with engine.registry.transaction():
+        engine.registry.update_task(task.id, **changes, reported=False)
+        engine.save_snapshot(task.id, replace(snapshot, gone="", stale=True))
 
 
 def fresh_budgets(engine: Engine, task: Task) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from foundry_gh.core.decision import Decision, Note, SayNotPassedOn, Start
 from foundry_gh.core.dependencies import priority
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import ApprovalAsked, StateChanged
+from foundry_gh.core.snapshot import PrState
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.plan_review import review_when_whole
@@ -57,6 +58,7 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
         "waits_for_person": decision.waits_for_person,
         "waits_its_turn": decision.waits_its_turn,
         "awaits_reply": _awaits_reply(case, decision),
+        "may_reopen": decision.state is State.CLOSED and (case.task.may_reopen or _has_just_closed(case)),
         "repo": case.repo.name,
     }
     # A task that keeps the gates that it had also keeps who gave them.
@@ -67,6 +69,11 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
     if issue:
         fields["priority"] = priority(issue.labels)
     return {name: value for name, value in fields.items() if getattr(case.task, name) != value}
+
+
+def _has_just_closed(case: Case) -> bool:
+    pr = case.snapshot.pr
+    return pr is not None and pr.state is PrState.CLOSED and not case.task.archived
 
 
 def _awaits_reply(case: Case, decision: Decision) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.errors import FoundryError, NoSuchRepo, Refused, Unreachable
 
 from .client import Client, Json, Outage, Rejected, TooLarge, TooSlow, explain
 from .documents import document, for_repos, together
@@ -209,7 +209,7 @@ def _split(repo_name: str) -> Json:
 
 
 def _no_repo(name: str) -> FoundryError:
-    return FoundryError(f"GitHub has no repo {name} that this token can see. Check the name and the token's access.")
+    return NoSuchRepo(f"GitHub has no repo {name} that this token can see. Check the name and the token's access.")
 
 
 def barred_from(name: str) -> FoundryError:

@@ -207,6 +207,7 @@ def close(engine: Engine, task: Task, by: str) -> str:
         closed = suggest(State.CLOSED, f"Closed by {by}; its work is kept. To go on:", case.command("respawn"))
         with engine.registry.transaction():
             record(engine, case, replace(closed, gates=case.task.gates))
+            engine.registry.update_task(task.id, awaits_reply=False)
             engine.log(task.id, TaskClosed(case.task.nudges), "Closed.", by=by)
         runs.stop_all(engine, task.id)
         try:

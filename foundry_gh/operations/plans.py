@@ -122,7 +122,7 @@ class _PlanUpdate:
         self._begun[task.id] = fields
         added = [self._engine.registry.task(other) for other in self._depends_on(step) if other not in task.depends_on]
         if too_late := [other.id for other in added if other.state is not State.MERGED]:
-            remarks.append(f"{task.id} has begun, so it does not wait for {listed(too_late)}.")
+            remarks.append(f"{task.id} has begun, so it goes on, and its merge waits for {listed(too_late)}.")
 
     def _restart(self, task: Task, fields: dict[str, Any]) -> None:
         if task.state is not State.MERGED and task.plan_digest != fields["plan_digest"]:

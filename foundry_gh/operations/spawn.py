@@ -163,11 +163,14 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
     instruction = read_file(prompt_file) if prompt_file else ""
     with locked_task(engine, task, look=False) as task:
         snapshot = observe_one(engine, task, thorough=True)
+        if snapshot.gone:
+            pin.forget_what_is_gone(engine, task, snapshot)
+            task, snapshot = engine.registry.task(task.id), engine.snapshot(task.id)
         issue = snapshot.issue
         if task.state is State.MERGED or (snapshot.pr and snapshot.pr.state is PrState.MERGED):
             raise Refused(f"{task.id} is merged. Start new work with `foundry spawn`.")
-        if snapshot.gone or (issue and not issue.open):
-            raise Refused(f"{snapshot.gone or 'The issue'} of {task.id} is closed or gone. Reopen it, or spawn anew.")
+        if issue and not issue.open:
+            raise Refused(f"The issue of {task.id} is closed. Reopen it, or spawn anew.")
         file = Path(task.spec_file)
         words = read_file(file) if file.is_absolute() and file.is_file() else task.own_words
         # GitHub may have shown an edit only after the spec was pinned, so it is the last label that vouches.

@@ -84,7 +84,6 @@ def test_the_issue_is_closed_only_once():
         ({"pr": {"state": PrState.CLOSED}}, "PR #7 was closed"),
         ({"issue": {"open": False}}, "The issue was closed"),
         ({"issue": {"labels": ["bug"]}}, "The `foundry` label was removed"),
-        ({"gone": "The issue"}, "The issue was deleted or moved"),
     ],
 )
 def test_work_that_is_called_off_ends_and_says_why(changes, cause):
@@ -92,9 +91,8 @@ def test_work_that_is_called_off_ends_and_says_why(changes, cause):
 
 
 def test_a_labelled_issue_that_is_gone_ends_its_task():
-    assert answer(queued_case(issue=None, gone="The issue")) == Answer(
-        "closed", "The issue was deleted or moved" + KEPT
-    )
+    decision = decide(queued_case(issue=None, gone="The issue"))
+    assert (decision.state, decision.reason) == ("closed", "The issue was deleted or moved" + KEPT)
 
 
 @pytest.mark.parametrize("issue", [{"labels": []}, None])

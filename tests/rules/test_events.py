@@ -39,6 +39,8 @@ from tests.rules.builder import AWAKE, NOW, check, recorded
         (e.PrOpened(8), "pr opened", "opened:8"),
         (e.OpenedAsDraft(7), "note", "draft:7"),
         (e.MarkedReady(7), "note", "undrafted:7"),
+        (e.IssueDropped(), "note", "issue-dropped"),
+        (e.RenameChecked("a", "b", 2, True), "note", "rename:a:b:2"),
         (e.NoPrFound(2), "note", "sought:2"),
         (e.HeadSeen("h", "low", "docs", False), "head", "seen:h"),
         (e.Reassessed("h", "low", "docs", False, "b"), "head", "reassessed:h:b"),

@@ -23,9 +23,8 @@ def test_a_task_waits_for_what_it_depends_on():
     assert answer(queued_case(waits={"open": ["#2", "#3"]})) == Answer("queued", "Waiting for #2 and #3 to be merged.")
 
 
-def test_a_task_that_has_begun_waits_for_nothing():
+def test_a_task_that_has_begun_goes_on_to_its_pr():
     waits = {"open": ["#2"]}
-    assert answer(ready_case(waits=waits)) == READY
     assert decide(queued_case(waits=waits, runs=[run()])).action == OpenPr()
 
 

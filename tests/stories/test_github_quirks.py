@@ -26,7 +26,15 @@ def test_what_is_not_found_is_gone_only_once_that_lasts(foundry, github, ci_repo
     foundry("check", code=3)
     clock.advance(130)
     foundry("check")
-    assert "was deleted or moved" in foundry.status().reason
+    assert sum("was deleted or moved" in notice for notice in foundry.notices()) == 1
+    assert foundry.status().state == ("closed" if kind == "pulls" else "reviewing")
+    if kind == "pulls":
+        github.not_found = [pr]
+        pr.close()
+        foundry("respawn", "shop")
+    all_report(ci_repo.pulls[-1])
+    foundry("check")
+    assert foundry.status().state == "ready"
 
 
 def test_github_is_asked_whether_a_pr_can_merge_when_it_stays_unknown(foundry, pr):

@@ -1,22 +1,38 @@
-"""Rules that end a task or hold it still."""
+"""Rules that end a task or hold it still, and that let it go on when what is around it changes."""
 
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Action, CloseIssue, ClosePr, Decision, FindPr, PinAgain, Stop, suggest
+from foundry_gh.core.decision import (
+    Action,
+    CheckRename,
+    CloseIssue,
+    ClosePr,
+    Decision,
+    DropIssue,
+    FindPr,
+    Note,
+    PinAgain,
+    Reopen,
+    Stop,
+    suggest,
+)
 from foundry_gh.core.events import (
     InMergeQueue,
     IssueClosed,
     Merged,
     NoPrFound,
+    Once,
     PrClosed,
     Pushed,
+    RenameChecked,
     StateChanged,
+    Targeted,
     TaskClosed,
 )
 from foundry_gh.core.history import completed
 from foundry_gh.core.run import Purpose, Run
-from foundry_gh.core.snapshot import LABEL, PrState
+from foundry_gh.core.snapshot import LABEL, THE_ISSUE, PrState
 from foundry_gh.core.task import Origin, State
 from foundry_gh.core.trust import why_not_take
 
@@ -37,12 +53,16 @@ def _unchanged(case: Case, action: Action) -> Decision:
     return Decision(case.task.state, case.task.reason, action)
 
 
+def _keeping_gates(case: Case, action: Action) -> Decision:
+    return replace(_unchanged(case, action), gates=case.task.gates)
+
+
 def close_the_pr_of_a_closed_task(case: Case) -> Decision | None:
     task = case.task
     due = TaskClosed(task.nudges) in case.events and PrClosed(task.nudges) not in case.events
     if task.state is not State.CLOSED or not due or not (task.pr or any(map(completed, case.history.writers))):
         return None
-    return replace(_unchanged(case, ClosePr()), gates=task.gates)
+    return _keeping_gates(case, ClosePr())
 
 
 def stay_ended(case: Case) -> Decision | None:
@@ -83,9 +103,13 @@ def stop_when_called_off(case: Case) -> Decision | None:
     # If the reply to opening the PR was lost, what closed the issue may be that very PR's merge.
     may_have_a_pr = not task.pr and any(map(completed, case.history.writers))
     if may_have_a_pr and NoPrFound(task.nudges) not in case.events:
-        return replace(_unchanged(case, FindPr()), gates=task.gates)
+        return _keeping_gates(case, FindPr())
     reason = f"{cause}; the branch is kept. To go on:"
-    return _stopping_runs(case, suggest(State.CLOSED, reason, case.command("respawn")))
+    decision = suggest(State.CLOSED, reason, case.command("respawn"))
+    if case.snapshot.gone:
+        # Whoever deletes or moves something may not know that this ends a task.
+        decision = replace(decision, notes=(Note(Once(f"gone:{task.nudges}"), decision.reason),))
+    return _stopping_runs(case, decision)
 
 
 def _why_called_off(case: Case) -> str | None:
@@ -130,3 +154,29 @@ def stop_a_hung_run(case: Case) -> Decision | None:
 
 def need_a_valid_policy(case: Case) -> Decision | None:
     return Decision(State.ATTENTION, case.policy_error, gates=case.task.gates) if case.policy_error else None
+
+
+def go_on_with_a_reopened_pr(case: Case) -> Decision | None:
+    pr = case.snapshot.pr
+    if case.task.state is not State.CLOSED or not case.task.may_reopen or not pr:
+        return None
+    return _keeping_gates(case, Reopen()) if pr.state is PrState.MERGED or not _why_called_off(case) else None
+
+
+def go_on_without_the_issue(case: Case) -> Decision | None:
+    pr = case.snapshot.pr
+    if case.snapshot.gone == THE_ISSUE and pr and pr.state is PrState.OPEN:
+        return _keeping_gates(case, DropIssue())
+    return None
+
+
+def follow_a_renamed_default_branch(case: Case) -> Decision | None:
+    """GitHub shows a rename just as it shows the choice of another default branch. Git can tell them apart."""
+    old, new = case.former_default, case.repo.default_branch
+    if not old:
+        return None
+    targeted = case.events.find(Targeted, head=case.reviewed_heads[-1]) if case.snapshot.pr else None
+    if (targeted.base if targeted else case.task.base) != old:
+        return None
+    checked = RenameChecked(old, new, case.task.nudges)
+    return None if checked in case.events else _keeping_gates(case, CheckRename(checked))

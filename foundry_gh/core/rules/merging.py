@@ -13,6 +13,7 @@ from foundry_gh.core.events import (
     Ejected,
     InMergeQueue,
     Reassessed,
+    RenameChecked,
     RiskAssessed,
     Targeted,
 )
@@ -161,6 +162,9 @@ def notice_a_new_base(case: Case) -> Decision | None:
     pr, approval = case.pr, Approved("base", case.pr.head)
     targeted = case.events.find(Targeted, head=case.reviewed_heads[-1])
     if not targeted or targeted.base == pr.base or approval in case.events:
+        return None
+    checks = (event.payload(RenameChecked) for event in case.events.matching(RenameChecked))
+    if any(check.renamed and (check.old, check.new) == (targeted.base, pr.base) for check in checks):
         return None
     reason = (
         f"{pr.head[:7]} was judged against {targeted.base}, and the PR now targets {pr.base}. "

@@ -18,10 +18,16 @@ READ_ONLY_TRIES = 2
 
 
 def wait_for_dependencies(case: Case) -> Decision | None:
-    """Only a task that has not begun waits: one that has begun has its base."""
+    """A task that has begun has its base, so it goes on, and only its merge waits."""
+    return None if case.task.pr or case.history.last_writer else _wait_for_them(case)
+
+
+def hold_the_merge_for_dependencies(case: Case) -> Decision | None:
+    return _wait_for_them(case)
+
+
+def _wait_for_them(case: Case) -> Decision | None:
     task, waits = case.task, case.waits
-    if task.pr or case.history.last_writer:
-        return None
     mend = "change the plan and enqueue it again" if task.plan else "change the issue and label it again"
     if waits.cycle:
         cycle = " → ".join(waits.cycle)
@@ -30,7 +36,7 @@ def wait_for_dependencies(case: Case) -> Decision | None:
     if waits.dropped and approval not in case.events:
         reason = f"It depends on {approval.text}, which ended unmerged. Revive that, {mend}, or go on without it:"
         return suggest(State.ATTENTION, reason, case.command("approve"), approval)
-    return Decision(State.QUEUED, f"Waiting for {listed(waits.open)} to be merged.") if waits.open else None
+    return Decision(case.waiting_state, f"Waiting for {listed(waits.open)} to be merged.") if waits.open else None
 
 
 def design_first(case: Case) -> Decision | None:
