@@ -75,6 +75,7 @@ class Conversation:
         self._inbox = inbox
         self._emit = emit
         self._resume = resume
+        self._resumed = False
         self._stderr = StderrLog(stderr_file)
         self._deadline = deadline
         self._stall_timeout = stall_timeout
@@ -110,9 +111,16 @@ class Conversation:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def send(self, prompt: str) -> Turn:
-        """Send a prompt and wait for the turn to end. Once the agent is abandoned, every call returns that failure."""
-        return self._abandoned or self._loop.run(self._in_session(lambda: self._converse(prompt)))
+    def send(self, prompt: str, if_resumed: str = "") -> Turn:
+        """Send a prompt, or its short form if the earlier session was loaded, and wait for the turn to end.
+
+        Once the agent is abandoned, every call returns that failure.
+        """
+
+        async def converse() -> Turn:
+            return await self._converse(if_resumed if self._resumed and if_resumed else prompt)
+
+        return self._abandoned or self._loop.run(self._in_session(converse))
 
     def check_sign_in(self) -> Turn:
         """Check the sign-in without a prompt.
@@ -154,7 +162,8 @@ class Conversation:
         self._acp = await AcpConnection.connect(self._launch, self._agent, self._on_notification)
         self._handshake_ends = time.monotonic() + _HANDSHAKE_SECONDS
         session = await self._await_response(self._acp.open_session(self._cwd, self._resume))
-        if session == self._resume and self._resumed_has_images:
+        self._resumed = session == self._resume
+        if self._resumed and self._resumed_has_images:
             self._images = ()
         self._listener = UpdateListener(self._emit, self._launch, session)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
 from foundry_gh.core import limits
@@ -71,7 +71,11 @@ def assess(changes: Sequence[FileChange], steps: Sequence[FileChange], protected
 
 
 def changes_interface(changes: Sequence[FileChange]) -> bool:
-    return any(_INTERFACE.search(change.path) for change in changes)
+    return has_interface(change.path for change in changes)
+
+
+def has_interface(paths: Iterable[str]) -> bool:
+    return any(map(_INTERFACE.search, paths))
 
 
 def reasons_to_hold(changes: Sequence[FileChange], protected: Sequence[str]) -> list[str]:

@@ -141,6 +141,8 @@ class Session(Struct, frozen=True):
     id: str
     usd: float = 0
     """Claude reports a total for the session, which goes on growing after a load."""
+    told: tuple[str, ...] = ()
+    """Digests of the parts of its last prompt. Empty unless that turn ended well, as an agent may forget another."""
 
 
 class Screenshots(Struct, frozen=True):
@@ -400,6 +402,8 @@ class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     pr_title: str = ""
     pr_description: str = ""
     """As they stand, less Foundry's own sections."""
+    checks: tuple[Check, ...] = ()
+    """For a review, what the repo's own CI has so far said of the commit."""
     instructions: tuple[str, ...] = ()
     """Every steer so far, and notes not yet delivered."""
     logs: dict[str, str] = {}

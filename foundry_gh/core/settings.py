@@ -180,5 +180,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     def agent_state_dir(self, task_id: str) -> Path:
         return self.home / "agent-state" / task_id
 
+    def reviews_dir(self, task_id: str) -> Path:
+        """Holds each reviewer's session, out of reach of the agent whose work it judges."""
+        return self.home / "reviews" / task_id
+
     def run_dir(self, run_id: int) -> Path:
         return self.home / "runs" / str(run_id)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from foundry_gh.agents.processes import identify
 from foundry_gh.core.case import Case
+from foundry_gh.core.checks import repos_own
 from foundry_gh.core.description import account_in
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError
@@ -34,6 +35,7 @@ from foundry_gh.core.run import (
     Working,
 )
 from foundry_gh.core.scheduling import DAY, daily_budget_spent
+from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import one_line
 from foundry_gh.core.threads import withheld
@@ -127,6 +129,7 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         require_creatable(engine, engine.clone_of(task), task.repo, task.branch)
     own_entry = [earlier for earlier in case.history.entries if earlier.request.entry == request.entry]
     writers = [earlier for earlier in (*case.history.writers, *own_entry) if earlier.id != run.id]
+    same_entry = [earlier for earlier in writers if earlier.request.entry == request.entry]
     reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
     told = [m for m in case.messages if m.kind.lasts or (m.kind is MessageKind.NOTE and m.run is None)]
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
@@ -154,13 +157,14 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         brief=_brief(engine, case),
         issue=context_for(engine, case, run),
         pr_title=one_line(pr.title, 256) if pr else "",
-        pr_description=account_in(pr.body, task) if pr and request.purpose.writes else "",
+        pr_description=account_in(pr.body, task) if pr and (request.purpose.writes or request.reviewer) else "",
+        checks=_checks_so_far(case, run),
         # The later of two instructions holds, so one that is repeated keeps its last place.
         instructions=tuple(dict.fromkeys(message.text for message in reversed(told)))[::-1],
         logs=_logs(engine, case, run),
         history=tuple(EarlierRun(earlier.request, earlier.result) for earlier in writers if earlier.result),
         carry=carry if carry and engine.clone_of(task).has(carry) else "",
-        session=_session_to_resume(run, [each for each in writers if each.request.entry == request.entry]),
+        session=_review_to_resume(case, run) or _session_to_resume(run, same_entry),
         reviewed=reviews[-1].request.head if reviews else "",
         activity=_activity(engine, writers[-1]) if request.question and writers else "",
     )
@@ -208,6 +212,22 @@ def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:
         return None
     new_attempt = completed(last) and run.request.attempt > last.request.attempt
     return last.session if last.request.agent_model == run.request.agent_model and not new_attempt else None
+
+
+def _review_to_resume(case: Case, run: Run) -> Session | None:
+    """A reviewer goes on from its last review, if the same agent gave it and it ended with a verdict."""
+    reviewer = run.request.reviewer
+    own = [each for each in case.runs if reviewer and each.request.reviewer == reviewer and each.id < run.id]
+    last = own[-1] if own else None
+    if not (last and last.verdict and last.session and last.session.told):
+        return None
+    return last.session if last.request.agent_model == run.request.agent_model else None
+
+
+def _checks_so_far(case: Case, run: Run) -> tuple[Check, ...]:
+    pr = case.snapshot.pr
+    checks = repos_own(pr.checks) if pr and run.request.reviewer and pr.head == run.request.head else []
+    return tuple(Check(one_line(check.name, 100), check.status) for check in checks)
 
 
 def _logs(engine: Engine, case: Case, run: Run) -> dict[str, str]:

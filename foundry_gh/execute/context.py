@@ -59,7 +59,10 @@ def agent_log(settings: Settings, run_id: int) -> Path:
     return settings.run_dir(run_id) / "agent.log"
 
 
-def checkout_dir(settings: Settings, run_id: int) -> Path:
+def checkout_dir(settings: Settings, run_id: int, task_id: str, reviewer: str) -> Path:
+    """A reviewer's has the same path each time, since Gemini loads a session only in the folder where it began."""
+    if reviewer:
+        return settings.reviews_dir(task_id) / reviewer / "checkout"
     return scratch_dir(settings, run_id) / f"checkout-{run_id}"
 
 
@@ -86,8 +89,9 @@ class RunContext:
             self.state = settings.agent_state_dir(spec.folder)
             self.home = settings.task_home(spec.folder)
         else:
-            self.cwd = checkout_dir(settings, spec.id)
-            self.state = scratch / "state"
+            reviewer = "" if apart else spec.request.reviewer
+            self.cwd = checkout_dir(settings, spec.id, spec.task_id, reviewer)
+            self.state = self.cwd.with_name("state")
             self.home = scratch / "home"
         self.downloads = Downloads(settings.cache_dir(clone.path.stem), self.home)
         self.is_fresh = not (os.path.lexists(self.home) or os.path.lexists(self.cwd))

@@ -46,7 +46,7 @@ def execute(spec: RunSpec, settings: Settings, clone: Clone, inbox: Inbox, emit:
     if result.outcome not in (Outcome.DONE, Outcome.NO_CHANGE) and not result.message:
         result = with_edits(result, settings, spec.id, tree)
     with suppress(OSError, FoundryError):  # A temporary file that will not go is no reason to lose the result.
-        clean_up(settings, spec.id, clone)
+        clean_up(settings, spec.id, spec.task_id, spec.request.reviewer, clone)
         context.downloads.delete_copy()
     return masked(replace(result, blocked_hosts=tuple(context.network.blocked)), context.secrets)
 

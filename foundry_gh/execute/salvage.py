@@ -27,7 +27,7 @@ def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -
     if clone:
         tree = Worktree(clone, settings.worktree_dir(run.request.folder(run.task)), policy)
         result = with_edits(result, settings, run.id, tree)
-    clean_up(settings, run.id, clone)
+    clean_up(settings, run.id, run.task, run.request.reviewer, clone)
     return result
 
 
@@ -54,10 +54,11 @@ def with_edits(result: RunResult, settings: Settings, run_id: int, tree: Worktre
         return replace(result, error=f"{result.error} {problem}")
 
 
-def clean_up(settings: Settings, run_id: int, clone: Clone | None) -> None:
+def clean_up(settings: Settings, run_id: int, task_id: str, reviewer: str, clone: Clone | None) -> None:
     _mask_agent_log(settings, run_id)
-    if clone and (checkout := checkout_dir(settings, run_id)).exists():
-        Worktree(clone, checkout, Policy()).remove()
+    for checkout in {checkout_dir(settings, run_id, task_id, name) for name in ("", reviewer)}:
+        if clone and checkout.exists():
+            Worktree(clone, checkout, Policy()).remove()
     delete(scratch_dir(settings, run_id))
 
 

@@ -94,6 +94,7 @@ class Cleanup:
         for folder in folders:
             shutil.rmtree(engine.settings.agent_state_dir(folder), ignore_errors=True)
             delete(engine.settings.task_home(folder))
+            delete(engine.settings.reviews_dir(folder))
         text = " ".join([f"Archived {task_id}.", *remarks])
         with engine.registry.transaction():
             engine.registry.update_task(task_id, archived=True)

@@ -13,7 +13,7 @@ from foundry_gh.agents.catalog import installed_agents
 from foundry_gh.agents.processes import end_all
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.facts import Cooldown
-from foundry_gh.core.policy import Policy
+from foundry_gh.core.policy import REVIEWERS, Policy
 from foundry_gh.core.run import Purpose, RunResult, RunSpec
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.text import counted, listed
@@ -164,6 +164,10 @@ class Worker:
         if spec.request.purpose.writes:
             # A run that Temporal has given up may still be winding down in the same worktree.
             held.enter_context(lock(self._worktree_lock(spec.folder)))
+        elif reviewer := spec.request.reviewer:
+            if reviewer not in REVIEWERS:
+                raise FoundryError(f"{reviewer!r} is not a reviewer.")
+            held.enter_context(lock(self._worktree_lock(f"{spec.task_id}+{reviewer}")))
         self._engine.settings.run_dir(spec.id).mkdir(parents=True, exist_ok=True)
         run_file = self._run_files / f"{spec.id}.live"
         run_file.write_bytes(encode((spec.folder, str(clone.path))))
@@ -186,6 +190,7 @@ class Worker:
                         Worktree(Clone(Path(path), "", ""), settings.worktree_dir(task), Policy()).remove()
                         delete(settings.agent_state_dir(task))
                         delete(settings.task_home(task))
+                        delete(settings.reviews_dir(task))
                         # On the controller's own machine this is also where the transcript is.
                         if not self._engine.registry.find_task(task):
                             delete(settings.run_dir(int(run_file.stem)))

@@ -13,6 +13,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead, FailureSteered
 from foundry_gh.core.feedback import ADVICE, same_point
 from foundry_gh.core.logs import MOST_LOGS
+from foundry_gh.core.problems import merged
 from foundry_gh.core.rules.asking import has_explained, what_it_said
 from foundry_gh.core.rules.writing import TRIES_PER_LEVEL, escalate, give_up, next_request
 from foundry_gh.core.run import Finding, Run, RunRequest
@@ -123,7 +124,7 @@ def _with_feedback(case: Case, request: RunRequest) -> RunRequest:
 def _what_is_asked(request: RunRequest) -> str:
     parts = []
     if request.findings:
-        parts.append(counted(len(request.findings), "finding"))
+        parts.append(counted(len(merged(request.findings)), "finding"))
     if request.failures:
         parts.append(f"the failed check {one_line(names(request.failures))}")
     return " and ".join(parts)
