@@ -29,15 +29,11 @@ def triage(facts: Facts) -> Ci:
 
 def mendable_failures(facts: Facts) -> list[Check]:
     """The red checks that an agent might mend, whether or not a re-run has confirmed them."""
-    checks = _checks(facts)
     was_red = facts.events.find(BaseWasRed, head=facts.pr.head)
-    # A service such as a coverage report can be red only for want of the jobs that are still running.
-    jobs_run = any(check.run_id and _is_running(facts, check) for check in checks)
     return [
         check
-        for check in having(checks, CheckStatus.FAILED)
-        if (check.run_id or not jobs_run)
-        and not (_being_replaced(facts, check) or _is_accepted(facts, check) or _is_unmendable(facts, check))
+        for check in having(_checks(facts), CheckStatus.FAILED)
+        if not (_being_replaced(facts, check) or _is_accepted(facts, check) or _is_unmendable(facts, check))
         and not (was_red and check.name in was_red.checks)
         and not _red_on_base(facts, check, was_red=False)
     ]
@@ -46,13 +42,16 @@ def mendable_failures(facts: Facts) -> list[Check]:
 def _early_failure(facts: Facts) -> Ci | None:
     """Confirm a failure, and then believe it, while the rest of CI still runs or waits for a person."""
     failed, checks = mendable_failures(facts), _checks(facts)
+    if not failed:
+        return None
     # GitHub re-runs nothing in a workflow's run until all of that run has ended.
-    ended = {check.run_id for check in failed} - {check.run_id for check in checks if _is_running(facts, check)}
-    again = [check for check in (*failed, *having(checks, CheckStatus.CANCELLED)) if check.run_id in ended]
+    busy = {check.run_id for check in checks if check.run_id and _is_running(facts, check)}
+    again = [check for check in (*failed, *having(checks, CheckStatus.CANCELLED)) if check.run_id not in busy]
     if rerun := rerun_once(facts, again):
         return Ci(CiState.PENDING, f"a re-run of {names(again)}", action=rerun)
-    confirmed = [check for check in failed if not check.run_id or rerun_of(facts, check)]
-    return _failure(facts, confirmed) if confirmed else None
+    # A service such as a coverage report can be red only for want of the jobs that are still running.
+    confirmed = any(rerun_of(facts, check) if check.run_id else not busy for check in failed)
+    return _failure(facts, failed) if confirmed else None
 
 
 def _checks(facts: Facts) -> list[Check]:

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from foundry_gh.core import limits
+from foundry_gh.core.digest import digest
 from foundry_gh.core.run import TranscriptEntry
 from foundry_gh.core.text import listed
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.context import OUTPUT_BYTES, RunContext
+from foundry_gh.execute.installed import Installed
 from foundry_gh.execute.step import Kind, Step
-from foundry_gh.workspace.files import delete, is_direct
+from foundry_gh.workspace.files import delete, is_direct, put
 from foundry_gh.workspace.worktree import Worktree
 
 # A command's program, unless that is one of the repo's own files, which the task may be about to add.
@@ -25,6 +27,8 @@ class Checks:
         self._start = start
         self._policy = context.spec.policy
         self._before_setup = self._after_setup = start
+        self._passed_file = tree.private_file("verified")
+        self._rewritten = False
         self.checked = ""
         """The worktree as last read, if nothing has run in it since. Reading a large one again is slow."""
         self.failed: Step | None = None
@@ -33,14 +37,43 @@ class Checks:
         own = (*brief.acceptance.run, *([brief.tests.command] if brief.tests else []))
         self._commands = tuple(dict.fromkeys((*self._policy.verify, *own)))
 
-    def set_up(self) -> Step | None:
-        """Run the repo's `setup` commands, and return what failed, if anything did."""
+    def set_up(self, *, trusted: bool = False) -> Step | None:
+        """Run the repo's `setup` commands unless their work is at hand, and return what failed, if anything did.
+
+        It is `trusted` if it meets nothing that an agent wrote. Only then does what it makes serve other tasks.
+        """
+        context = self._context
         if not self._policy.setup:
             return None
-        self._before_setup = self._snapshot()
+        reviewing = not context.spec.request.purpose.writes
+        self._before_setup = self._after_setup = self._start if reviewing else self._snapshot()
+        installed = Installed(context, self._tree, self._before_setup)
+        if installed.is_in_place():
+            context.note("Skipped `setup`: nothing that it depends on has changed.")
+            return None
+        delete(self._passed_file)
+        # With no sandbox, part of what it made may be in the user's own home, and tied to another checkout.
+        if (reviewing or (trusted and context.settings.sandbox)) and installed.copy_in():
+            context.note("Skipped `setup`: copied what it made from the same files before.")
+            return None
+        installed.begin()
         failure = self._first_failure("setup", self._policy.setup)
         self._after_setup = self._snapshot()
+        if trusted and not failure:
+            context.downloads.share()
+        if not failure and not self._paths(self._before_setup, self._after_setup):
+            installed.remember()
+            if context.is_fresh and (trusted or reviewing):
+                installed.share(trusted=trusted)
         return failure
+
+    def set_up_for_review(self) -> None:
+        """Install what a reviewer needs to run the code. It can still read the code if that fails."""
+        if self._policy.setup and self._context.settings.sandbox:
+            self._context.downloads.copy_in()
+        self.set_up()
+        if self._after_setup != self._start and self._paths(self._start, self._after_setup, only="DMT"):
+            self._tree.prepare(None, self._start)
 
     def missing_program(self) -> Step | None:
         """Find a `verify` command whose program is not in the sandbox, without running any of them."""
@@ -64,9 +97,9 @@ class Checks:
         if self._untouched(edited):
             # The acceptance checks may be newer than the branch, and the PR is about to show them as passed.
             if self._context.spec.brief.acceptance.mechanical:
-                return self._verify() or self._unmet(self._start), ""
+                return self._verify(edited) or self._unmet(self._start), ""
             return "", ""
-        if failure := self._verify():
+        if failure := self._verify(edited):
             return failure, ""
         verified = self._snapshot() if self._commands else ""
         self.checked = "" if self._policy.setup else verified or edited
@@ -75,7 +108,7 @@ class Checks:
             self.failed = Step("hook", hooks.name, hooks.status, hooks.output)
             return self.failed.for_agent, ""
         # A formatter among the hooks may have rewritten what has just passed.
-        if verified and self._paths(verified, self._snapshot()) and (failure := self._verify()):
+        if verified and self._paths(verified, hooked := self._snapshot()) and (failure := self._verify(hooked)):
             return failure, ""
         self._remove_setup_files()
         if self._context.spec.brief.acceptance.mechanical and (unmet := self._unmet(self._snapshot())):
@@ -127,22 +160,31 @@ class Checks:
         if made_by_setup := self._paths(self._before_setup, self._after_setup, only="A"):
             self._delete(made_by_setup - self._paths(self._after_setup, self._snapshot()))
 
-    def _verify(self) -> str:
+    def _verify(self, work: str) -> str:
+        """Run the commands on `work`, the worktree as it stands. Only a pass is remembered."""
         if not self._commands:
             return ""
-        with self.removing_new_files():
+        passed = digest(self._context.clone.tree_of(work), self._commands)
+        if self._passed_file.exists() and self._passed_file.read_text() == passed:
+            self._context.note("Skipped the checks: they have passed on these very files.")
+            return ""
+        with self.removing_new_files(work):
             step = self._first_failure("verify", self._commands)
+        if not step and not self._rewritten:
+            put(self._passed_file, passed)
         self.failed = step if step and step.name in self._policy.verify else None
         return step.for_agent if step else ""
 
     @contextmanager
-    def removing_new_files(self) -> Iterator[None]:
+    def removing_new_files(self, before: str = "") -> Iterator[None]:
         """Remove the files that the block adds. Reports and caches are no part of the change, even if not ignored."""
-        before = self._snapshot()
+        before = before or self._snapshot()
         try:
             yield
         finally:
-            self._delete(self._paths(before, self._snapshot(), only="A"))
+            after = self._snapshot()
+            self._rewritten = bool(self._paths(before, after, only="DMT"))
+            self._delete(self._paths(before, after, only="A"))
 
     def _first_failure(self, kind: Kind, commands: Sequence[str]) -> Step | None:
         steps = (self.run_step(kind, command) for command in commands)

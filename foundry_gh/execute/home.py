@@ -2,10 +2,11 @@
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from foundry_gh.core.errors import FoundryError
@@ -24,6 +25,8 @@ _DOWNLOADS = (
     *(".m2/repository", ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper", ".nuget/packages"),
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".gem/cache", ".pub-cache/hosted"),
 )
+# The others are read only while installing. These are read whenever the project runs.
+_NEEDED = re.compile(r"corepack|playwright|berry|\.m2|\.gradle|\.nuget|\.cargo|go/pkg|\.pub-cache")
 # Where the file system can, both share blocks until one side writes. Neither makes a hard link to the source.
 _COPY = ("/bin/cp", "-Rpc") if sys.platform == "darwin" else ("cp", "-a", "--reflink=auto")
 
@@ -46,47 +49,71 @@ class Downloads:
     """The repo's cache. A run works on its own copy, which is deleted when it ends."""
 
     def __init__(self, cache: Path, home: Path) -> None:
-        self._cache = cache
+        self.folder = cache
         self._home = home
         self._copied: list[str] = []
 
     def copy_in(self) -> None:
-        with self._lock(fcntl.LOCK_SH):
-            self._copied = _present(self._cache)
+        with self.reading():
+            self._copied = _present(self.folder)
             for place in self._copied:
-                _copy(self._cache / place, _way_to(self._home, place))
+                copy(self.folder / place, _way_to(self._home, place))
 
     def share(self) -> None:
         """Make the home's downloads the repo's. Nothing that an agent wrote may have run in this home."""
         sizes = {place: _size(self._home / place) for place in _present(self._home)}
         if not sizes:
             return
-        with self._lock(fcntl.LOCK_EX):
+        with self.writing():
             if sum(sizes.values()) > CACHE_BYTES:
                 # The next task starts empty, which leaves out every version that the repo no longer uses.
-                delete(self._cache)
+                delete(self.folder)
                 return
             for place, size in sizes.items():
-                if size != _size(self._cache / place):
+                if size != _size(self.folder / place):
                     # Tools trust their caches, so a kill must not leave half of one in place.
-                    _copy(self._home / place, self._cache / "new")
-                    delete(self._cache / "old")
-                    if (target := _way_to(self._cache, place)).exists():
-                        target.rename(self._cache / "old")
-                    (self._cache / "new").rename(target)
-                    delete(self._cache / "old")
+                    copy(self._home / place, self.folder / "new")
+                    delete(self.folder / "old")
+                    if (target := _way_to(self.folder, place)).exists():
+                        target.rename(self.folder / "old")
+                    (self.folder / "new").rename(target)
+                    delete(self.folder / "old")
         self._copied = list(sizes)
 
     def delete_copy(self) -> None:
         for place in self._copied:
             delete(_way_to(self._home, place))
 
+    def needed(self) -> dict[str, int]:
+        """Measure the home's downloads that the project cannot run without."""
+        return {place: _size(self._home / place) for place in _present(self._home) if _NEEDED.search(place)}
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._lock(fcntl.LOCK_SH)
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self._lock(fcntl.LOCK_EX)
+
     @contextmanager
     def _lock(self, kind: int) -> Iterator[None]:
-        self._cache.parent.mkdir(parents=True, exist_ok=True)
-        with self._cache.with_name(f"{self._cache.name}.lock").open("w") as file:
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with self.folder.with_name(f"{self.folder.name}.lock").open("w") as file:
             fcntl.flock(file, kind)
             yield
+
+
+def listing(home: Path) -> list[str]:
+    """List all that a home holds, but for the downloads and the folders above them."""
+    above = {str(parent) for place in _DOWNLOADS for parent in Path(place).parents}
+    return [name for name in walk(home, without=_DOWNLOADS) if name not in above]
+
+
+def walk(root: Path, without: Collection[str] = ()) -> Iterator[str]:
+    """List the files, folders and links below `root`, but for Python's bytecode, which comes and goes."""
+    for parent, folders, files in os.walk(root):
+        prefix = f"{parent}/".removeprefix(f"{root}/")
+        folders[:] = [name for name in folders if name != "__pycache__" and prefix + name not in without]
+        yield from (prefix + name for name in (*folders, *files))
 
 
 def _present(root: Path) -> list[str]:
@@ -103,9 +130,9 @@ def _way_to(root: Path, place: str) -> Path:
     return root / place
 
 
-def _copy(source: Path, target: Path) -> None:
+def copy(source: Path, target: Path) -> None:
     delete(target)
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     done = subprocess.run([*_COPY, source, target], capture_output=True, text=True, errors="replace")
     if done.returncode:
         delete(target)

@@ -9,6 +9,7 @@ from foundry_gh.core import race
 from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
 from foundry_gh.core.verdict import ERROR, read_reply
 from foundry_gh.execute.agent import RunAgent
+from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import RunAborted, RunContext
 from foundry_gh.prompts import render
 from foundry_gh.workspace.worktree import Worktree
@@ -33,6 +34,7 @@ def review(context: RunContext, tree: Worktree) -> RunResult:
     values = {"reviewer": spec.request.reviewer, "spec": spec, "diff": diff}
     prompt = partial(render, "review", **values, since=since, earlier=_earlier_findings(spec))
 
+    Checks(context, tree, request.head).set_up_for_review()
     agent = RunAgent(context, default)
     agent.guidance.impose_on(context.cwd)
     verdict = read_reply(agent.turn(partial(prompt, again=False)))

@@ -175,10 +175,7 @@ def _set_up(context: RunContext, checks: Checks, *, trusted: bool) -> Step | Non
     """Run `setup`. Only a trusted one adds to the repo's hosts and fills its cache."""
     if trusted:
         with context.hosts.learning():
-            failure = checks.set_up()
-        if not failure:
-            context.downloads.share()
-        return failure
+            return checks.set_up(trusted=True)
     if not ((failure := checks.set_up()) and failure.blocked):
         return failure
     # This machine may never have run the default branch's setup, or not since that changed.

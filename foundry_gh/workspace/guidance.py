@@ -65,10 +65,11 @@ class Guidance:
     def impose_on(self, checkout: Path) -> None:
         """Put this guidance in place of a throw-away checkout's own, so that a branch cannot instruct its reviewer."""
         for parent, folders, files in os.walk(checkout):
-            for path in (Path(parent, name) for name in (*folders, *files)):
-                name = str(path.relative_to(checkout))
-                if _GUIDANCE.search(name) or (_AGENTS_FOLDER.search(name) and path.is_symlink()):
-                    delete(path)
+            # Making a Path of each of 50,000 names would take as long as checking them out.
+            prefix = f"{parent}/".removeprefix(f"{checkout}/")
+            for name in (prefix + name for name in (*folders, *files)):
+                if _GUIDANCE.search(name) or (_AGENTS_FOLDER.search(name) and (checkout / name).is_symlink()):
+                    delete(checkout / name)
         names = [name for name in self._sources if _can_hold(checkout, name)]
         for name in names:
             put(checkout / name, self.folder / name)

@@ -118,6 +118,11 @@ class Worktree:
         with self._temporary_index(self._prepared()) as (git, _):
             return set(git.entries("ls-files", "--others", "--exclude-standard"))
 
+    def ignored(self) -> list[str]:
+        """List the files that git ignores. A folder that holds no others stands for all in it."""
+        with self._temporary_index(self._prepared()) as (git, _):
+            return git.entries("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+
     def copied(self) -> list[str]:
         record = self._record()
         return record.copied if record else []

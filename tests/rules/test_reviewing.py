@@ -193,7 +193,7 @@ def test_a_reviewer_that_gave_an_error_is_asked_again():
     ("changes", "awaited"),
     [
         ({"reviews": verdicts(claude=blocking(), codex=None)}, "codex to review aaaaaaa"),
-        ({"reviews": verdicts(claude=blocking()), "checks": [RUNNING]}, "CI to finish test"),
+        ({"reviews": verdicts(gemini=blocking()), "checks": [RUNNING]}, "CI to finish test"),
         (
             {"reviews": verdicts(gemini=None), "pr": {"comments": [comment("/foundry Rename it.")]}},
             "gemini to review aaaaaaa",
@@ -275,6 +275,6 @@ def test_ci_that_never_began_can_be_done_without():
     assert offers(decide(case), approved("untested", items=["ci.yml"]))
 
 
-def test_stuck_ci_cannot_be_approved_and_starts_no_fix():
-    case = ready_case(checks=[check(status="needs approval")], reviews=verdicts(claude=blocking()))
+def test_stuck_ci_cannot_be_approved():
+    case = ready_case(checks=[check(status="needs approval")])
     assert answer(case) == Answer("attention", f"CI needs a maintainer's approval to run test: {URL}/checks")
