@@ -18,6 +18,7 @@ from foundry_gh.engine.context import Engine
 
 REPLY_DAYS = 14
 BRANCH_DAYS = 3
+REOPEN_DAYS = 30
 
 
 class Cleanup:
@@ -36,6 +37,7 @@ class Cleanup:
                 with self._isolate_errors(), self.engine.lock(task.id):
                     self._archive(task.id)
         if not only:
+            self._stop_watching_closed_prs()
             self._prune_clones()
         if not (only or self.dry_run):
             with self._isolate_errors():
@@ -100,6 +102,12 @@ class Cleanup:
             engine.registry.update_task(task_id, archived=True)
             engine.log(task_id, "archived", text)
         self.steps.append(text)
+
+    def _stop_watching_closed_prs(self) -> None:
+        registry, before = self.engine.registry, self.engine.clock.now() - REOPEN_DAYS * DAY
+        for task in registry.tasks_to_reconcile():
+            if task.may_reopen and (task.ended_at or 0) < before and not self.dry_run:
+                registry.update_task(task.id, may_reopen=False)
 
     def _prune_clones(self) -> None:
         from foundry_gh.operations.pruning import prune

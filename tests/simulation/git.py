@@ -31,6 +31,8 @@ class Git(Clone):
     def __init__(self, luck):
         self.luck, self.path, self.remote = luck, Path("/nowhere"), self
         self.graph, self._edits = {}, 0
+        self.default = BASE
+        """What GitHub now calls the default branch. `tips` keeps it under BASE."""
         self.tips = {BASE: self.commit((), (), "maria")}
 
     @property
@@ -66,7 +68,8 @@ class Git(Clone):
         return all(any(path == CONTESTED for path, _ in side) for side in (ours - theirs, theirs - ours))
 
     def fetch(self, *branches):
-        tips = tuple((branch, self.tips[branch]) for branch in branches if branch in self.tips)
+        shown = {self.default if name == BASE else name: tip for name, tip in self.tips.items()}
+        tips = tuple((branch, shown[branch]) for branch in branches if branch in shown)
         return dict(self.luck.read(tips))
 
     def move(self, branch, old, new):

@@ -65,6 +65,9 @@ class GitHub:
         )
         self.pass_all(git.tips[BASE])
 
+    def rename_default_branch(self, name):
+        self.git.default, self.repo = name, replace(self.repo, default_branch=name)
+
     def number(self):
         return len(self.issues) + len(self.pulls) + 1
 
@@ -143,7 +146,7 @@ class GitHub:
             author=OWNER,
             branch=pull.branch,
             head=pull.head,
-            base=BASE,
+            base=self.git.default,
             base_head=base,
             conflicting=None if unknown else obstacle == "DIRTY",
             merge_state="UNKNOWN" if unknown else obstacle or "CLEAN",
@@ -163,7 +166,7 @@ class GitHub:
 
     def fetch_fingerprints(self, nodes, labelled, read_in_full):
         parts = {("fingerprints", node): self._print(node) for node in (*nodes.prs, *nodes.issues)}
-        parts |= {("fingerprints", node): self.git.tips[BASE] for node in nodes.repos}
+        parts |= {("fingerprints", node): self.git.default + self.git.tips[BASE] for node in nodes.repos}
         parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(read_in_full, kind)}
         parts |= {("repos", node): self.repo for node in read_in_full.repos}
         parts |= {("link_fingerprints", node): str(self.links[int(node)]) for node in nodes.links}
@@ -238,6 +241,8 @@ class GitHub:
 
     def _rest(self, path, request):
         match [int(part) if part.isdigit() else part for part in path]:
+            case ["pulls"] if request["base"] != self.git.default:
+                raise Rejected("The base is invalid.", 422)
             case ["pulls"]:
                 number, branch = self.number(), request["head"]
                 self.pulls[number] = Pull(number, branch, request["body"], self.git.tips[branch])
