@@ -30,11 +30,12 @@ _CAUSES = tuple(
             r"^(?:E +|npm (?:error|ERR!) )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: |fatal error: |ERR_PNPM_",
             r"^npm (?:error|ERR!) (?!code |path |errno |syscall |command |A complete log)\S",
             r"^\* What went wrong|^\xd7 |(?i:\b(?:error|fatal)(?:\[\w+\]| TS\d+)?:)|^error |^\S+:\d+:\d+: ",
+            r"^\S+\.\w+:\d+:\d+$|^\d+:\d+ +error |^[✕✖✗✘] ",
         ),
     )
 )
 _FRAME = re.compile(r'at \S.*(?:\)|:\d+)(?: \{)?$|File ".*", line \d|from \S+:\d+:in |[\^~]+$|\.\.\. \d+ more')
-_GOES_ON = ("cause:", "Caused by", "╰─▶", "├─▶", "> ")
+_GOES_ON = ("cause:", "Caused by", "╰─▶", "├─▶", "> ", "✖ ")
 
 
 def cause(output: str) -> str:
