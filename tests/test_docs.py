@@ -44,6 +44,7 @@ def test_each_command_is_on_its_page_with_its_options(name):
 def test_the_pages_show_only_commands_and_options_that_exist():
     for text in PAGES.values():
         for words in re.findall(r"(?:`|^)foundry ([a-z][^`\n#]*)", text, re.MULTILINE):
+            words = re.sub(r"^notes(?! [a-z]+(?: |$))", "notes list", words)
             name = next((name for name in COMMANDS if f"{words} ".startswith(f"{name} ")), None)
             assert name, words
             assert set(re.findall(r"--[a-z-]+", words)) <= flags(COMMANDS[name]) | {"--help"}, words

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from foundry_gh import __version__
-from foundry_gh.cli import attach, control, install, plans, reports, upkeep, web, work, workers
+from foundry_gh.cli import attach, control, install, notes, plans, reports, upkeep, web, work, workers
 
 # A traceback with local variables in it would print the token.
 app = typer.Typer(
@@ -56,6 +56,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
 for group, commands in GROUPS.items():
     for command in commands:
         app.command(rich_help_panel=group, short_help=(command.__doc__ or "").partition(" Example:")[0])(command)
+app.add_typer(notes.notes, name="notes", rich_help_panel="Plan")
 for name, subcommands in {"ci": upkeep.ci, "service": install.service, "runner": install.runner}.items():
     app.add_typer(subcommands, name=name, rich_help_panel="Set up and keep up")
 

@@ -8,7 +8,7 @@ VERBS = ("merge", "approve", "stop", "retry", "close", "kill", "respawn", "nudge
 """The words that are commands when they stand alone."""
 
 _ADDRESSED = re.compile(r"\s*/foundry[:,]?\s+(\S.*)", re.IGNORECASE | re.DOTALL)
-_ASK = re.compile(r"ask\b[:,]?(?!\S)(.*)", re.IGNORECASE | re.DOTALL)
+_WITH_TEXT = re.compile(r"(ask|remember)\b[:,]?(?!\S)(.*)", re.IGNORECASE | re.DOTALL)
 _COMMAND = re.compile(
     rf"(?:please\s+)?(?P<verb>{'|'.join(VERBS)})"
     r"(?:\s+`?(?P<commit>[0-9a-f]{7,40})`?)?(?:\s+(?:--question\s+)?(?P<question>[a-z]+-[0-9a-f]{6}))?"
@@ -28,7 +28,7 @@ class Phrase(Struct, frozen=True):
 
     verb: str
     text: str = ""
-    """The instruction or the question. After any other command, the paragraphs that follow it."""
+    """The instruction, the question or the note. After any other command, the paragraphs that follow it."""
     commit: str = ""
     question: str = ""
 
@@ -38,8 +38,8 @@ def addressed(body: str) -> Phrase | None:
     if not (match := _ADDRESSED.match(body)):
         return None
     words = match[1].strip()
-    if asked := _ASK.match(words):
-        return Phrase("ask", asked[1].strip())
+    if said := _WITH_TEXT.match(words):
+        return Phrase(said[1].lower(), said[2].strip())
     first, *rest = re.split(r"\n\s*\n", words, maxsplit=1)
     if command := _COMMAND.fullmatch(first):
         return Phrase(command["verb"].lower(), "".join(rest), command["commit"] or "", command["question"] or "")

@@ -121,7 +121,7 @@ def _plain_words(comment: Comment) -> str:
     if phrase.verb == "steer":
         # An instruction is obeyed once, perhaps as it read before.
         return visible(phrase.text) if comment.editor else ""
-    return "" if phrase.verb == "ask" else visible(phrase.text)
+    return "" if phrase.verb in ("ask", "remember") else visible(phrase.text)
 
 
 def _edit(facts: Facts) -> Iterator[Remark]:

@@ -1,6 +1,7 @@
 """What ties a plan's tasks together: its goal, what earlier tasks decided, and its budget."""
 
-from foundry_gh.core.history import completed
+from foundry_gh.core.history import History, completed
+from foundry_gh.core.notes import NOTE_CHARACTERS, NoteKind
 from foundry_gh.core.plan import Budget
 from foundry_gh.core.task import ReadOnlyTask, Task
 from foundry_gh.core.text import clip
@@ -17,14 +18,15 @@ def decisions_before(engine: Engine, task: Task) -> tuple[str, ...]:
     """The decisions of every task that this one depends on, directly or not, the nearest first."""
     found: list[str] = []
     ancestors = list(task.depends_on)
+    decisions = [note for note in engine.registry.notes(task.repo_id) if note.kind is NoteKind.DECISION]
     for name in ancestors:
-        results = [
-            run.result
-            for run in engine.registry.runs(name)
-            if run.result and run.request.purpose.writes and completed(run)
-        ]
-        said = [each for result in results for each in result.decisions] or [r.summary for r in results[:1]]
-        found += (f"{name}: {clip(text, 1500)}" for text in dict.fromkeys(said))
+        results = {run.id: run.result for run in History(engine.registry.runs(name), 0).writers if completed(run)}
+        decided = [note for note in decisions if note.run in results]
+        if decided:
+            said = [note.text for note in decided if note.state.open]
+        else:
+            said = [result.summary for result in results.values() if result][:1]
+        found += (f"{name}: {clip(text, NOTE_CHARACTERS)}" for text in dict.fromkeys(said))
         if len(found) >= MOST_DECISIONS:
             break
         ancestors += [other for other in engine.registry.task(name).depends_on if other not in ancestors]

@@ -15,7 +15,7 @@ from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult, Taken
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
-from foundry_gh.engine import cooldowns, launcher, pauses, unpriced
+from foundry_gh.engine import cooldowns, launcher, pauses, proposals, unpriced
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.locks import is_locked, lock
@@ -103,6 +103,7 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         if run.request.question and not engine.registry.task(run.task).state.open:
             # One more pass must take up the task, in case the question came from GitHub.
             engine.registry.update_task(run.task, reported=False)
+        proposals.record(engine, run)
         cooldowns.learn_from(engine, run, result)
         pauses.learn_from(engine, run)
 

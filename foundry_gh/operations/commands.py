@@ -114,6 +114,13 @@ def _ask(engine: Engine, arguments: Arguments) -> Reply:
     return Reply(control.ask(engine, arguments.required_task, arguments.text, arguments.by))
 
 
+def _remember(engine: Engine, arguments: Arguments) -> Reply:
+    from foundry_gh.operations import notes  # Imported here so that the other commands stay quick.
+
+    task = arguments.required_task
+    return Reply(notes.outcome(engine, notes.add(engine, task.repo_id, arguments.text, arguments.by, task=task.id)))
+
+
 def _nudge(engine: Engine, arguments: Arguments) -> Reply:
     return Reply(control.nudge(engine, arguments.required_task, arguments.by))
 
@@ -160,6 +167,7 @@ _ROWS = (
     Command("pick", "TASK AGENT", Target.TASK, Takes.AGENT, _pick),
     Command("steer", "TASK MESSAGE", Target.TASK, Takes.TEXT, _steer),
     Command("ask", "TASK QUESTION", Target.TASK, Takes.TEXT, _ask, in_order=False),
+    Command("remember", "TASK NOTE", Target.TASK, Takes.TEXT, _remember, in_order=False, expires=False),
     Command("nudge", "TASK", Target.TASK, Takes.NOTHING, _nudge),
     Command("kill", "TASK", Target.TASK, Takes.NOTHING, _kill),
     Command("close", "TASK", Target.TASK, Takes.NOTHING, _close),

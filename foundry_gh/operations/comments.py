@@ -14,7 +14,7 @@ from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import writes
 
-ANSWERED_IN_WORDS = ("ask", "status")
+ANSWERED_IN_WORDS = ("ask", "remember", "status")
 
 
 def obey(engine: Engine, task_id: str) -> None:

@@ -55,3 +55,25 @@ def make_digests_canonical(db: Database) -> None:
     db.execute("UPDATE memory SET body = json_set(body, '$.fingerprint', '') WHERE id LIKE 'repo:%'")
     # Format 1 ignored most comments, and those must not start anything now.
     db.execute("UPDATE tasks SET body = json_set(body, '$.listens_from', ?)", [time.time()])
+    _add_notes(db)
+
+
+def _add_notes(db: Database) -> None:
+    """Format 1 kept a plan's decisions only in the results of its runs."""
+    repo_id = "repo_id AS (json_extract(body, '$.repo_id')) STORED"
+    db.execute(f"CREATE TABLE notes (id INTEGER PRIMARY KEY, body TEXT NOT NULL, {repo_id})")
+    db.execute("CREATE INDEX notes_of_a_repo ON notes (repo_id)")
+    db.execute(
+        """
+        INSERT INTO notes (id, body)
+        SELECT number, json_object(
+            'id', number, 'repo_id', repo_id, 'kind', 'decision', 'text', text, 'state', 'proposed', 'author', agent,
+            'by_agent', json('true'), 'created_at', ended_at, 'task', task, 'run', run
+        ) FROM (
+            SELECT row_number() OVER (ORDER BY runs.id, said.key) AS number, repo_id, task, runs.id AS run, ended_at,
+                substr(said.value, 1, 1500) AS text, json_extract(runs.body, '$.order.choice.agent') AS agent
+            FROM runs JOIN tasks ON tasks.id = task, json_each(runs.body, '$.result.decisions') AS said
+            WHERE plan != ''
+        )
+        """
+    )

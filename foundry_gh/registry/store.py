@@ -5,6 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from foundry_gh.core.events import Event, EventLog, Payload
+from foundry_gh.core.notes import RepoNote
 from foundry_gh.core.run import Message, Run
 from foundry_gh.core.task import Task
 from foundry_gh.registry.kv import KeyValues
@@ -142,6 +143,23 @@ class Registry(Tables):
         with self.transaction():
             message = replace(message, id=message.id or self.last_id("messages") + 1)
             self.put("messages", message.id, message)
+
+    def notes(self, repo_id: str) -> list[RepoNote]:
+        return self.select(RepoNote, "notes", "repo_id = ? ORDER BY id", repo_id)
+
+    def find_note(self, note_id: int) -> RepoNote | None:
+        # As text, since SQLite takes no integer past 64 bits.
+        return next(iter(self.select(RepoNote, "notes", "id = ?", str(note_id))), None)
+
+    def repos_with_notes(self) -> list[str]:
+        return [repo_id for (repo_id,) in self.rows("SELECT DISTINCT repo_id FROM notes")]
+
+    def put_note(self, note: RepoNote) -> RepoNote:
+        """A note whose id is 0 is a new one."""
+        with self.transaction():
+            note = replace(note, id=note.id or self.last_id("notes") + 1)
+            self.put("notes", note.id, note)
+        return note
 
     def add_event(self, event: Event) -> bool:
         """Add the event and return True, unless its task already has one with that key."""

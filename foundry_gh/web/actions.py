@@ -1,4 +1,8 @@
-"""The buttons. Each runs a row of the command table on the task whose page it is on."""
+"""The buttons. On a task's page each runs a row of the command table. The others are for notes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal
 
 import msgspec
 from starlette.background import BackgroundTask
@@ -10,6 +14,7 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import find_task
 from foundry_gh.notify.channels import deliver
+from foundry_gh.operations import notes
 from foundry_gh.operations.commands import COMMANDS, Arguments, Command, Target
 
 BY = "web"
@@ -25,6 +30,13 @@ class Press(msgspec.Struct, frozen=True):
     agent: str = ""
 
 
+class NotePress(msgspec.Struct, frozen=True):
+    action: Literal["add", "accept", "drop", "issue"]
+    note: int = 0
+    repo: str = ""
+    text: str = ""
+
+
 async def act(request: Request) -> PlainTextResponse:
     try:
         press = msgspec.json.decode(await request.body(), type=Press)
@@ -33,19 +45,39 @@ async def act(request: Request) -> PlainTextResponse:
     command = COMMANDS.get(press.action)
     if not command or command.target is not Target.TASK:
         return PlainTextResponse(f"That is not an action: {press.action!r}", 400)
-    return await run_in_threadpool(_answer, request, command, press)
+    return await run_in_threadpool(_answer, request, partial(_on_task, request.path_params["task"], command, press))
 
 
-def _answer(request: Request, command: Command, press: Press) -> PlainTextResponse:
+async def act_on_notes(request: Request) -> PlainTextResponse:
+    try:
+        # A form sends its numbers as text.
+        press = msgspec.json.decode(await request.body(), type=NotePress, strict=False)
+    except msgspec.DecodeError as error:
+        return PlainTextResponse(f"That is not an action: {error}", 400)
+    return await run_in_threadpool(_answer, request, partial(_on_notes, press))
+
+
+def _on_task(name: str, command: Command, press: Press, engine: Engine) -> str:
+    task = find_task(engine, name)
+    arguments = Arguments(
+        by=BY, task=task, text=press.text, commit=press.sha, question=press.question, agent=press.agent or None
+    )
+    reply = command.operation(engine, arguments)
+    return reply.remark or reply.text
+
+
+def _on_notes(press: NotePress, engine: Engine) -> str:
+    if press.action == "add":
+        return notes.outcome(engine, notes.add(engine, notes.find_repo_id(engine, press.repo), press.text, BY))
+    operation = {"accept": notes.accept, "drop": notes.drop, "issue": notes.file_issue}[press.action]
+    return notes.outcome(engine, operation(engine, press.note, BY))
+
+
+def _answer(request: Request, operation: Callable[[Engine], str]) -> PlainTextResponse:
     engine: Engine = request.app.state.engine
     try:
         engine = request.app.state.open_engine()
-        task = find_task(engine, request.path_params["task"])
-        arguments = Arguments(
-            by=BY, task=task, text=press.text, commit=press.sha, question=press.question, agent=press.agent or None
-        )
-        reply = command.operation(engine, arguments)
-        text, status = reply.remark or reply.text, 200
+        text, status = operation(engine), 200
     except FoundryError as error:
         text, status = str(error), 409
     news = BackgroundTask(deliver, engine) if engine.may_have_news else None

@@ -47,6 +47,8 @@ def application(engine: Engine, open_engine: Callable[[], Engine], token: str, s
         Route("/runs/{run:int}.txt", pages.whole_transcript),
         Route("/plans", pages.plans),
         Route("/plans/{plan:path}", pages.plan),
+        Route("/notes", pages.notes),
+        Route("/notes/do", actions.act_on_notes, methods=["POST"]),
         Route("/stats", pages.statistics),
         Route("/changes", stream),
         Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),

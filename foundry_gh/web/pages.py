@@ -16,6 +16,7 @@ from foundry_gh.engine.health import current_health
 from foundry_gh.engine.names import find_task
 from foundry_gh.reports import dashboard, trends
 from foundry_gh.reports.changes import whole_diff
+from foundry_gh.reports.notes import listing
 from foundry_gh.reports.stats import stats
 from foundry_gh.web import drawing, wording
 
@@ -117,6 +118,13 @@ def plan(request: Request) -> HTMLResponse:
     if not (tasks := dashboard.plans(_engine(request)).get(name)):
         raise HTTPException(404)
     return _page(request, "plan", name=name, tasks=tasks, graph=drawing.graph(tasks))
+
+
+def notes(request: Request) -> HTMLResponse:
+    engine = _engine(request)
+    views = listing(engine)
+    repos = {task.repo for task in engine.registry.newest_task_of_each_repo()} | {view.repo for view in views}
+    return _page(request, "notes", notes=views, repos=sorted(repos))
 
 
 def statistics(request: Request) -> HTMLResponse:
