@@ -58,7 +58,7 @@ def test_long_lines_and_long_parts_are_cut():
         ("Using Python", "error: No solution found\n  cause: there is no six==99", "hint: try again"),
         ("[INFO] BUILD FAILURE", "[ERROR] Plugin x could not be resolved", "a.BException: x\n at a.B.c (B.java:1)"),
         ("20 tests passed", "types/a.d.ts:9:8\n  ✖ 9:8 Cannot find name a", "b\nc\nd"),
-        ("/shop/a.js", "3:1 error a is not defined no-undef", "b\n✖ 1 problem"),
+        ("/shop/a.js", "3:1 error a is not defined no-undef", "b\nc\n✖ 1 problem"),
         ("✔ adds", "✘ [fail]: rounds", "a\nb\n1 test failed"),
         ("FAILURE: Build failed", "* What went wrong:\nTask x failed.\n> No JDK", "* Try:"),
         ("E   KeyError: 1", "FAILED test_a.py::test_b", "1 failed"),
