@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ("passes", "backlog", "commands", "upkeep", "agents", "network", "daemon", "dashboard", "workers")
+NAMES = ("loop", "passes", "backlog", "commands", "upkeep", "agents", "network", "daemon", "dashboard", "workers")
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

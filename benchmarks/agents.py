@@ -9,8 +9,8 @@ from statistics import median
 
 import psutil
 
-from benchmarks.world import typical, world
-from tests.harness.agent import BUILD, report, until, write
+from benchmarks.world import CI, typical, world
+from tests.harness.agent import BUILD, REVIEW, report, until, write
 
 ROUNDS = 5
 BARE_CLIENT = """
@@ -80,6 +80,20 @@ def _checkout(here, repo):
     return seconds
 
 
+def _three_reviewers():
+    """Seconds from the start of the first local review to the last one's prompt, and for one checkout."""
+    with world() as here:
+        repo = here.add_repo(CI)
+        _fill(repo, 50_000)
+        here.run("spawn", repo.name, "Add tax")
+        until(lambda: len(here.agent.heard(REVIEW)) >= 3, 600)
+        prompted = time.time()
+        here.settle()
+        registry = here.engine().registry
+        began = min(run.started_at for run in registry.runs(registry.tasks()[0].id) if run.request.reviewer)
+        return prompted - began, typical(lambda: _checkout(here, repo), 3)
+
+
 def _peak_memory(here, repo):
     chatter = [{"say": "word " * 200_000 + "\n"}] * 20 + [{"run": "yes | head -c 200000000"}]
     here.agent.on("Talk a lot", *chatter, write("talk.py"), report())
@@ -109,3 +123,6 @@ def measure():
             yield f"{name}: last word to PR, scan and push included (2 s)", f"{opened:.2f} s", opened <= 2
         megabytes = _peak_memory(here, small)
         yield "memory for an agent that prints 220 MB (100 MB)", f"{megabytes:.0f} MB", megabytes <= 100
+    seconds, checkout = _three_reviewers()
+    figure = f"{seconds:.1f} s, against {checkout:.1f} s"
+    yield "50,000 files: three reviewers reach their prompts (twice one checkout)", figure, seconds <= 2 * checkout
