@@ -54,7 +54,7 @@ def plan_launch(
         guidance=guidance,
         use_key=use_key,
         unsupported=_socks_proxy(settings),
-        model=agent_model.model or agent.model_for(reviews=purpose is Purpose.REVIEW),
+        model=agent_model.model or agent.model_for(reviews=purpose.reviews),
         read_only=not purpose.writes and not settings.sandbox,
         mcp_servers=settings.mcp_servers if purpose.writes else {},
         price=agent.price,

@@ -2,7 +2,7 @@
 
 import re
 
-from foundry_gh.core import network, unpushed
+from foundry_gh.core import network, scoreboard, unpushed
 from foundry_gh.core.case import Case
 from foundry_gh.core.events import HeadSeen
 from foundry_gh.core.gates import Gate
@@ -17,6 +17,7 @@ def section(case: Case) -> str:
     source = case.history.unpushed_source
     blocked = dict.fromkeys(each for run in case.history.writers if run.result for each in run.result.blocked_hosts)
     parts = [_checks(case), unpushed.section(source) if source else "", network.section(list(blocked))]
+    parts.append(scoreboard.section(case))
     text = "\n\n".join(filter(None, parts))
     return f"{_BEGIN}\n{escape_for_github(text)}\n{_END}" if text else ""
 

@@ -30,6 +30,10 @@ class Purpose(StrEnum):
     def writes(self) -> bool:
         return self in (Purpose.BUILD, Purpose.FIX)
 
+    @property
+    def reviews(self) -> bool:
+        return self in (Purpose.REVIEW, Purpose.JUDGE)
+
 
 class Stage(StrEnum):
     """A run that prepares for the build, rather than being it."""

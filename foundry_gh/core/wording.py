@@ -65,6 +65,11 @@ def pr_body(task: Task, request: RunRequest, result: RunResult, extras: Sequence
     return "\n\n".join(filter(None, [fixes, pr_summary(task, result.summary), *extras, credit]))
 
 
+def credited_to(body: str, agent: str) -> str:
+    """Correct who a PR's last line says has written it."""
+    return re.sub(r"(?<=^<sub>Written by )\S+", lambda _: agent, body, flags=re.MULTILINE)
+
+
 def design(run: Run | None) -> str:
     if not run or not run.result:
         return ""

@@ -2,7 +2,7 @@
 
 from foundry_gh.agents.prices import Tokens, cost
 from foundry_gh.core.events import Once
-from foundry_gh.core.run import Outcome, Purpose, Run
+from foundry_gh.core.run import Outcome, Run
 from foundry_gh.core.settings import AgentModel, Settings
 from foundry_gh.engine.context import Engine
 
@@ -41,7 +41,7 @@ def _agent_model(engine: Engine, run: Run) -> AgentModel:
     asked = run.request.agent_model
     if asked.model or not (agent := engine.settings.agents.get(asked.agent)):
         return asked
-    return AgentModel(asked.agent, agent.model_for(reviews=run.request.purpose is Purpose.REVIEW))
+    return AgentModel(asked.agent, agent.model_for(reviews=run.request.purpose.reviews))
 
 
 def _has_a_budget(engine: Engine, run: Run) -> bool:

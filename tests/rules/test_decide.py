@@ -4,7 +4,18 @@ import pytest
 
 from foundry_gh.core.decide import RULES, decide
 from foundry_gh.core.decision import Merge, Stop
-from foundry_gh.core.rules import asking, drafts, ending, fixing, listening, merging, preparing, reviewing, writing
+from foundry_gh.core.rules import (
+    asking,
+    drafts,
+    ending,
+    fixing,
+    listening,
+    merging,
+    preparing,
+    racing,
+    reviewing,
+    writing,
+)
 from foundry_gh.core.run import RemoteState
 from foundry_gh.core.snapshot import PrState
 from foundry_gh.core.task import ReadOnlyTask, State
@@ -35,7 +46,7 @@ NO_WORKER = RemoteState(waiting="No worker is free.")
 def test_every_rule_is_in_the_list_once():
     written = [
         function
-        for module in (asking, drafts, ending, fixing, listening, merging, preparing, reviewing, writing)
+        for module in (asking, drafts, ending, fixing, listening, merging, preparing, racing, reviewing, writing)
         for name, function in inspect.getmembers(module, inspect.isfunction)
         if function.__module__ == module.__name__
         and not name.startswith("_")

@@ -79,7 +79,7 @@ class Agents:
             runner.heard.add(message.text)
         if runner.parents:
             runner.edits.add(edit := self.git.edit(path or self.usual_path))
-            self.truth.work[runner.task].add(edit)
+            self.truth.edited(runner, edit)
 
     def end(self, runner, outcome=Outcome.DONE, *, word=APPROVE, path=None, edits=True):
         if outcome is Outcome.DONE and runner.parents and runner.spec.brief.planning is Planning.WANTED:
@@ -97,6 +97,9 @@ class Agents:
                 result = replace(result, outcome=outcome if result.commit else Outcome.NO_CHANGE, answers=answers)
             elif outcome in SPOKEN:
                 result = replace(result, message=f"Message {runner.id}.")
+            elif outcome is Outcome.DONE and (entries := runner.request.entries):
+                winner = "ABC"[runner.id % len(entries)]
+                result = replace(result, summary=f'{{"winner": "{winner}", "reason": "It is better."}}')
             elif outcome is Outcome.DONE:
                 result = replace(result, verdict=verdict(word, runner.id))
             runs.finish(self.engine, runner.id, result)

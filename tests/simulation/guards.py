@@ -45,6 +45,13 @@ GUARDS = [
         'carry=""',
         "the agent's edits",
     ),
+    (
+        "an entry of a race carries on from its own work",
+        "engine/work.py",
+        "reversed(own_entry)",
+        "reversed(case.history.entries)",
+        "two entries",
+    ),
 ]
 
 

@@ -19,6 +19,7 @@ BATCH = 250
 """Hypothesis remembers every history of a run, and slows as they pile up."""
 NUMBERS = range(12)
 MISHAPS = [(name, n) for name in steps.KINDS["mishaps"] for n in NUMBERS]
+FIRST_ISSUES = ["open_issue"] * 4 + ["open_issue_to_race"]
 SETUPS = [
     {"reviews_in_ci": in_ci, "up_to_date": strict, "usual_path": path, "auto_merge_low_risk": path != CONTESTED}
     for in_ci in (True, True, True, False)
@@ -48,10 +49,10 @@ def simulate(histories, first_seed, *, shrink=True):
     class Start(RuleBasedStateMachine):
         history = None
 
-        @initialize(setup=st.sampled_from(SETUPS))
-        def begin(self, setup):
+        @initialize(setup=st.sampled_from(SETUPS), first=st.sampled_from(FIRST_ISSUES))
+        def begin(self, setup, first):
             self.history = History(wiring, **setup)
-            steps.open_issue(self.history, 0)
+            steps.STEPS[first](self.history, 0)
             self.history.look()
 
         def teardown(self):

@@ -311,6 +311,12 @@ def open_issue_to_plan(h, n):
         h.github.change(number, labels=(LABEL, "plan-first"))
 
 
+@step("issues")
+def open_issue_to_race(h, n):
+    if number := _open(h, "Do it best."):
+        h.github.change(number, labels=(LABEL, "race"))
+
+
 @step("agents", on="runner")
 def agent_edits(h, runner, n):
     if h.begun(runner):

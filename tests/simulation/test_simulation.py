@@ -14,7 +14,7 @@ def test_random_histories_keep_every_promise_and_get_somewhere():
     counts = simulate(200, first_seed=0)
     for what in ("a crash", "a fix", "a dependency", "ready amid faults", "merged amid faults", "attention at the end"):
         assert counts[what] >= 3, counts
-    for what in ("a reply", "a word that was not passed on", "a command in a comment"):
+    for what in ("a reply", "a word that was not passed on", "a command in a comment", "a race", "a judgement"):
         assert counts[what] >= 3, counts
     for what in ("a lasting fault", "a paused repo", "a task closed amid a fault"):
         assert counts[what] >= 3, counts

@@ -10,6 +10,7 @@ from foundry_gh.core.snapshot import CheckStatus, PrState
 from tests.simulation.git import BASE, DOCS
 from tests.simulation.github import JOBS, MARIA, OWNER, issue_of
 from tests.simulation.listener import Listener
+from tests.simulation.races import Races
 
 ON_THE_BASE = ("github", "maria")
 FAILURES = (Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.CHECKS_FAILED, Outcome.CONTEXT_FULL)
@@ -32,12 +33,13 @@ class Truth:
         """By issue the runner that waits for a reply, every message, and the issues on which a person has spoken."""
         self.payments, self.reached = [], set()
         self.listener = Listener(github)
+        self.races = Races(git, self.reached)
         github.before_a_merge = self.merging
 
     def launched(self, runner, live):
         settings, number = self.settings, issue_of(runner.task)
         writers = [other for other in live if other.task == runner.task and other.request.purpose.writes]
-        assert len(writers) <= 1, "two agents write for one task"
+        self.races.launched(writers)
         assert len(live) <= settings.max_concurrent, "more agents than MAX_CONCURRENT"
         assert not self.halted, "an agent started during a halt"
         if runner.request.purpose is not Purpose.ASK and (asker := self.awaiting.pop(number, None)):
@@ -72,6 +74,10 @@ class Truth:
         said += [review.comment for pull in pulls for review in pull.reviews]
         return number in self.spoken_to or self.renewals[number] or any(each.author == MARIA for each in said)
 
+    def edited(self, runner, edit):
+        entry = runner.request.entry
+        (self.races.entries[runner.task][entry].edits if entry else self.work[runner.task]).add(edit)
+
     def paid(self, runner, usd):
         self.usd[issue_of(runner.task)] += usd
         self.payments.append((self.luck.now, usd))
@@ -85,7 +91,9 @@ class Truth:
         number, request = issue_of(runner.task), runner.request
         if request.reviewer and result.verdict:
             self.stand_ins[request.head, request.reviewer] = request.agent_model.agent != request.reviewer
-        if request.reviewer:
+        if request.entry or request.entries:
+            self.races.ended(runner, result)
+        elif request.reviewer:
             self.verdicts.append((request.head, request.reviewer, "local", result.verdict and result.verdict.verdict))
         elif result.message:
             self.awaiting[number] = runner
@@ -131,7 +139,8 @@ class Truth:
     def holds_everything(self, task_id, sha):
         lost = self.work[task_id] - self.git.edits(sha) - self.dropped_by_people
         assert not lost, f"the agent's edits {lost} are lost"
-        assert not self.steers[task_id], f"the steers {self.steers[task_id]} are lost"
+        steers = self.steers[task_id] - self.races.heard_by_the_winner(task_id, sha, self.dropped_by_people)
+        assert not steers, f"the steers {steers} are lost"
 
     def merging(self, pull):
         assert not self.halted, "a merge during a halt"
@@ -209,6 +218,7 @@ class Truth:
             self.listener.at_the_end(task, self.reached)
             kept = [run.result.commit for run in registry.runs(task.id) if run.result.commit]
             assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
+            self.races.none_is_lost(task.id, kept)
         for number, text in self.messages:
             if not any(task.issue == number and (task.killed or not task.listening) for task in tasks):
                 copies = [each for each in self.github.comments[number] if each.body.endswith(f"\n{text}")]

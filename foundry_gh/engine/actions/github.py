@@ -149,6 +149,8 @@ def post_answers(engine: Engine, case: Case, action: PostAnswers) -> None:
 
 def show_acceptance(engine: Engine, case: Case, action: ShowAcceptance) -> None:
     body = acceptance.with_section(case.pr.body, acceptance.section(case))
+    if winner := case.history.winner:
+        body = wording.credited_to(body, str(winner))
     writes.edit_pull_request(engine.github, case.task.repo, case.pr.number, body)
     engine.log(case.task.id, action.shown, "The PR shows the acceptance checks.")
 
