@@ -159,7 +159,8 @@ class RunContext:
         tips = self.clone.fetch(*dict.fromkeys([spec.branch, spec.base, spec.default_branch or spec.base]))
         if spec.base not in tips:
             raise RunAborted(
-                Outcome.BLOCKED, f"{spec.repo} has no branch {spec.base}. Push it, or change the task's base."
+                Outcome.BLOCKED,
+                f"{spec.repo} has no branch {spec.base}. Push it, or end the task: foundry close {spec.task_id}",
             )
         self.hosts.default = tips.get(spec.default_branch, tips[spec.base])
         return tips.get(spec.branch), tips[spec.base], self.hosts.default

@@ -73,7 +73,7 @@ def _hand_over(case: Case, tree: "Worktree") -> _Attachment:
     task, clone = case.task, tree.clone
     tips = clone.fetch(task.branch, task.base)
     if not (start := tips.get(task.branch) or tips.get(task.base)):
-        raise FoundryError(f"{task.repo} has no branch {task.base}. Push it, or change the task's base.")
+        raise FoundryError(f"{task.repo} has no branch {task.base}. Push it, or end the task: foundry close {task.id}")
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
     tree.prepare(task.branch, start, carry=carry if carry and clone.has(carry) else "")
     if source := case.history.unpushed_source:

@@ -29,7 +29,9 @@ class Registry(Tables):
         unfinished = "state NOT IN ('merged', 'closed') OR NOT reported"
         answered = "state = 'closed' AND json_extract(body, '$.awaits_reply')"
         running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
-        return self.select(Task, "tasks", f"archived = 0 AND ({unfinished} OR {answered} OR {running}) ORDER BY rowid")
+        may_reopen = "state = 'closed' AND json_extract(body, '$.may_reopen')"
+        where = f"archived = 0 AND ({unfinished} OR {answered} OR {running}) OR {may_reopen}"
+        return self.select(Task, "tasks", f"{where} ORDER BY rowid")
 
     def tasks_open_since(self, moment: float) -> list[Task]:
         """The tasks that are open, or have ended since then."""

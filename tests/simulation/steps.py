@@ -219,6 +219,19 @@ def person_ends_the_pr(h, pull, n):
         h.github.merge(pull)
 
 
+@step("pushes")
+def person_reopens_a_pr(h, n):
+    newest = {pull.branch: pull for pull in h.github.pulls.values()}
+    kept = {task.pr for task in h.registry.tasks()}
+    if closed := [pull for pull in newest.values() if pull.state is PrState.CLOSED and pull.number in kept]:
+        pick(closed, n).state = PrState.OPEN
+
+
+@step("pushes")
+def default_branch_is_renamed(h, n):
+    h.github.rename_default_branch("main")
+
+
 @step("commands", on="task")
 def steer(h, task, n):
     text = f"Steer {next(h.github.ids)}."

@@ -7,6 +7,7 @@ import pytest
 
 from foundry_gh.operations.specs import names_a_file
 from tests.harness.agent import BUILD, report, write
+from tests.harness.reviewers import all_report
 
 DAY = 86400
 
@@ -66,3 +67,48 @@ def test_a_clone_sheds_what_was_steered_out_and_keeps_unpushed_work_for_90_days(
         clock.advance(days * DAY, asleep=True)
         foundry("cleanup")
         assert holds("# Small.\n") == small
+
+
+def test_the_tasks_of_a_deleted_repo_can_be_closed_and_put_away(foundry, ci_repo, clock):
+    merged, _ = (foundry.work_until_pr(ci_repo.open_issue(title)) for title in ("One", "Two"))
+    merged.merge()
+    foundry("check")
+    ci_repo.delete()
+    assert "is gone" in foundry("check", code=1).err
+    foundry("close", "shop-issue-3")
+    foundry("check")
+    clock.advance(4 * DAY)
+    foundry("cleanup")
+    assert not foundry.json("status")
+
+
+def test_a_renamed_default_branch_is_followed_in_mid_build_and_with_a_pr(foundry, ci_repo, agent):
+    issue = ci_repo.open_issue("Add tax")
+    with agent.pausing(BUILD, write("tax.py")) as arrival:
+        foundry.run("orchestrate")
+        arrival()
+        ci_repo.rename_default_branch("main")
+    foundry.settle()
+    (pr,) = issue.pulls
+    assert pr.base == "main"
+
+    all_report(pr)
+    ci_repo.rename_default_branch("stable")
+    foundry("merge", "shop")
+    assert ci_repo.file("tax.py", "stable") and len(agent.prompts()) == 1
+
+
+def test_a_reopened_pr_goes_on_and_a_late_dependency_holds_its_merge(foundry, ci_repo, agent):
+    issue = ci_repo.open_issue("Add tax")
+    all_report(pr := foundry.work_until_pr(issue))
+    pr.close()
+    foundry("check")
+    assert "Archived" in foundry("cleanup").out
+    pr.reopen()
+    foundry("check")
+    assert foundry.status().state == "ready" and len(agent.prompts()) == 1
+
+    issue.blocked_by.append(rates := ci_repo.open_issue("Add rates", labelled_by=""))
+    assert "#3 to be merged" in foundry("merge", "shop", code=4).err
+    rates.close()
+    foundry("merge", "shop")

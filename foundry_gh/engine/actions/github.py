@@ -20,7 +20,7 @@ from foundry_gh.core.decision import (
 )
 from foundry_gh.core.description import squash_message
 from foundry_gh.core.digest import digest
-from foundry_gh.core.errors import Refused
+from foundry_gh.core.errors import NoSuchRepo, Refused
 from foundry_gh.core.events import (
     BaseMerged,
     InMergeQueue,
@@ -233,6 +233,6 @@ def show_status(engine: Engine, task_id: str) -> None:
             comment_id = writes.put_comment(
                 engine.github, task.repo, number, marker, body, comment_id, check_first=check_first
             )
-        except Refused as refusal:
+        except (Refused, NoSuchRepo) as refusal:
             engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
     engine.registry.update_task(task_id, comment_id=comment_id, reported=True)
