@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from foundry_gh.core.issue_context import IssueContext
 from foundry_gh.core.network import BlockedHost
+from foundry_gh.core.notes import ProposedNote
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.settings import AgentModel
@@ -208,6 +209,8 @@ class RunResult(Struct, frozen=True):
     verdict: Verdict | None = None
     screenshots: Screenshots | None = None
     decisions: tuple[str, ...] = ()
+    proposals: tuple[ProposedNote, ...] = ()
+    """Both go into the repo's notes when the run ends."""
     tests: LockedTests | None = None
     test_edits: str = ""
     """How the locked tests differ in `commit`, as a diff."""
@@ -366,6 +369,8 @@ class Brief(Struct, frozen=True):
 
     goal: str = ""
     decisions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """The repo's notes that a person wrote or accepted."""
     design: str = ""
     acceptance: Acceptance = Acceptance()
     tests: LockedTests | None = None

@@ -12,7 +12,7 @@ def record(engine: Engine, run: Run) -> None:
     assert run.result
     task, author = engine.registry.task(run.task), str(run.request.agent_model)
     decisions = run.result.decisions if task.plan and completed(run) else ()
-    for proposal in (*(ProposedNote(NoteKind.DECISION, text) for text in decisions),):
+    for proposal in (*(ProposedNote(NoteKind.DECISION, text) for text in decisions), *run.result.proposals):
         text, is_decision = clip(engine.redact(proposal.text), NOTE_CHARACTERS), proposal.kind is NoteKind.DECISION
         earlier = engine.registry.notes(task.repo_id)
         if is_decision:

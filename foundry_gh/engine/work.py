@@ -16,6 +16,7 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.logs import MOST_LOGS, without_numbers
+from foundry_gh.core.notes import for_prompt
 from foundry_gh.core.planning import planning
 from foundry_gh.core.run import (
     Brief,
@@ -181,6 +182,7 @@ def _brief(engine: Engine, case: Case) -> Brief:
     return Brief(
         goal=goal.goal_of(engine, task),
         decisions=goal.decisions_before(engine, task),
+        notes=tuple(note.line for note in for_prompt(engine.registry.notes(task.repo_id))),
         design=design.result.summary if design and design.result else "",
         acceptance=replace(task.acceptance, criteria=() if task.read_only else tuple(task.acceptance.prose(task.spec))),
         tests=case.history.locked_tests,

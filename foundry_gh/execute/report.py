@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from foundry_gh.core.notes import ProposedNote, read_proposals
 from foundry_gh.core.problems import shared
 from foundry_gh.core.run import Answer, Outcome, Planning, Purpose, RunSpec
 from foundry_gh.core.text import escape_for_commit, one_line, redact
@@ -22,6 +23,7 @@ class Report(Struct, frozen=True):
     summary: str = ""
     answers: tuple[Answer, ...] = ()
     decisions: tuple[str, ...] = ()
+    proposals: tuple[ProposedNote, ...] = ()
     test_command: str = ""
     pr_title: str = ""
     pr_description: str = ""
@@ -57,6 +59,7 @@ def read_report(reply: str, spec: RunSpec, earlier: Report) -> Report:
         summary=text.get("summary") or earlier.summary or reply.strip()[-4000:],
         answers=tuple(answers[finding.id] for finding in spec.request.findings if finding.id in answers),
         decisions=tuple(map(str, decisions[:20])) if isinstance(decisions, list) else earlier.decisions,
+        proposals=read_proposals(given.get("notes")) or earlier.proposals,
         test_command=text.get("test_command") or earlier.test_command,
         pr_title=changed.get("pr_title") or earlier.pr_title,
         pr_description=changed.get("pr_description") or earlier.pr_description,

@@ -117,6 +117,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
         pr_title=report.pr_title,
         pr_description=report.pr_description,
         decisions=report.decisions,
+        proposals=report.proposals,
         tests=acceptance.lock(clone, commit, test_command) if spec.request.stage else None,
         test_edits=acceptance.edits_to_tests(clone, spec.brief.tests, commit),
         unpushed_source=unpushed.keep(tree, commit or start),
@@ -167,6 +168,7 @@ def _ending_with_a_message(
         pr_title=report.pr_title,
         pr_description=report.pr_description,
         answers=report.answers,
+        proposals=report.proposals,
         unpushed_source=unpushed.keep(tree, commit or beginning.start),
     )
 

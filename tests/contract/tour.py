@@ -2,7 +2,7 @@
 
 from foundry_gh.core.issue_context import Reference
 from foundry_gh.github import actions as ci
-from foundry_gh.github import blockers, branch_names, reads, referred, writes
+from foundry_gh.github import blockers, branch_names, filing, reads, referred, writes
 from foundry_gh.github.client import Client
 from tests.standin.records import Ruleset
 
@@ -84,6 +84,7 @@ def tour(github):
     pr.check("test")
     writes.rerun(client, name, job.run_id, failed_only=False)
     writes.close_issue(client, name, 2)
+    filing.open_issue(client, name, title="A bug", body="It is wrong.", marker="<!-- foundry:note 1 -->")
 
     # What a review workflow's posting step asks.
     actions, path = Client(github.url, github.actions_token), f"/repos/{name}"

@@ -59,6 +59,19 @@ def open_pull(call: RestCall) -> Json:
     return answer
 
 
+@route("GET", "issues")
+def issues(call: RestCall) -> list[Json]:
+    newest_first = sorted([*call.repo.issues, *call.repo.pulls], key=lambda item: -item.number)
+    return [{"html_url": item.url, "body": item.body or None} for item in newest_first]
+
+
+@route("POST", "issues", 201)
+def open_issue(call: RestCall) -> Json:
+    issue = call.repo.open_issue(call.body["title"], call.body["body"], by=call.user, labelled_by="")
+    issue.labels = call.body.get("labels", [])
+    return {"html_url": issue.url}
+
+
 @route("POST", "issues/*/labels")
 def add_labels(call: RestCall, number: str) -> list[Json]:
     item = numbered([*call.repo.issues, *call.repo.pulls], number)
