@@ -8,7 +8,7 @@ from pathlib import Path
 from foundry_gh.core import limits
 from foundry_gh.core.digest import digest
 from foundry_gh.core.run import TranscriptEntry
-from foundry_gh.core.text import listed
+from foundry_gh.core.text import clip, listed
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.context import OUTPUT_BYTES, RunContext
 from foundry_gh.execute.installed import Installed
@@ -16,6 +16,7 @@ from foundry_gh.execute.step import Kind, Step
 from foundry_gh.workspace.files import delete, is_direct, put
 from foundry_gh.workspace.worktree import Worktree
 
+_LINES_OF_A_PASS = 10
 # A command's program, unless that is one of the repo's own files, which the task may be about to add.
 _PROGRAM = re.compile(r"(?:\.venv/bin/|node_modules/\.bin/)?\w[\w.+-]*(?= +[^ (]|$)")
 
@@ -129,6 +130,11 @@ class Checks:
         step = Step(kind, command, *run(argv, {}, most=limits.COMMAND_OUTPUT_BYTES))
         if step.status:
             self._context.emit(TranscriptEntry("tool", f"{step.headline}:\n{step.output}"))
+        else:
+            ending = step.output.strip().splitlines()[-_LINES_OF_A_PASS:]
+            self._context.emit(
+                TranscriptEntry("output", "\n".join([*(clip(line, 200) for line in ending), "It passed."]))
+            )
         return step
 
     def see_tests_fail(self, command: str) -> str:

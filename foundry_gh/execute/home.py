@@ -18,11 +18,12 @@ from foundry_gh.workspace.files import delete, is_direct, put
 
 CACHE_BYTES = 5 * 1024**3
 _IN_CACHES = ("pip", "uv", "pypoetry/artifacts", "pnpm", "node/corepack", "yarn", "Yarn", "ms-playwright", "composer")
+_MAVEN = ".m2/repository"
 # Only these are shared. What else a tool installs in a home tends to hold that home's path.
 _DOWNLOADS = (
     *(f"{caches}/{name}" for caches in (".cache", "Library/Caches") for name in _IN_CACHES),
     *(".npm/_cacache", ".local/share/pnpm/store", "Library/pnpm/store", ".yarn/berry/cache", ".bun/install/cache"),
-    *(".m2/repository", ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper", ".nuget/packages"),
+    *(_MAVEN, ".m2/wrapper", ".gradle/caches/modules-2", ".gradle/wrapper", ".nuget/packages"),
     *(".cargo/registry", ".cargo/git", "go/pkg/mod", ".gem/cache", ".pub-cache/hosted"),
 )
 # The others are read only while installing. These are read whenever the project runs.
@@ -61,6 +62,7 @@ class Downloads:
 
     def share(self) -> None:
         """Make the home's downloads the repo's. Nothing that an agent wrote may have run in this home."""
+        self._forget_failures()
         sizes = {place: _size(self._home / place) for place in _present(self._home)}
         if not sizes:
             return
@@ -79,6 +81,14 @@ class Downloads:
                     (self.folder / "new").rename(target)
                     delete(self.folder / "old")
         self._copied = list(sizes)
+
+    def _forget_failures(self) -> None:
+        """Maven notes each download that failed, and would not try it again for a day, in any task."""
+        if _MAVEN in _present(self._home):
+            for parent, _, names in os.walk(self._home / _MAVEN):
+                for name in names:
+                    if name.endswith((".lastUpdated", "resolver-status.properties")):
+                        delete(Path(parent, name))
 
     def delete_copy(self) -> None:
         for place in self._copied:

@@ -3,7 +3,7 @@
 import pytest
 
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Outcome, Purpose
+from foundry_gh.core.run import Outcome, Purpose, TranscriptEntry
 from foundry_gh.execute import home
 from foundry_gh.workspace.files import delete
 from tests.execute.test_execute import BRANCH, TASK, Shop, pytestmark, rule, say, write  # noqa: F401
@@ -54,6 +54,20 @@ def test_setup_fills_no_cache_where_an_agent_may_have_been_or_past_the_limit(sho
 
     assert shop.run(does("building", "echo > new"), policy=DOWNLOAD).outcome is Outcome.DONE
     assert cached(shop) == []
+
+
+def test_a_download_that_failed_is_tried_again_by_the_next_task(shop):
+    made = "tax.jar vat.jar.lastUpdated resolver-status.properties"
+    policy = Policy(setup=(f"mkdir -p ~/.m2/repository/acme && cd ~/.m2/repository/acme && echo x | tee {made}",))
+    shop.run(does("building", "echo > new"), policy=policy)
+
+    assert [path.name for path in shop.folder.glob(".foundry/downloads/shop/.m2/repository/acme/*")] == ["tax.jar"]
+
+
+def test_the_transcript_shows_how_a_check_that_passed_ended(shop):
+    shop.run(does("building", "echo > new"), policy=Policy(verify=("seq 30",)))
+
+    assert TranscriptEntry("output", "\n".join([*map(str, range(21, 31)), "It passed."])) in shop.heard
 
 
 def test_a_link_in_the_home_does_not_lead_foundry_out_of_it(shop):

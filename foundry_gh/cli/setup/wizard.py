@@ -205,6 +205,8 @@ class Wizard:
             from foundry_gh.cli.setup.telegram import connect
 
             connect(dialogue, answers.telegram_chat, answers.telegram_user)
+        else:
+            say("Left out. To add it later: foundry setup --telegram")
 
     def _extras(self) -> None:
         self._ci()
@@ -226,6 +228,8 @@ class Wizard:
                     say(f"Before that, add the secret {secret} at {repo.url}/settings/secrets/actions")
                 if installed.remark:
                     say(installed.remark)
+            else:
+                say(f"{repo.name} is reviewed on this machine.")
 
     def _openclaw(self) -> None:
         dialogue = self.dialogue
