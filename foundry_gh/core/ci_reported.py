@@ -74,12 +74,12 @@ def _untested(facts: Facts, checks: list[Check]) -> Ci | None:
     if passed:
         return None
     if checks:
-        return Ci(CiState.UNTESTED, "Every check was skipped, so nothing was tested.")
+        return Ci(CiState.UNTESTED, "Every check was skipped, so nothing was tested on GitHub.")
     if not on_pull_requests and (services := _silent_services(facts, checks)):
         return _absent(facts, one_line(listed(services)), ())
     if on_pull_requests or _expected(facts):
-        return Ci(CiState.UNTESTED, "No workflow runs for this change, so nothing was tested.")
-    return Ci(CiState.UNTESTED, "The repo has no CI, so nothing was tested.")
+        return Ci(CiState.UNTESTED, "No workflow runs for this change, so nothing was tested on GitHub.")
+    return Ci(CiState.UNTESTED, "The repo has no CI, so nothing was tested on GitHub.")
 
 
 def _expected(facts: Facts) -> tuple[Expected, ...]:

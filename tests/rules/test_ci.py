@@ -27,7 +27,7 @@ NO_CI = {"workflows": [Workflow("nightly.yml", "Nightly", False)]}
 GATED = {"workflows": [CI_WORKFLOW, Workflow("foundry-gate.yml", "Gate", True)]}
 NEEDS_BUILD = {"required_checks": ["build", "foundry/ready"]}
 GREEN = ("GREEN", "CI is green.")
-NOTHING_TO_RUN = ("UNTESTED", "The repo has no CI, so nothing was tested.")
+NOTHING_TO_RUN = ("UNTESTED", "The repo has no CI, so nothing was tested on GitHub.")
 LET_GO = "CI never ran, and a person let it go on untested."
 FAILED = ("FAILED", "test failed.")
 UNFINISHED = ("PENDING", "CI to finish test")
@@ -59,7 +59,7 @@ def told(result):
         ([status()], {"repo": NO_CI}, GREEN),
         ([status("cla")], {}, ("PENDING", "CI to begin")),
         ([check(), status("build")], {"rules": NEEDS_BUILD}, GREEN),
-        ([check(status="skipped")], {}, ("UNTESTED", "Every check was skipped, so nothing was tested.")),
+        ([check(status="skipped")], {}, ("UNTESTED", "Every check was skipped, so nothing was tested on GitHub.")),
         ([], {"repo": NO_CI}, NOTHING_TO_RUN),
         ([], {"events": [approved("untested", items=["ci.yml"])]}, ("UNTESTED", LET_GO)),
         ([], {"events": [approved("untested", OLD_HEAD, ["ci.yml"])]}, ("PENDING", "CI to begin")),

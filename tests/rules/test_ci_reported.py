@@ -27,7 +27,7 @@ def ci(due, *checks, waited=0, events=(), **changes):
         ("may", [OTHER], 119, [], "PENDING", "CI to begin"),
         ("may", [OTHER], 120, [], "GREEN", "CI is green."),
         ("skipped", [OTHER], 0, [], "UNTESTED", "The commit's message skips CI (ci.yml), so it is untested."),
-        ("filtered", [], 0, [], "UNTESTED", "No workflow runs for this change, so nothing was tested."),
+        ("filtered", [], 0, [], "UNTESTED", "No workflow runs for this change, so nothing was tested on GitHub."),
         ("filtered", [status("cla")], 0, [], "UNTESTED", "Only cla ran, and no workflow: it may be untested."),
         ("filtered", [OTHER], 0, [], "GREEN", "CI is green."),
     ],

@@ -82,12 +82,12 @@ def test_auto_merge_takes_only_low_risk(risk):
             'A person accepted what was left. Left as it is: claude: "Slow.".',
         ),
         ({"events": [aimed("release"), approved("base")]}, "It was judged against another base than main."),
-        ({"checks": [check(status="skipped")]}, "Every check was skipped, so nothing was tested."),
+        ({"checks": [check(status="skipped")]}, "Every check was skipped, so nothing was tested on GitHub."),
         (
             {"checks": [], "events": [disabled(), approved("untested", items=["ci.yml"])]},
             "CI never ran, and a person let it go on untested.",
         ),
-        ({"checks": [], "repo": {"workflows": REVIEWS_IN_CI}}, "The repo has no CI, so nothing was tested."),
+        ({"checks": [], "repo": {"workflows": REVIEWS_IN_CI}}, "The repo has no CI, so nothing was tested on GitHub."),
     ],
 )
 def test_auto_merge_leaves_a_waived_or_untested_pr_to_a_person(doubt, remark):

@@ -53,7 +53,7 @@ def test_filters_are_read_from_the_workflows_as_the_pr_leaves_them(foundry, ci_r
         all_report(pr, ci=None)
         return checked(foundry).reason
 
-    assert "No workflow runs for this change, so nothing was tested." in after({"app.py": "TAX = 1\n"})
+    assert "No workflow runs for this change, so nothing was tested on GitHub." in after({"app.py": "TAX = 1\n"})
     assert after({"web/a.js": ""}) == "Waiting for CI to begin."
     assert after({CI: "on: [broken"}) == "Waiting for CI to begin."
     assert after({CI: None, LINT: "name: Lint\non: pull_request"}) == "Waiting for Lint to begin."
