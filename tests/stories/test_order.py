@@ -10,7 +10,7 @@ def merge(foundry, pr):
 
 
 def test_a_task_waits_for_its_dependencies_and_starts_from_the_new_base(foundry, ci_repo, agent):
-    agent.on([BUILD, "Add the table"], write("table.sql"))
+    agent.on([BUILD, "Add the table"], write("table.sql"), times=1)
     table = ci_repo.open_issue("Add the table")
     manual = ci_repo.open_issue("Buy the domain", labelled_by="")
     by_line = ci_repo.open_issue("Add the page", f"It needs data.\r\n\r\n- **Depends on** #1 and {manual.url}\r\n")
