@@ -196,7 +196,7 @@ class Truth:
         if task.pr in self.held and "on hold" in task.reason:
             return True
         waits = {*self.depends[task.issue], *self.github.links[task.issue]}
-        blocked = task.state == "queued" and "to be merged" in task.reason
+        blocked = task.state in ("queued", "reviewing") and "to be merged" in task.reason
         return task.state in ("ready", "merged", "closed", "attention") or (
             blocked and any(self.github.issues[number].open for number in waits)
         )
