@@ -10,13 +10,21 @@ import typer
 
 from foundry_gh.core.events import Event
 from foundry_gh.core.task import BY_URGENCY
-from foundry_gh.core.text import dollars, printable
+from foundry_gh.core.text import printable
+from foundry_gh.reports import figures
 
 if TYPE_CHECKING:
     from foundry_gh.reports.stats import Record
     from foundry_gh.reports.views import TaskView
 
-COLOURS = {"attention": "red", "ready": "green", "running": "cyan", "reviewing": "yellow", "merged": "magenta"}
+COLOURS = {
+    "attention": "red",
+    "needs you": "red",
+    "ready": "green",
+    "running": "cyan",
+    "reviewing": "yellow",
+    "merged": "magenta",
+}
 
 
 def age(seconds: float) -> str:
@@ -41,14 +49,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def _status_row(task: "TaskView", now: float) -> tuple[str, ...]:
     backend = f"{task.agent}@{task.host}" if task.host else task.agent
     pr = f"#{task.pr}" if task.pr else "-"
-    return task.id, task.state, backend, task.reviewers.letters(task.gates), pr, age(now - task.created_at)
+    return task.id, task.shown_state.label, backend, task.reviewers.letters(task.gates), pr, age(now - task.created_at)
 
 
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     """Prints the tasks, most urgent first. A reason goes under its row, where 80 columns leave it room."""
     columns = shutil.get_terminal_size().columns
     heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
-    tasks = sorted(tasks, key=lambda task: BY_URGENCY.index(task.state))
+    tasks = sorted(tasks, key=lambda task: BY_URGENCY.index(task.shown_state))
     rows = [_status_row(task, now) for task in tasks]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
     room_for_id = columns - sum(width + 2 for width in widths[1:])
@@ -79,19 +87,5 @@ def _coloured(state: str) -> str:
 
 
 def print_records(heading: str, records: Mapping[str, "Record"]) -> None:
-    raced = any(record.races for record in records.values())
-
-    def row(name: str, record: "Record") -> tuple[object, ...]:
-        rate = "-" if record.merge_rate is None else f"{record.merge_rate:.0%}"
-        took = "-" if record.median_hours_to_merge is None else age(record.median_hours_to_merge * 3600)
-        cost = dollars(record.usd, record.notional_usd)
-        if record.usd is not None and record.runs_of_unknown_cost:
-            cost += " + ?"
-        tokens = "unknown" if record.tokens is None else f"{record.tokens:,}"
-        wins = [f"{record.wins} of {record.races}"] if raced else []
-        return name, record.tasks, rate, record.answered, took, record.fix_cycles, tokens, cost, *wins
-
-    print_table(
-        (heading, "TASKS", "MERGED", "ANSWERED", "TO MERGE", "FIXES", "TOKENS", "COST", *(["WINS"] if raced else [])),
-        (row(*item) for item in records.items()),
-    )
+    headings, *rows = figures.table(heading, records)
+    print_table([each.upper() for each in headings], rows)

@@ -23,8 +23,8 @@ def report(tasks: Sequence[Task], runs: Sequence[Run], troubles: Sequence[str]) 
     """Word the report, given the tasks that are open or have ended since the last one, and the runs since then."""
     merged = [task for task in tasks if task.state is State.MERGED]
     ready = [task for task in tasks if task.state is State.READY]
-    stuck = [task for task in tasks if task.state is State.ATTENTION or (task.state.open and task.waits_for_person)]
-    under_way = sum(task.state.open for task in tasks) - len({task.id for task in (*ready, *stuck)})
+    stuck = [task for task in tasks if task.needs_you]
+    under_way = sum(task.state.open and task.shown_state not in (State.READY, State.ATTENTION) for task in tasks)
     lines = [
         *_section("In the way", [one_line(trouble) for trouble in troubles]),
         *_section("Needs you", [f"{task.id}: {one_line(task.reason, 160)}" for task in stuck]),

@@ -121,6 +121,21 @@ def judge(facts: Facts, name: str) -> Reviewer:
     return replace(_review_locally(facts, name, runs), chosen=chosen)
 
 
+def every_review(facts: Facts) -> list[tuple[str, float, tuple[Finding, ...]]]:
+    """The commit, time and findings of each review by Foundry's reviewers, whichever commit it was of."""
+    found = [
+        (run.request.head, run.started_at, _reported(run.request.reviewer, run.verdict, {}).findings)
+        for run in facts.runs
+        if run.verdict and run.request.reviewer
+    ]
+    for review in facts.pr.reviews if facts.snapshot.pr else ():
+        if (marker := verdict_marker(review)) and marker[1] != ERROR:
+            found.append(
+                (review.commit, review.comment.created_at, _from_ci(facts, marker[0], review, marker[1]).findings)
+            )
+    return found
+
+
 def _posted_in_ci(facts: Facts, name: str) -> list[tuple[Review, str]]:
     """The reviews that this reviewer's workflow posted on the head, each with its verdict."""
     posted = []

@@ -150,6 +150,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     head: str
     base: str
     base_head: str
+    merged_at: float | None = None
     draft: bool = False
     labels: tuple[str, ...] = ()
     from_fork: bool = False

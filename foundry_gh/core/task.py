@@ -25,6 +25,10 @@ class State(StrEnum):
     def open(self) -> bool:
         return self not in (State.MERGED, State.CLOSED)
 
+    @property
+    def label(self) -> str:
+        return "needs you" if self is State.ATTENTION else self.value
+
 
 BY_URGENCY = (State.ATTENTION, State.READY, State.RUNNING, State.REVIEWING, State.QUEUED, State.MERGED, State.CLOSED)
 
@@ -114,6 +118,8 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     may_reopen: bool = False
     """It is closed and so is its PR, which is still watched in case someone reopens it."""
     ended_at: float | None = None
+    merged_at: float | None = None
+    """By GitHub's clock. `ended_at` is when a pass saw it."""
     budget_from: int = 0
     """Runs up to this id no longer count against the budgets."""
     in_line: bool = False
@@ -128,6 +134,15 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     reported: bool = False
     """Whether the status comment shows the present state, gates and reason."""
     version: int = 0
+
+    @property
+    def needs_you(self) -> bool:
+        """Whether it waits for a person to do more than merge it. Every report asks this, and not the state."""
+        return self.state is State.ATTENTION or (self.waits_for_person and not self.archived)
+
+    @property
+    def shown_state(self) -> State:
+        return State.ATTENTION if self.needs_you else self.state
 
     @property
     def answered(self) -> bool:

@@ -65,7 +65,7 @@ def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
     if decision.state.open and not case.policy_error and decision.gates == case.gates:
         fields["reviewers"] = case.panel
     if pr:
-        fields |= {"head": pr.head, "base": pr.base}
+        fields |= {"head": pr.head, "base": pr.base, "merged_at": pr.merged_at}
     if issue:
         fields["priority"] = priority(issue.labels)
     return {name: value for name, value in fields.items() if getattr(case.task, name) != value}

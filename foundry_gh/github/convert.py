@@ -100,6 +100,7 @@ def pull_request(client: Client, bases: Bases, item: AnswerItem) -> PullRequest:
         head=node["headRefOid"],
         base=node["baseRefName"],
         base_head=base["oid"] if base else node["baseRefOid"],
+        merged_at=parse_timestamp(node["mergedAt"]) if node["mergedAt"] else None,
         draft=node["isDraft"],
         labels=tuple(label["name"] for label in node["labels"]["nodes"]),
         from_fork=node["isCrossRepository"],

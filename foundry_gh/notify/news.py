@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from foundry_gh.core.agent_message import split
-from foundry_gh.core.events import Event, MessagePosted, RunStarted, StateChanged
+from foundry_gh.core.events import AwaitsPerson, Event, EventLog, MessagePosted, RunStarted, StateChanged
 from foundry_gh.core.gates import REVIEW_GATES, Gate
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.problems import merged
@@ -94,7 +94,12 @@ def _truncated(lines: list[str]) -> list[str]:
 
 
 def heading(event: Event) -> str:
-    return ": ".join(filter(None, [event.task or "Foundry", _HEADINGS.get(event.kind)]))
+    kind = State.ATTENTION if _awaits_a_person(event) else event.kind
+    return ": ".join(filter(None, [event.task or "Foundry", _HEADINGS.get(kind)]))
+
+
+def _awaits_a_person(event: Event) -> bool:
+    return event.kind != SUMMARY and bool(EventLog([event]).matching(AwaitsPerson))
 
 
 def body(event: Event, task: Task | None) -> str:
@@ -105,6 +110,8 @@ def body(event: Event, task: Task | None) -> str:
 
 def still_asks(event: Event, task: Task) -> bool:
     """Whether the task still waits for a person, just as this event says."""
+    if _awaits_a_person(event):
+        return task.needs_you and task.reason == event.text
     if event.kind != task.state or event.payload(StateChanged).head != task.head:
         return False
     return task.state is State.READY or (task.state is State.ATTENTION and task.reason == event.text)

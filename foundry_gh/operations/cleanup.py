@@ -15,6 +15,7 @@ from foundry_gh.engine.act import advance
 from foundry_gh.engine.actions.github import show_status
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
+from foundry_gh.reports.archive import summarized_archive
 
 REPLY_DAYS = 14
 BRANCH_DAYS = 3
@@ -33,7 +34,7 @@ class Cleanup:
         if not only:
             self._prune_logs()  # Before the rest, which on a full disk needs the room.
         for task in [only] if only else self.engine.registry.tasks():
-            if not task.state.open and (only or not self._may_get_a_reply(task)):
+            if not task.state.open and (only or not (task.needs_you or self._may_get_a_reply(task))):
                 with self._isolate_errors(), self.engine.lock(task.id):
                     self._archive(task.id)
         if not only:
@@ -41,6 +42,7 @@ class Cleanup:
             self._prune_clones()
         if not (only or self.dry_run):
             with self._isolate_errors():
+                summarized_archive(self.engine)
                 self.engine.registry.back_up()
         return self
 

@@ -109,7 +109,7 @@ def start_asking(engine: Engine, task: Task, question: str, by: str) -> int:
 def answer_of(run: Run) -> str:
     if not run.result or run.outcome is not Outcome.DONE:
         raise FoundryError(f"{how_it_ended(run)} Ask again, or see: foundry logs {run.task}")
-    return run.result.summary
+    return run.result.summary or f"{run.request.agent_model} gave an empty answer. Ask again, in other words."
 
 
 def nudge(engine: Engine, task: Task, by: str) -> str:

@@ -25,7 +25,7 @@ def recommend(engine: Engine, text: str, repo_name: str | None) -> Recommendatio
     repo, given = place.repo if place else None, specs.read_spec_input(engine, place, text)
     way = pin.route_for(engine, repo, given.title, pin.whole_spec(given.words, given.issue), given.issue)
     records = stats(engine, repo.name if repo else None).by_agent
-    records = {agent: records.get(agent, record_of([], [])) for agent in engine.usable}
+    records = {agent: records.get(agent, record_of([])) for agent in engine.usable}
     return Recommendation(
         way.agent_model.agent, way.agent_model.model or None, way.why, repo.name if repo else None, records
     )

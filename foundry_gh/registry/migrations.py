@@ -7,6 +7,7 @@ import time
 
 from sqlite_utils import Database, Migrations
 
+from foundry_gh.registry import archive
 from foundry_gh.registry.rehash import rehash
 
 migrations = Migrations("foundry")
@@ -45,6 +46,8 @@ def create_the_four_records(db: Database) -> None:
 @migrations()
 def make_digests_canonical(db: Database) -> None:
     rehash(db)
+    for statement in archive.SCHEMA:
+        db.execute(statement)
     # The entries of a race write side by side, each in its own worktree.
     db.execute("DROP INDEX one_live_writer")
     db.execute(

@@ -37,12 +37,16 @@ class Registry(Tables):
         """The tasks that are open, or have ended since then."""
         return self.select(Task, "tasks", f"({_OPEN}) OR json_extract(body, '$.ended_at') > ? ORDER BY rowid", moment)
 
-    def task_ids_by_state(self) -> dict[str, list[str]]:
-        """The ids of the unarchived tasks, newest first, without the cost of reading each."""
-        ids: dict[str, list[str]] = {}
-        for state, task_id in self.rows("SELECT state, id FROM tasks WHERE archived = 0 ORDER BY rowid DESC"):
-            ids.setdefault(state, []).append(task_id)
-        return ids
+    def task_ids_by_latest_change(self) -> list[tuple[str, str]]:
+        """The state and id of each unarchived task, without the cost of reading it."""
+        last_event = "(SELECT max(id) FROM events WHERE task = tasks.id)"
+        return self.rows(f"SELECT state, id FROM tasks WHERE archived = 0 ORDER BY {last_event} DESC, rowid DESC")
+
+    def tasks_waiting_for_a_person(self) -> list[Task]:
+        return self.select(Task, "tasks", "archived = 0 AND json_extract(body, '$.waits_for_person')")
+
+    def has_tasks(self) -> bool:
+        return bool(self.value("SELECT EXISTS (SELECT 1 FROM tasks)"))
 
     def newest_task_of_each_repo(self) -> list[Task]:
         return self.select(Task, "tasks", "rowid IN (SELECT max(rowid) FROM tasks WHERE archived = 0 GROUP BY repo_id)")

@@ -1,39 +1,23 @@
 """What the dashboard shows of the tasks. All of it comes from this machine, and none needs a token."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
 from foundry_gh.core.events import Approved, Event, RunEnded
-from foundry_gh.core.run import Answer, Finding, Purpose, Run
-from foundry_gh.core.scheduling import DAY
+from foundry_gh.core.run import Purpose, Run
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import transcript
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
-from foundry_gh.reports import views
 from foundry_gh.reports.diagnose import Diagnosis, diagnose
-from foundry_gh.reports.views import TaskView
+from foundry_gh.reports.rounds import ReviewRound, rounds
 
-NEWEST_SHOWN = 5
-PAGE = 50
 TIMELINE_EVENTS = 200
 TAIL_BYTES = 16_000
-
-
-class Group(Struct, frozen=True):
-    state: State
-    count: int
-    tasks: list[TaskView]
-
-
-class Board(Struct, frozen=True):
-    groups: list[Group]
-    repos: list[str]
-    usd_today: float
-    notional_usd_today: float
 
 
 class TaskDetail(Struct, frozen=True):
@@ -41,14 +25,10 @@ class TaskDetail(Struct, frozen=True):
     diagnosis: Diagnosis
     approval: Approved | None
     """What waits for a person's approval, if anything does."""
-    rounds: "list[ReviewRound]"
-
-
-class ReviewRound(Struct, frozen=True):
-    head: str
-    run: Run | None
-    """The run that fixed them, or None for findings that no fix has been given yet."""
-    points: list[tuple[Finding, Answer | None]]
+    rounds: list[ReviewRound]
+    verbs: set[str]
+    """The commands that would do something now."""
+    questions: list[Run]
 
 
 class Tail(Struct, frozen=True):
@@ -62,55 +42,33 @@ def change_token(engine: Engine, task_id: str) -> object:
     return engine.registry.revision(), [_transcript_size(engine, run.id) for run in runs if run.task == task_id]
 
 
-def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, page: int) -> Board:
-    """The newest few tasks of each state, or a page of one state. With no filter, only those shown are read."""
-    ids = engine.registry.task_ids_by_state()
-    if repo or agent or search:
-        found = {task.id for task in views.status(engine) if _matches(task, repo, agent, search)}
-        ids = {name: [each for each in group if each in found] for name, group in ids.items()}
-
-    def group(of: State) -> Group:
-        members = ids.get(of, [])
-        if not state:
-            shown = members[:NEWEST_SHOWN]
-        elif of == state:
-            shown = members[(page - 1) * PAGE :][:PAGE]
-        else:
-            shown = []
-        return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
-
-    repos = sorted(task.repo for task in engine.registry.newest_task_of_each_repo())
-    since = engine.clock.now() - DAY
-    spent = engine.registry.usd_since(since), engine.registry.notional_usd_since(since)
-    return Board(list(map(group, BY_URGENCY)), repos, *spent)
-
-
-def _matches(task: TaskView, repo: str, agent: str, search: str) -> bool:
-    numbers = " ".join(f"{task.repo}#{number}" for number in (task.issue, task.pr) if number)
-    text = f"{task.id} {task.title} {task.repo} {numbers} {task.agent} {task.reason}".casefold()
-    words = search.casefold().split()
-    return repo in ("", task.repo) and agent in ("", task.agent) and all(word in text for word in words)
-
-
 def task_detail(engine: Engine, task: Task) -> TaskDetail:
     case = load_case(engine, task.id)
     approval = decide(case).approval if case.task.state is State.ATTENTION else None
-    return TaskDetail(case, diagnose(engine, case.task, with_diff=False), approval, _rounds(case))
+    questions = [run for run in case.runs if run.request.purpose is Purpose.ASK]
+    diagnosis = diagnose(engine, case.task, with_diff=False)
+    return TaskDetail(case, diagnosis, approval, rounds(case), _verbs(case), questions)
 
 
-def _rounds(case: Case) -> list[ReviewRound]:
-    # A fix that failed is given again with the same key, and that is still one round.
-    fixes = {run.request.key or run.id: run for run in case.runs if run.request.purpose is Purpose.FIX}
-    rounds = []
-    for run in fixes.values():
-        answers = {answer.id: answer for answer in run.result.answers} if run.result else {}
-        points = [(finding, answers.get(finding.id)) for finding in run.request.findings]
-        rounds.append(ReviewRound(run.request.head, run, points))
-    if case.snapshot.pr:
-        given = {finding.id for each in rounds if each.head == case.pr.head for finding, _ in each.points}
-        if left := [each for each in (*case.feedback.disputed, *case.feedback.for_a_fix) if each.id not in given]:
-            rounds.append(ReviewRound(case.pr.head, None, [(finding, None) for finding in left]))
-    return rounds
+def _verbs(case: Case) -> set[str]:
+    task = case.task
+    halted = task.state.open and bool(task.halted or case.capacity.halted)
+    moving = task.state.open and not (halted or task.killed)
+    up_to_a_person = task.state is State.READY or task.waits_for_person or case.history.awaiting_reply
+    applies = {
+        "resume": task.state.open and task.halted,
+        "nudge": moving and not up_to_a_person,
+        "respawn": task.state is not State.MERGED and not halted,
+        "kill": moving,
+        "close": task.listening or task.needs_you,
+    }
+    return {verb for verb, does in applies.items() if does}
+
+
+def run_to_follow(case: Case) -> Run | None:
+    """The latest run that is at work on the task, or else the one that began last."""
+    at_work = [run for run in case.history.live if run.request.purpose is not Purpose.ASK]
+    return next(reversed(at_work or case.runs), None)
 
 
 def timeline(engine: Engine, case: Case) -> list[tuple[Event, Run | None]]:
@@ -136,3 +94,28 @@ def plans(engine: Engine) -> dict[str, list[Task]]:
     for task in engine.registry.tasks_of_plans():
         members[task.plan].append(task)
     return dict(reversed(members.items()))
+
+
+def holding_up(tasks: Sequence[Task]) -> list[tuple[Task, int]]:
+    """A plan's unmerged tasks that wait for no other, each with how many wait for it. The most pressing is first."""
+    unmerged = {task.id: task for task in tasks if task.state is not State.MERGED}
+    dependents = defaultdict(list)
+    for task in unmerged.values():
+        for other in task.depends_on if task.state.open else ():
+            dependents[other].append(task.id)
+
+    def count_behind(task: Task) -> int:
+        behind, to_visit = set[str](), [task.id]
+        while to_visit:
+            new = set(dependents[to_visit.pop()]) - behind
+            behind |= new
+            to_visit += new
+        return len(behind)
+
+    first = [
+        task
+        for task in unmerged.values()
+        if task.state is not State.QUEUED or unmerged.keys().isdisjoint(task.depends_on)
+    ]
+    found = [(task, count) for task in first if (count := count_behind(task)) or task.needs_you]
+    return sorted(found, key=lambda each: (not each[0].needs_you, -each[1], BY_URGENCY.index(each[0].state)))

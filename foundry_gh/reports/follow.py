@@ -62,6 +62,6 @@ def keep_checking(
             for problem in dict.fromkeys(map(str, check(engine, obey=obey).problems)):
                 on_problem(problem)
             checked = time.monotonic()
-        return task.state in AT_WORK and not task.waits_for_person
+        return task.state in AT_WORK and not task.needs_you
 
     return keep_going

@@ -1,30 +1,30 @@
 """How agents and repos have done."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core.history import History, notional_usd, total_tokens, total_usd
-from foundry_gh.core.run import Run
-from foundry_gh.core.task import State, Task
+from foundry_gh.core.tally import Tally, tallies
 from foundry_gh.engine.context import Engine
-
-TaskWithRuns = tuple[Task, list[Run]]
+from foundry_gh.reports.archive import summarized_archive
 
 
 class Record(Struct, frozen=True):
     """The track record of an agent, a repo or a period."""
 
     tasks: int
+    """Those that have begun. One that is only queued, or was dropped before it ran, counts nowhere."""
     merged: int
     answered: int
     merge_rate: float | None
     """The share of ended tasks that were merged. Answered ones are left out."""
     median_hours_to_merge: float | None
     fix_cycles: int
+    mean_fix_cycles: float | None
+    """For each task that has ended."""
     tokens: int | None
     usd: float | None
     notional_usd: float
@@ -40,52 +40,43 @@ class Stats(Struct, frozen=True):
     by_repo: dict[str, Record]
 
 
-def record_of(tasks_with_runs: Sequence[TaskWithRuns], runs: Sequence[Run]) -> Record:
-    tasks_with_runs = [(task, task_runs) for task, task_runs in tasks_with_runs if not task.read_only]
-    ended = [task for task, _ in tasks_with_runs if not task.listening]
-    merged = [task for task in ended if task.state is State.MERGED]
-    hours = [(task.ended_at - task.created_at) / 3600 for task in merged if task.ended_at is not None]
+def record_of(parts: Sequence[Tally]) -> Record:
+    ended, merged = sum(part.ended for part in parts), sum(part.merged for part in parts)
+    seconds = [each for part in parts for each in part.seconds_to_merge]
+    tokens = sum(part.tokens for part in parts)
     return Record(
-        tasks=len(tasks_with_runs),
-        merged=len(hours),
-        answered=sum(task.answered for task, _ in tasks_with_runs),
-        merge_rate=len(hours) / len(ended) if ended else None,
-        median_hours_to_merge=median(hours) if hours else None,
-        fix_cycles=sum(History(task_runs, 0).fix_cycles for _, task_runs in tasks_with_runs),
-        tokens=total_tokens(runs),
-        usd=total_usd(runs),
-        notional_usd=notional_usd(runs),
-        runs_of_unknown_cost=sum(run.usage.usd is None and not (run.live or run.taken) for run in runs),
+        tasks=sum(part.tasks for part in parts),
+        merged=merged,
+        answered=sum(part.answered for part in parts),
+        merge_rate=merged / ended if ended else None,
+        median_hours_to_merge=median(seconds) / 3600 if seconds else None,
+        fix_cycles=sum(part.fix_cycles for part in parts),
+        mean_fix_cycles=sum(part.ended_fix_cycles for part in parts) / ended if ended else None,
+        tokens=None if not tokens and any(part.runs for part in parts) else tokens,
+        usd=sum(part.usd for part in parts) if any(part.priced_runs for part in parts) else None,
+        notional_usd=sum(part.notional_usd for part in parts),
+        runs_of_unknown_cost=sum(part.runs_of_unknown_cost for part in parts),
     )
+
+
+def _record_with_races(parts: Sequence[Tally]) -> Record:
+    return replace(record_of(parts), races=sum(part.races for part in parts), wins=sum(part.wins for part in parts))
+
+
+def unarchived_tallies(engine: Engine) -> list[Tally]:
+    return [tally for task in engine.registry.tasks() for tally in tallies(task, engine.registry.runs(task.id))]
 
 
 def stats(engine: Engine, repo: str | None = None) -> Stats:
     """A task counts for the agent that last wrote to it; tokens and cost count for the agent that used them."""
-    tasks = [task for task in engine.registry.tasks(archived_too=True) if not repo or task.repo.lower() == repo.lower()]
-    tasks_with_runs = [(task, engine.registry.runs(task.id)) for task in tasks]
-    tasks_by_repo = defaultdict(list)
-    tasks_by_agent = defaultdict(list)
-    runs_by_agent = defaultdict(list)
-    races, wins = Counter[str](), Counter[str]()
-    for task, runs in tasks_with_runs:
-        tasks_by_repo[task.repo].append((task, runs))
-        history = History(runs, 0)
-        if winner := history.winner:
-            races.update({run.request.agent_model.agent for run in history.entries})
-            wins[winner.agent] += 1
-        last_writer = history.agent_model or task.agent_model
-        tasks_by_agent[last_writer.agent].append((task, runs))
-        for run in runs:
-            runs_by_agent[run.request.agent_model.agent].append(run)
-
-    def record_with_all_runs(tasks_with_runs: Sequence[TaskWithRuns]) -> Record:
-        return record_of(tasks_with_runs, [run for _, runs in tasks_with_runs for run in runs])
-
+    parts = [*summarized_archive(engine).tallies(), *unarchived_tallies(engine)]
+    parts = [part for part in parts if not repo or part.repo.lower() == repo.lower()]
+    by_agent, by_repo = defaultdict(list), defaultdict(list)
+    for part in parts:
+        by_agent[part.agent].append(part)
+        by_repo[part.repo].append(part)
     return Stats(
-        record_with_all_runs(tasks_with_runs),
-        {
-            agent: replace(record_of(tasks_by_agent[agent], runs_by_agent[agent]), races=races[agent], wins=wins[agent])
-            for agent in sorted({*tasks_by_agent, *runs_by_agent})
-        },
-        {name: record_with_all_runs(tasks_by_repo[name]) for name in sorted(tasks_by_repo)},
+        record_of(parts),
+        {agent: _record_with_races(by_agent[agent]) for agent in sorted(by_agent)},
+        {name: record_of(by_repo[name]) for name in sorted(by_repo)},
     )

@@ -16,7 +16,7 @@ def of_task(engine: Engine, task_id: str) -> str:
         cost += f", {dollars(task.usd, task.notional_usd)}"
     lines = [
         f"{task.id}: {task.title}",
-        f"{task.state}, gates {task.reviewers.describe(task.gates)}"
+        f"{task.shown_state.label}, gates {task.reviewers.describe(task.gates)}"
         + (f", commit {task.head[:7]}" if task.head else ""),
         f"{task.agent}, {counted(task.fix_cycles, 'fix cycle')}, {cost}",
         task.pr_url,
@@ -27,13 +27,13 @@ def of_task(engine: Engine, task_id: str) -> str:
 
 def _in_brief(task: Task) -> str:
     gates = task.reviewers.describe(task.gates)
-    return f"{task.id} {task.state} {gates} {task.head[:7]}\n{one_line(task.reason, 120)}"
+    return f"{task.id} {task.shown_state.label} {gates} {task.head[:7]}\n{one_line(task.reason, 120)}"
 
 
 def of_open_tasks(engine: Engine) -> tuple[str, list[Task]]:
     """The summary, and the tasks that it lists, most urgent first."""
-    tasks = [task for task in engine.registry.tasks() if task.state.open]
-    tasks.sort(key=lambda task: BY_URGENCY.index(task.state))
+    tasks = [task for task in engine.registry.tasks() if task.state.open or task.needs_you]
+    tasks.sort(key=lambda task: BY_URGENCY.index(task.shown_state))
     listed, left_out = tasks[:MOST_LISTED], tasks[MOST_LISTED:]
     lines = [_in_brief(task) for task in listed]
     if left_out:

@@ -1,28 +1,19 @@
 """The figures of `foundry stats`, period by period."""
 
 from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date
 
 from foundry_gh.engine.context import Engine
-from foundry_gh.reports.stats import Record, record_of
+from foundry_gh.reports.archive import summarized_archive
+from foundry_gh.reports.stats import Record, record_of, unarchived_tallies
 
 PERIODS = 14
 
 
 def trend(engine: Engine, days: int) -> dict[date, Record]:
     """Each period's record by its first day. A task counts when it ended, and a cost when its run began."""
-    today = date.fromtimestamp(engine.clock.now())
-
-    def periods_ago(moment: float) -> int:
-        return (today - date.fromtimestamp(moment)).days // days
-
-    ended, begun = defaultdict(list), defaultdict(list)
-    for task in engine.registry.tasks(archived_too=True):
-        runs = engine.registry.runs(task.id)
-        if task.ended_at is not None:
-            ended[periods_ago(task.ended_at)].append((task, runs))
-        for run in runs:
-            begun[periods_ago(run.started_at)].append(run)
-    return {
-        today - timedelta((ago + 1) * days - 1): record_of(ended[ago], begun[ago]) for ago in reversed(range(PERIODS))
-    }
+    first_day = date.fromtimestamp(engine.clock.now()).toordinal() - PERIODS * days + 1
+    by_period = defaultdict(list)
+    for tally in (*summarized_archive(engine).daily_tallies(first_day), *unarchived_tallies(engine)):
+        by_period[(tally.day - first_day) // days].append(tally)
+    return {date.fromordinal(first_day + period * days): record_of(by_period[period]) for period in range(PERIODS)}

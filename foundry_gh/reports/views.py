@@ -29,6 +29,7 @@ class TaskView(Struct, frozen=True, kw_only=True):
     host: str | None
     """The worker that has, or had, its latest run."""
     state: State
+    needs_you: bool
     reason: str
     gates: str
     reviewers: Panel
@@ -40,6 +41,10 @@ class TaskView(Struct, frozen=True, kw_only=True):
     notional_usd: float
     """The part of that which was run up on a subscription."""
     created_at: float
+
+    @property
+    def shown_state(self) -> State:
+        return State.ATTENTION if self.needs_you else self.state
 
 
 class RunView(Struct, frozen=True, kw_only=True):
@@ -94,6 +99,7 @@ def _view(task: Task, runs: Sequence[Run]) -> TaskView:
         model=agent_model.model or None,
         host=(runs[-1].host or None) if runs else None,
         state=task.state,
+        needs_you=task.needs_you,
         reason=task.reason,
         gates=str(task.gates),
         reviewers=task.reviewers,

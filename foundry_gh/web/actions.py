@@ -1,4 +1,4 @@
-"""The buttons. On a task's page each runs a row of the command table. The others are for notes."""
+"""The buttons. Each runs a row of the command table, on the task whose page it is on, or acts on a note."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,9 +15,10 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import find_task
 from foundry_gh.notify.channels import deliver
 from foundry_gh.operations import notes
-from foundry_gh.operations.commands import COMMANDS, Arguments, Command, Target
+from foundry_gh.operations.commands import COMMANDS, Arguments, Command
 
 BY = "web"
+ASKED = "An agent is reading the work. Its answer will show under your question."
 
 
 class Press(msgspec.Struct, frozen=True):
@@ -28,6 +29,8 @@ class Press(msgspec.Struct, frozen=True):
     question: str = ""
     """The approval that the page asked for."""
     agent: str = ""
+    repo: str = ""
+    """Where a new task goes."""
 
 
 class NotePress(msgspec.Struct, frozen=True):
@@ -43,9 +46,11 @@ async def act(request: Request) -> PlainTextResponse:
     except msgspec.DecodeError as error:
         return PlainTextResponse(f"That is not an action: {error}", 400)
     command = COMMANDS.get(press.action)
-    if not command or command.target is not Target.TASK:
+    if not command:
         return PlainTextResponse(f"That is not an action: {press.action!r}", 400)
-    return await run_in_threadpool(_answer, request, partial(_on_task, request.path_params["task"], command, press))
+    return await run_in_threadpool(
+        _answer, request, partial(_run_command, request.path_params.get("task"), command, press)
+    )
 
 
 async def act_on_notes(request: Request) -> PlainTextResponse:
@@ -57,13 +62,19 @@ async def act_on_notes(request: Request) -> PlainTextResponse:
     return await run_in_threadpool(_answer, request, partial(_on_notes, press))
 
 
-def _on_task(name: str, command: Command, press: Press, engine: Engine) -> str:
-    task = find_task(engine, name)
+def _run_command(task_name: str | None, command: Command, press: Press, engine: Engine) -> str:
     arguments = Arguments(
-        by=BY, task=task, text=press.text, commit=press.sha, question=press.question, agent=press.agent or None
+        by=BY,
+        via="the dashboard",
+        task=find_task(engine, task_name) if task_name else None,
+        text=f"{press.repo} {press.text}" if press.repo else press.text,
+        commit=press.sha,
+        question=press.question,
+        agent=press.agent or None,
+        wait=False,
     )
     reply = command.operation(engine, arguments)
-    return reply.remark or reply.text
+    return ASKED if command.verb == "ask" else reply.remark or reply.text
 
 
 def _on_notes(press: NotePress, engine: Engine) -> str:

@@ -39,6 +39,8 @@ def application(engine: Engine, open_engine: Callable[[], Engine], token: str, s
 
     routes = [
         Route("/", pages.board),
+        Route("/new", pages.new_task),
+        Route("/do", actions.act, methods=["POST"]),
         Route("/tasks/{task}", pages.activity),
         Route("/tasks/{task}/findings", pages.findings),
         Route("/tasks/{task}/diff", pages.diff),

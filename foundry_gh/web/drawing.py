@@ -1,7 +1,8 @@
 """The geometry of the charts and of a plan's graph. The templates turn it into SVG."""
 
+import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from statistics import fmean
 from typing import NamedTuple
@@ -9,12 +10,13 @@ from typing import NamedTuple
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.task import Task
 from foundry_gh.core.text import listed
+from foundry_gh.reports.figures import Measure
 from foundry_gh.reports.stats import Record
-from foundry_gh.web.wording import UNKNOWN, span, usd
 
 NODE_WIDTH = 216
-NODE_HEIGHT = 56
-GAP_X = 56
+NODE_HEIGHT = 92
+LINE_CHARACTERS = 26
+GAP_X = 36
 GAP_Y = 20
 
 
@@ -25,30 +27,21 @@ class Bar(NamedTuple):
     """The bar's share of the scale's top. None where there is no figure, which is not the same as zero."""
 
 
-class Measure(NamedTuple):
-    name: str
-    note: str
-    of: Callable[[Record], float | None]
-    format: Callable[[float], str]
-    top: float = 0
-
-    def text(self, record: Record) -> str:
-        return UNKNOWN if (value := self.of(record)) is None else self.format(value)
-
-    def chart(self, records: Mapping[str, Record]) -> tuple[str, list[Bar]]:
-        """The top of the scale, and the bars."""
-        values = [self.of(record) for record in records.values()]
-        top = self.top or max(filter(None, values), default=1)
-        shares = [None if value is None else value / top for value in values]
-        return self.format(top), list(map(Bar, records, map(self.text, records.values()), shares))
+def chart(measure: Measure, records: Mapping[str, Record]) -> tuple[str, list[Bar]]:
+    """The top of the scale, and the bars."""
+    values = [measure.of(record) for record in records.values()]
+    top = measure.top or max(filter(None, values), default=1)
+    shares = [None if value is None else value / top for value in values]
+    return measure.format(top), list(map(Bar, records, map(measure.text, records.values()), shares))
 
 
-MEASURES = (
-    Measure("Merge rate", "of the tasks that ended", lambda r: r.merge_rate, "{:.0%}".format, top=1),
-    Measure("Time to merge", "median", lambda r: r.median_hours_to_merge, lambda hours: span(hours * 3600)),
-    Measure("Fix cycles", "for each task", lambda r: r.fix_cycles / r.tasks if r.tasks else None, "{:.1f}".format),
-    Measure("Spend", "where the cost is known", lambda r: r.usd, usd),
-)
+def title_lines(title: str) -> list[str]:
+    """A title that is too long for its node loses its middle, since a plan's titles often begin alike."""
+    lines = textwrap.wrap(title, LINE_CHARACTERS)
+    if len(lines) <= 3:
+        return lines
+    end = title[-LINE_CHARACTERS:].split(maxsplit=1)[-1]
+    return [lines[0], f"{lines[1]}…", end]
 
 
 class Graph(NamedTuple):

@@ -9,12 +9,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse
 
 from foundry_gh.core.errors import FoundryError, NoSuchTask
+from foundry_gh.core.task import BY_URGENCY
 from foundry_gh.core.text import clip, counted
 from foundry_gh.engine import transcript
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import current_health
-from foundry_gh.engine.names import find_task
-from foundry_gh.reports import dashboard, trends
+from foundry_gh.engine.names import find_task, known_projects
+from foundry_gh.reports import board as boards
+from foundry_gh.reports import dashboard, figures, trends
 from foundry_gh.reports.changes import whole_diff
 from foundry_gh.reports.notes import listing
 from foundry_gh.reports.stats import stats
@@ -30,9 +32,24 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_FILTERS = (wording.span, wording.moment, wording.usd, wording.entries, wording.diff_rows, wording.lamps)
+_FILTERS = (
+    figures.span,
+    wording.with_code,
+    wording.moment,
+    wording.usd,
+    wording.entries,
+    wording.diff_rows,
+    wording.lamps,
+)
 _templates.filters |= {each.__name__: each for each in (*_FILTERS, clip, counted, quote)}
-_templates.globals |= {"STATE_NAMES": wording.STATE_NAMES, "views": dashboard, "drawing": drawing}
+_templates.globals |= {
+    "STATE_NAMES": wording.STATE_NAMES,
+    "views": dashboard,
+    "drawing": drawing,
+    "figures": figures,
+    "boards": boards,
+    "BY_URGENCY": BY_URGENCY,
+}
 
 
 def _engine(request: Request) -> Engine:
@@ -60,7 +77,7 @@ def board(request: Request) -> HTMLResponse:
     return _page(
         request,
         "board",
-        board=dashboard.board(engine, page=number, **filters),
+        board=boards.board(engine, page=number, **filters),
         filters=filters,
         number=number,
         link=link,
@@ -71,6 +88,10 @@ def board(request: Request) -> HTMLResponse:
     )
 
 
+def new_task(request: Request) -> HTMLResponse:
+    return _page(request, "new", projects=known_projects(_engine(request))[0])
+
+
 def _task_detail(request: Request) -> dashboard.TaskDetail:
     engine = _engine(request)
     return dashboard.task_detail(engine, find_task(engine, request.path_params["task"]))
@@ -78,13 +99,17 @@ def _task_detail(request: Request) -> dashboard.TaskDetail:
 
 def activity(request: Request) -> HTMLResponse:
     engine, detail = _engine(request), _task_detail(request)
-    runs, history = detail.case.runs, detail.case.history
-    chosen = [run for run in runs if run.id == _number(request, "run")]
-    candidates = [*chosen, *history.live, *runs[-1:]]
-    run = candidates[0] if candidates else None
+    followed = dashboard.run_to_follow(detail.case)
+    run = next((run for run in detail.case.runs if run.id == _number(request, "run")), followed)
     tail = run and dashboard.tail(engine, run.id)
     return _page(
-        request, "activity", detail=detail, run=run, tail=tail, timeline=dashboard.timeline(engine, detail.case)
+        request,
+        "activity",
+        detail=detail,
+        run=run,
+        followed=followed,
+        tail=tail,
+        timeline=dashboard.timeline(engine, detail.case),
     )
 
 

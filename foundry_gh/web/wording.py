@@ -4,8 +4,9 @@ import re
 import time
 from collections.abc import Iterator
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from foundry_gh.core.code_spans import pieces
 from foundry_gh.core.diff import parse_hunks
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.panel import Panel
@@ -13,15 +14,9 @@ from foundry_gh.core.task import State
 from foundry_gh.core.text import dollars
 
 UNKNOWN = "\N{EN DASH}"
-STATE_NAMES = {state: state.capitalize() for state in State} | {State.ATTENTION: "Needs you"}
+STATE_NAMES = {state: state.label.capitalize() for state in State}
+_COMMAND = re.compile(r"(?<=: )foundry [a-z]+(?: [\w./#:-]+)*(?<!\.)$")
 _SAID = re.compile(r"^(\d\d:\d\d:\d\d) (\w+) +", re.MULTILINE)
-
-
-def span(seconds: float) -> str:
-    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"
 
 
 def moment(at: float) -> str:
@@ -30,6 +25,24 @@ def moment(at: float) -> str:
 
 def usd(amount: float | None, notional: float = 0) -> str:
     return UNKNOWN if amount is None else dollars(amount, notional)
+
+
+def with_code(text: str) -> Markup:
+    """Text in which what stands in backticks, and a command at its end, is drawn as code. Nothing else is markup."""
+    command = _COMMAND.search(text)
+    drawn = [
+        _code(piece) if is_code else escape(piece)
+        for piece, is_code in pieces(text.removesuffix(command[0]) if command else text)
+    ]
+    if command:
+        drawn.append(Markup('<code class="command">{}</code>').format(command[0]))
+    return Markup().join(drawn)
+
+
+def _code(piece: str) -> Markup:
+    if "\n" in piece:
+        return Markup('<code class="block">{}</code>').format("\n".join(piece.splitlines()[1:-1]))
+    return Markup("<code>{}</code>").format(piece.strip("`"))
 
 
 def lamps(gates: str, panel: Panel) -> Markup:

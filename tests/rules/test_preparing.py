@@ -4,7 +4,7 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import OpenPr, Publish
 from foundry_gh.core.run import Purpose, RunRequest, Stage
 from foundry_gh.core.settings import AgentModel
-from foundry_gh.core.task import ReadOnlyTask
+from foundry_gh.core.task import ReadOnlyTask, State
 from tests.rules.answers import BUILDING, READY, Answer, Noted, answer, request
 from tests.rules.builder import HEAD, approval_of, blocking, live_run, minor, queued_case, ready_case, review_run, run
 
@@ -134,7 +134,14 @@ def test_a_plans_goal_is_reviewed():
     ],
 )
 def test_the_review_of_a_goal_is_reported_and_starts_nothing(review, report):
-    assert answer(queued_case(task=GOAL, runs=[review])) == Answer("closed", report, notes=(Noted(report),))
+    case = queued_case(task=GOAL, runs=[review])
+    assert answer(case) == Answer("closed", report, notes=(Noted(report),))
+    assert decide(case).waits_for_person == report.startswith("Red")
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_red_review_goes_on_waiting_for_a_person_after_it_has_ended(waits):
+    assert decide(queued_case(task={"state": State.CLOSED, "waits_for_person": waits})).waits_for_person == waits
 
 
 def test_each_review_of_a_goal_is_a_notice_of_its_own():

@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import signal
+from contextlib import contextmanager
 from functools import partial
 
 import pytest
@@ -23,8 +24,8 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.fixture
-def page(browser):
+@contextmanager
+def checked_page(browser):
     """Fails the test on an error in the script, on anything that the page's policy blocks, or on another host."""
     with browser.new_context() as context:
         page, faults = context.new_page(), []
@@ -33,6 +34,12 @@ def page(browser):
         page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
         yield page
     assert not faults
+
+
+@pytest.fixture
+def page(browser):
+    with checked_page(browser) as page:
+        yield page
 
 
 class Web:

@@ -39,16 +39,22 @@ def add_task(engine, number, title, state="queued", *, repo="acme/shop", agent="
     )
     engine.registry.add_task(task)
     for index, usd in enumerate(costs):
-        run = Run(
-            id=engine.registry.last_id("runs") + 1,
-            task=task.id,
-            request=RunRequest(Purpose.FIX if index else Purpose.BUILD, task.agent_model, attempt=1),
-            started_at=began,
-            started_awake=0,
-            ended_at=began + 600,
-            ended_awake=600,
-            result=RunResult(Outcome.DONE),
-            usage=Usage(usd=usd),
-        )
-        engine.registry.add_run(run)
+        add_run(engine, task, Purpose.FIX if index else Purpose.BUILD, RunResult(Outcome.DONE), usd=usd)
     return task
+
+
+def add_run(engine, task, purpose, result, *, usd=None, **request):
+    """With no result, the run is still at work."""
+    run = Run(
+        id=engine.registry.last_id("runs") + 1,
+        task=task.id,
+        request=RunRequest(purpose, task.agent_model, attempt=1, **request),
+        started_at=task.created_at,
+        started_awake=0,
+        ended_at=task.created_at + 600 if result else None,
+        ended_awake=600 if result else None,
+        result=result,
+        usage=Usage(usd=usd),
+    )
+    engine.registry.add_run(run)
+    return run

@@ -1,10 +1,12 @@
-import requests
+import pytest
 
 from tests.harness.agent import BUILD, report, write
-from tests.web.test_requests import words
+from tests.web.invented import open_engine
 
 
-def test_after_a_merge_commit_the_diff_has_only_the_tasks_files_with_every_byte_marked(foundry, ci_repo, agent, web):
+def test_after_a_merge_commit_the_diff_has_only_the_tasks_files_with_every_byte_marked(
+    foundry, ci_repo, agent, web, page
+):
     agent.on(BUILD, write("tax.py", "a\u202eb\r\n"), {"run": "head -c 99 /dev/zero > logo.png"}, report())
     pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
     ci_repo.commit({"theirs.py": "1\n"})
@@ -19,7 +21,9 @@ def test_after_a_merge_commit_the_diff_has_only_the_tasks_files_with_every_byte_
     agent.on(BUILD, write("more.py"), report())
     foundry.work_until_pr(ci_repo.open_issue("Add more"))
 
-    page = words(requests.get(f"{web.start('--port', 0)}tasks/shop-issue-1/diff"))
-    assert update[:7] in page and "theirs.py" not in page
-    assert "tax.py +1 -0 new file" in page and "+a⟨U+202E⟩b⟨CR⟩" in page
-    assert "logo.png (new file, binary, ⟨not shown⟩)" in page
+    page.goto(f"{web.start('--port', 0)}tasks/shop-issue-1/diff")
+    shown = " ".join(page.locator("main").inner_text().split())
+    assert update[:7] in shown and "theirs.py" not in shown
+    assert "tax.py +1 -0 new file" in shown and "+a⟨U+202E⟩b⟨CR⟩" in shown
+    assert "logo.png (new file, binary, ⟨not shown⟩)" in shown
+    assert open_engine(foundry.home).registry.task("shop-issue-1").merged_at == pytest.approx(pr.merged_at, abs=1)

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from foundry_gh.core.digest import digest
 from foundry_gh.core.task import State
-from tests.harness.agent import ASK, BUILD, FIX, report, until, write
+from tests.harness.agent import ASK, BUILD, FIX, ends_with, report, until, write
 from tests.harness.reviewers import all_report
 from tests.web.invented import add_task
 
@@ -98,14 +98,29 @@ def test_findings_and_the_diff_stay_text_and_each_button_does_its_job(foundry, g
     agent.on(ASK, {"say": "Because it is simpler."})
     page.get_by_label("Message").fill("Why this way?")
     press(page, "Ask")
-    expect(reply).to_contain_text("Because it is simpler.")
-    expect(page.locator(".timeline")).to_contain_text("Because it is simpler.")
+    expect(page.locator(".questions details")).to_have_text(re.compile(r"Why this way\?\s+Because it is simpler."))
     press(page, "Nudge")
     expect(reply).to_contain_text("Renewed the deadlines")
     press(page, "Kill")
     expect(page.locator(".verdict")).to_contain_text("Killed by web")
     press(page, "Respawn")
     expect(page.locator(".verdict")).not_to_contain_text("Killed by web")
+
+
+def test_a_task_is_started_answered_and_resumed_from_the_page(foundry, ci_repo, agent, web, page):
+    foundry.env["KNOWN_PROJECTS"] = "acme/shop"
+    agent.on(BUILD, ends_with("question", "Round `tax` up?"), times=1)
+    foundry.run("halt")
+    page.goto(web.start("--port", 0))
+    page.get_by_role("link", name="New task").click()
+    page.get_by_label("What to do").fill("Add tax")
+    press(page, "Start the task")
+    press(page, "Resume everything")
+    page.locator("#attention").get_by_role("link", name="Add tax").click()
+    expect(page.locator("#message code")).to_have_text("tax")
+    page.get_by_label("Message", exact=True).fill("Round down.")
+    press(page, "Reply")
+    assert until(lambda: agent.heard("Round down."))
 
 
 def test_an_open_page_catches_up_after_the_server_restarts(foundry, ci_repo, web, page):

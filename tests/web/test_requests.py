@@ -81,7 +81,7 @@ def test_stats_are_charted_over_time_and_by_agent(engine, link):
     for figures in (
         "50% all time",
         "60 min all time",
-        "$7.00 all time",
+        "$7.00 + ? all time",
         "claude $4.00 codex $3.00",
         "1 run of unknown",
     ):

@@ -68,7 +68,8 @@ def close_the_pr_of_a_closed_task(case: Case) -> Decision | None:
 def stay_ended(case: Case) -> Decision | None:
     if case.task.state.open or (case.task.answered and case.steered):
         return None
-    return _stopping_runs(case, Decision(case.task.state, case.task.reason))
+    task = case.task
+    return _stopping_runs(case, Decision(task.state, task.reason, waits_for_person=task.waits_for_person))
 
 
 def see_the_merge(case: Case) -> Decision | None:

@@ -3,7 +3,7 @@
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, Note, suggest
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Approved, Once
+from foundry_gh.core.events import Approved, AwaitsPerson, Once
 from foundry_gh.core.history import failed
 from foundry_gh.core.policy import ADVISORY_REVIEWER, BLOCKING_REVIEWERS
 from foundry_gh.core.rules.writing import give_up
@@ -75,7 +75,10 @@ def _close_with_report(case: Case, run: Run) -> Decision:
     if case.task.read_only is ReadOnlyTask.DRAFT:
         return Decision(State.CLOSED, "The plan is drafted." if run.outcome is Outcome.DONE else how_it_ended(run))
     text = _goal_report(case.task.plan, run)
-    return Decision(State.CLOSED, text, notes=(Note(Once(f"goal:{run.id}"), text),))
+    if run.verdict and run.verdict.verdict == APPROVE:
+        return Decision(State.CLOSED, text, notes=(Note(Once(f"goal:{run.id}"), text),))
+    note = Note(AwaitsPerson(run.request.head, f"goal:{run.id}"), text)
+    return Decision(State.CLOSED, text, notes=(note,), waits_for_person=True)
 
 
 def _goal_report(plan: str, run: Run) -> str:

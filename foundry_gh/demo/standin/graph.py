@@ -225,6 +225,7 @@ class DemoGraph:
         return self.item(pull) | {
             "__typename": "PullRequest",
             "isDraft": False,
+            "mergedAt": timestamp(pull.merged_at) if pull.merged_at else None,
             "isCrossRepository": False,
             "headRefName": pull.branch,
             "headRefOid": lambda: pull.head,

@@ -107,6 +107,7 @@ class DemoPull(DemoItem):
     last_head: str = ""
     reviews: list[DemoReview] = field(default_factory=list)
     merged_with: str = ""
+    merged_at: float | None = None
 
     @property
     def url(self) -> str:
@@ -158,6 +159,7 @@ class DemoPull(DemoItem):
         repo.git("update-ref", f"refs/heads/{self.base}", commit, base)
         self.state = "MERGED"
         self.merged_with = method
+        self.merged_at = repo.github.now()
         self.touch()
         for issue in repo.issues:
             if issue.number in self.closes:
