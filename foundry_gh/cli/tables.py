@@ -71,7 +71,8 @@ def print_status(tasks: Sequence["TaskView"], now: float) -> None:
 
     lines = [typer.style(line(heading), bold=True)]
     for task, row in zip(tasks, rows, strict=True):
-        lines += [line(row), typer.style(wrapper.fill(printable(task.reason)), dim=True)]
+        roles = [sentence for sentence in task.reviewers.chosen_sentences if sentence not in task.reason]
+        lines += [line(row), typer.style(wrapper.fill(printable(" ".join([task.reason, *roles]))), dim=True)]
     typer.echo("\n".join(lines))
 
 

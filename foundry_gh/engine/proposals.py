@@ -11,7 +11,8 @@ def record(engine: Engine, run: Run) -> None:
     """What the repo has had before is not proposed again, so a note that was dropped stays dropped."""
     assert run.result
     task, author = engine.registry.task(run.task), str(run.request.agent_model)
-    decisions = run.result.decisions if task.plan and completed(run) else ()
+    # An entry of a race has decided nothing until it is taken.
+    decisions = run.result.decisions if task.plan and completed(run) and not run.request.entry else ()
     for proposal in (*(ProposedNote(NoteKind.DECISION, text) for text in decisions), *run.result.proposals):
         text, is_decision = clip(engine.redact(proposal.text), NOTE_CHARACTERS), proposal.kind is NoteKind.DECISION
         earlier = engine.registry.notes(task.repo_id)

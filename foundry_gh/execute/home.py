@@ -39,6 +39,9 @@ def furnish(home: Path, settings: Settings, identity: Mapping[str, str]) -> None
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     name, email = (identity[f"GIT_AUTHOR_{part}"].replace("\\", "").replace('"', r"\"") for part in ("NAME", "EMAIL"))
     files = registry_files(settings) | {".gitconfig": f'[user]\nname = "{name}"\nemail = "{email}"\n'}
+    if "opencode" in settings.agents:
+        # At each start it would fetch its library for plugins, and every PR would name that host as blocked.
+        files[".config/opencode/.npmrc"] = "offline=true\n"
     for place, text in files.items():
         put(_way_to(home, place), text)
     for place, target in installed_versions(settings.environ).items():
