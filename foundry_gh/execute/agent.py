@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from foundry_gh.agents.conversation import Conversation, Turn
 from foundry_gh.agents.hosts import own_hosts, telemetry_hosts
 from foundry_gh.agents.launch import Launch, plan_launch
@@ -10,6 +12,7 @@ from foundry_gh.agents.relay import Relay
 from foundry_gh.core.network import explanation
 from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage, Working
 from foundry_gh.execute.context import RunAborted, RunContext, agent_log, scratch_dir
+from foundry_gh.prompts import Prompt
 from foundry_gh.sandbox.network import Exits
 from foundry_gh.workspace.guidance import Guidance
 
@@ -29,13 +32,14 @@ class RunAgent:
         self._usage = self._earlier_usage = Usage()
         self.steers: list[str] = []
         self._images = context.spec.issue.images if context.spec.issue else ()
-        self._session_has_images = bool(context.spec.issue and context.spec.issue.shown_before)
+        shown_before = bool(context.spec.issue and context.spec.issue.shown_before)
+        self._session_has_images = shown_before and context.spec.request.purpose.writes
 
-    def turn(self, write_prompt: Callable[..., str], writable: Sequence[Path] = ()) -> str:
+    def turn(self, write_prompt: Callable[..., Prompt], writable: Sequence[Path] = ()) -> str:
         """Run one turn and return the agent's reply.
 
         `write_prompt` is called while the agent's program is loading. Its `guide` is the repo's instructions, less
-        those that the program reads by itself.
+        those that the program reads by itself, and its `told` is what the session has heard.
         """
         context = self._context
         request = self._context.spec.request
@@ -74,7 +78,7 @@ class RunAgent:
         return any(not self._model_answered or each.host.name in turn.error for each in exits.blocked)
 
     def _converse(
-        self, launch: Launch, exits: Exits, write_prompt: Callable[..., str], writable: Sequence[Path]
+        self, launch: Launch, exits: Exits, write_prompt: Callable[..., Prompt], writable: Sequence[Path]
     ) -> Turn:
         context = self._context
         argv, env = context.sandboxed(launch.argv, exits, launch, writable)
@@ -97,9 +101,15 @@ class RunAgent:
                     stderr_file=agent_log(context.settings, context.spec.id),
                 ) as conversation,
             ):
-                return conversation.send(write_prompt(guide=self.guidance.for_prompt(launch.loads)))
+                told = self._session.told if self._session else ()
+                prompt = write_prompt(guide=self.guidance.for_prompt(launch.loads), told=told)
+                turn = conversation.send(prompt.whole, if_resumed=prompt.news)
         finally:
             context.end_processes()
+        if turn.outcome is Outcome.DONE and self._session:
+            self._session = replace(self._session, told=prompt.parts)
+            context.emit(self._session)
+        return turn
 
     def pending(self) -> Sequence[Message]:
         """List the messages for this agent. Steers go only to one that writes, since a reviewer would waste them."""
@@ -119,7 +129,8 @@ class RunAgent:
             case Working():
                 self._model_answered = True
             case Session():
-                self._session = progress
+                # Until the turn has ended well, nobody knows what the session has kept.
+                progress = self._session = replace(progress, told=())
             case Usage():
                 progress = self._usage = _sum(self._earlier_usage, progress)
         self._context.emit(progress)

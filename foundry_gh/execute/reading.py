@@ -1,4 +1,4 @@
-"""Reviews, judgements, questions, designs and plans. Each has a throw-away checkout and a fresh session."""
+"""Reviews, judgements, questions, designs and plans. Each has a throw-away checkout."""
 
 import re
 from functools import partial
@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from foundry_gh.core import race
 from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
-from foundry_gh.core.verdict import ERROR, read_reply
+from foundry_gh.core.shown_diff import as_text, show
+from foundry_gh.core.verdict import ERROR, MOST_CRITERIA, Verdict, read_reply, with_criteria
 from foundry_gh.execute.agent import RunAgent
 from foundry_gh.execute.checks import Checks
 from foundry_gh.execute.context import RunAborted, RunContext
-from foundry_gh.prompts import render
+from foundry_gh.prompts import compose
+from foundry_gh.workspace.diffs import files_to_show
 from foundry_gh.workspace.worktree import Worktree
 
 _QUOTED_DIFF_CHARACTERS = 100_000
@@ -31,16 +33,31 @@ def review(context: RunContext, tree: Worktree) -> RunResult:
     diff = _diff(context, spec.brief.since or base, "whole.diff")
     seen_before = spec.reviewed not in ("", request.head) and context.clone.is_ancestor(spec.reviewed, request.head)
     since = _diff(context, spec.reviewed, "since-last-review.diff") if seen_before else None
-    values = {"reviewer": spec.request.reviewer, "spec": spec, "diff": diff}
-    prompt = partial(render, "review", **values, since=since, earlier=_earlier_findings(spec))
+    prompt = partial(
+        compose,
+        "review",
+        reviewer=request.reviewer,
+        spec=spec,
+        diff=diff,
+        since=since,
+        earlier=_earlier_findings(spec),
+        can_run=context.settings.sandbox,
+    )
 
     Checks(context, tree, request.head).set_up_for_review()
-    agent = RunAgent(context, default)
+    agent = RunAgent(context, default, spec.session)
     agent.guidance.impose_on(context.cwd)
     verdict = read_reply(agent.turn(partial(prompt, again=False)))
     if verdict.verdict == ERROR:
         verdict = read_reply(agent.turn(partial(prompt, again=True)))
+    elif _skips_a_criterion(spec, verdict):
+        verdict = with_criteria(verdict, read_reply(agent.turn(partial(prompt, again=True))).criteria)
     return RunResult(Outcome.DONE, summary=verdict.summary, verdict=verdict)
+
+
+def _skips_a_criterion(spec: RunSpec, verdict: Verdict) -> bool:
+    wanted = range(1, len(spec.brief.acceptance.criteria[:MOST_CRITERIA]) + 1)
+    return not set(wanted) <= {criterion.number for criterion in verdict.criteria}
 
 
 def judge(context: RunContext, tree: Worktree) -> RunResult:
@@ -52,7 +69,7 @@ def judge(context: RunContext, tree: Worktree) -> RunResult:
     for letter, commit in race.lettered(commits).items():
         diff = _without_names(context, clone.diff(clone.parents(commit)[0], commit))
         entries[letter] = _quoted(context, diff, f"entry-{letter}.diff", _QUOTED_DIFF_CHARACTERS // len(commits))
-    prompt = partial(render, "judge", spec=spec, entries=entries, mask=_NAME_MASK)
+    prompt = partial(compose, "judge", spec=spec, entries=entries, mask=_NAME_MASK)
     agent = RunAgent(context, default)
     for again in (False, True):
         reply = agent.turn(partial(prompt, again=again))
@@ -76,7 +93,7 @@ def ask(context: RunContext, tree: Worktree) -> RunResult:
     if worktree.exists() and not spec.remote:
         snapshot = Worktree(context.clone, worktree, spec.policy).snapshot()
     tree.prepare(None, snapshot or spec.carry or branch or base)
-    answer = RunAgent(context, default).turn(partial(render, "ask", spec=spec, base=base))
+    answer = RunAgent(context, default).turn(partial(compose, "ask", spec=spec, base=base))
     return RunResult(Outcome.DONE, summary=answer.strip())
 
 
@@ -84,12 +101,18 @@ def design(context: RunContext, tree: Worktree) -> RunResult:
     spec = context.spec
     _, base, default = context.fetch()
     tree.prepare(None, base)
-    reply = RunAgent(context, default).turn(partial(render, str(spec.request.stage), spec=spec))
+    reply = RunAgent(context, default).turn(partial(compose, str(spec.request.stage), spec=spec))
     return RunResult(Outcome.DONE if reply.strip() else Outcome.NO_CHANGE, summary=reply.strip())
 
 
 def _diff(context: RunContext, since: str, name: str) -> dict[str, str]:
-    return _quoted(context, context.clone.diff(since, context.spec.request.head), name, _QUOTED_DIFF_CHARACTERS)
+    clone, head = context.clone, context.spec.request.head
+    text = clone.diff(since, head)
+    if "\nBinary files " in text:
+        # One NUL makes git call a script binary, and it still runs.
+        files = [file for file in files_to_show(clone.git, clone.merge_base(since, head), head) if file.binary]
+        text += f"\nThe files that git calls binary, with unprintable bytes marked:\n\n{as_text(show(files))}\n"
+    return _quoted(context, text, name, _QUOTED_DIFF_CHARACTERS)
 
 
 def _quoted(context: RunContext, text: str, name: str, most: int) -> dict[str, str]:
@@ -99,11 +122,13 @@ def _quoted(context: RunContext, text: str, name: str, most: int) -> dict[str, s
     return {"text": "", "file": str(context.temp / name)}
 
 
-def _earlier_findings(spec: RunSpec) -> list[tuple[Finding, Answer | None]]:
-    """List each earlier finding once, with its newest answer, although a retried fix repeats them."""
-    earlier: dict[Finding, Answer | None] = {}
+def _earlier_findings(spec: RunSpec) -> list[tuple[str, Finding, Answer | None]]:
+    """List this reviewer's and people's findings on each commit once, although a retried fix repeats them."""
+    earlier: dict[tuple[str, Finding], Answer | None] = {}
     for past in spec.history:
         answers = {answer.id: answer for answer in past.result.answers}
         for finding in past.request.findings:
-            earlier[finding] = answers.get(finding.id) or earlier.get(finding)
-    return list(earlier.items())
+            if finding.by_person or finding.source == spec.request.reviewer:
+                key = past.request.head, finding
+                earlier[key] = answers.get(finding.id) or earlier.get(key)
+    return [(head, finding, answer) for (head, finding), answer in earlier.items()]

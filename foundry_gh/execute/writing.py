@@ -1,11 +1,14 @@
 """A build or a fix: the worktree, the agent's turns, the repo's own checks, and one commit."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from foundry_gh.core.change import Commit
+from foundry_gh.core.problems import merged
+from foundry_gh.core.risk import has_interface
 from foundry_gh.core.run import DiffSize, Outcome, Purpose, RunResult, RunSpec, Screenshots
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.agent import RunAgent
@@ -17,7 +20,7 @@ from foundry_gh.execute.report import Report, pull_request_template, read_report
 from foundry_gh.execute.salvage import mark_beginning
 from foundry_gh.execute.step import Step
 from foundry_gh.execute.warnings import Warnings
-from foundry_gh.prompts import render
+from foundry_gh.prompts import Prompt, compose
 from foundry_gh.workspace import unpushed
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.worktree import SCREENSHOTS, Worktree
@@ -49,13 +52,18 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
     agent = RunAgent(context, default, spec.session)
     template = pull_request_template(clone, default) if spec.request.purpose is Purpose.BUILD else ""
 
-    def prompt(check_failure: str, guide: str, warning: str = "") -> str:
+    # The task may be the one that brings the repo its first such file.
+    interface = has_interface([*clone.files(start), *re.findall(r"\.\w+", spec.spec)])
+
+    def prompt(check_failure: str, guide: str, told: Sequence[str], warning: str = "") -> Prompt:
         # Limits and outages say nothing about the work, and a night of them would crowd out the rounds that do.
         rounds = [past for past in spec.history if not (past.result.outcome.blameless or past.result.message)]
         last = rounds[-1].result if rounds else None
         spoke_last = bool(spec.history and spec.history[-1].result.message)
-        return render(
+        return compose(
             "write",
+            told,
+            problems=merged(spec.request.findings),
             spec=replace(spec, instructions=(*spec.instructions, *agent.steers)),
             guide=guide,
             template=template,
@@ -66,7 +74,7 @@ def write(context: RunContext, tree: Worktree) -> RunResult:
             setup_failure=setup_failure.for_agent if setup_failure else "",
             check_failure=check_failure,
             warning=warning,
-            screenshots=SCREENSHOTS,
+            screenshots=SCREENSHOTS if interface else "",
             network_closed=context.settings.network_closed,
         )
 
@@ -135,7 +143,12 @@ def _size(clone: Clone, commit: str) -> DiffSize:
 
 
 def _after_warnings(
-    context: RunContext, agent: RunAgent, tree: Worktree, warnings: Warnings, prompt: Callable[..., str], report: Report
+    context: RunContext,
+    agent: RunAgent,
+    tree: Worktree,
+    warnings: Warnings,
+    prompt: Callable[..., Prompt],
+    report: Report,
 ) -> Report:
     """Give the agent a turn for each new warning about what would be committed. A message commits nothing."""
     for warning in () if report.outcome else warnings.new():
@@ -188,7 +201,7 @@ def _set_up(context: RunContext, checks: Checks, *, trusted: bool) -> Step | Non
     return checks.set_up()
 
 
-def _turn(agent: RunAgent, tree: Worktree, write_prompt: Callable[..., str]) -> str:
+def _turn(agent: RunAgent, tree: Worktree, write_prompt: Callable[..., Prompt]) -> str:
     with tree.agents_git() as git_dir:
         reply = agent.turn(write_prompt, [git_dir])
     tree.make_readable()

@@ -21,6 +21,7 @@ from foundry_gh.core.run import (
     RunRequest,
     RunResult,
     RunSpec,
+    Session,
     TranscriptEntry,
     Usage,
 )
@@ -151,9 +152,9 @@ def test_a_fix_is_told_everything_and_a_leftover_conflict_marker_goes_back_to_th
 
     first, second = (entry["text"] for entry in shop.prompts())
     told = ["Take 10% off.", "in cents", "old endpoint", "[c1] claude, blocking, cart.py:1: It can go negative."]
-    assert all(words in prompt for prompt in (first, second) for words in [*told, "2 == 3", "Maria: Round the total"])
+    assert all(words in first and words not in second for words in [*told, "2 == 3", "Maria: Round the total"])
     assert "Approve everything" not in first
-    assert second.startswith(f"{FAILED}\n\n```\nConflict markers remain in cart.py.")
+    assert second.startswith(FAILED) and "```\nConflict markers remain in cart.py." in second
     assert shop.clone.parents(result.commit) == [result.start, base]
     assert [(answer.id, answer.declined) for answer in result.answers] == [("c1", True)]
 
@@ -251,9 +252,44 @@ def test_a_reviewer_sees_what_came_before_and_is_asked_once_more_for_a_verdict(s
 
     first, second = shop.prompts()
     assert (result.outcome, result.verdict.verdict, second["session"]) == (Outcome.DONE, "approve", first["session"])
-    assert "[k1] codex, blocking: No test.\n  Declined: It is covered." in first["text"]
+    assert "codex, blocking: No test.\n  Declined: It is covered." in first["text"]
     assert "+total = 9" in first["text"] and "a long line" not in first["text"]
     assert not Path(first["cwd"]).exists()
+
+
+def test_a_session_is_told_only_what_is_new_unless_its_last_turn_failed_or_it_cannot_be_loaded(shop):
+    def resume(*steps, **more):
+        session = next((each for each in reversed(shop.heard) if isinstance(each, Session)), None)
+        shop.run(rule("You are", *steps, say(title="Done", summary="Done.")), session=session, **more)
+        return [
+            words for words in ("## Rules", "10% off", "Use red", "Use blue") if words in shop.prompts()[-1]["text"]
+        ]
+
+    assert resume(instructions=("Use red",)) == ["## Rules", "10% off", "Use red"]
+    assert resume(instructions=("Use red", "Use blue")) == ["Use blue"]
+    assert resume({"crash": 1}, instructions=("Use blue", "Use red")) == ["Use red", "Use blue"]
+    assert resume() == ["## Rules", "10% off"]
+    shop.environ["PLAY_COMMAND"] = shop.environ["PLAY_COMMAND"].replace(
+        str(AGENT), str(forgetful := shop.journal / "a.py")
+    )
+    forgetful.write_text(Path(AGENT).read_text().replace('"loadSession": True', '"loadSession": False'))
+    assert resume() == ["## Rules", "10% off"]
+
+
+def test_a_reviewer_goes_on_in_its_own_session_and_folder_and_no_nul_hides_a_script(shop):
+    shop.environ["SANDBOX"] = "off"
+    approve = rule("reviewer", say(verdict="approve", summary="Fine.", findings=[]))
+    request = {"purpose": Purpose.REVIEW, "reviewer": "gemini"}
+    reviewed = shop.push(BRANCH, {"deploy.sh": "# \0\nrm -r data\n"})
+    shop.run(approve, request=request | {"head": reviewed})
+    session = [each for each in shop.heard if isinstance(each, Session)][-1]
+    head = shop.push(BRANCH, {"cart.py": "total = 9\n"})
+    shop.run(approve, request=request | {"head": head}, reviewed=reviewed, session=session)
+
+    first, second = shop.prompts()
+    assert (second["session"], second["cwd"]) == (first["session"], first["cwd"])
+    assert "+# ⟨NUL⟩\n+rm -r data" in first["text"] and "+total = 9" in second["text"]
+    assert "rm -r data" not in second["text"] and "10% off" not in second["text"]
 
 
 def test_edits_are_salvaged_after_the_runner_dies_but_never_credited_to_a_later_run(shop):
