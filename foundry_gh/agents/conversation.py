@@ -136,7 +136,7 @@ class Conversation:
         return self._abandoned or self._loop.run(self._in_session(ask))
 
     async def _in_session(self, step: Callable[[], Awaitable[Turn]]) -> Turn:
-        from acp import RequestError  # Takes a second, during which the agent is starting too.
+        from foundry_gh.agents.sdk import RequestError  # It loads while the agent is starting too.
 
         try:
             if not self._listener:

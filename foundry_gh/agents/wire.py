@@ -14,10 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from acp import PROTOCOL_VERSION, RequestError
-from acp.connection import Connection
-
 from foundry_gh import __version__
+from foundry_gh.agents.sdk import PROTOCOL_VERSION, Connection, RequestError
 from foundry_gh.agents.state import dig, json_object
 from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.errors import FoundryError

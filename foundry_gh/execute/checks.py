@@ -103,7 +103,7 @@ class Checks:
         if failure := self._verify(edited):
             return failure, ""
         verified = self._snapshot() if self._commands else ""
-        self.checked = "" if self._policy.setup else verified or edited
+        self.checked = verified or edited
         hooks = self._tree.run_hooks(message, self._with_git)
         if hooks.status:
             self.failed = Step("hook", hooks.name, hooks.status, hooks.output)
@@ -159,11 +159,12 @@ class Checks:
         return "\n".join(acceptance.unmet(self._context, self._tree, work))
 
     def _untouched(self, edited: str) -> bool:
-        only_setup_so_far = self._policy.setup and self._before_setup == self._start
-        return edited == self._start or bool(only_setup_so_far and not self._paths(self._after_setup, edited))
+        only_setup_so_far = self._before_setup == self._start != self._after_setup
+        return edited == self._start or (only_setup_so_far and not self._paths(self._after_setup, edited))
 
     def _remove_setup_files(self) -> None:
         if made_by_setup := self._paths(self._before_setup, self._after_setup, only="A"):
+            self.checked = ""
             self._delete(made_by_setup - self._paths(self._after_setup, self._snapshot()))
 
     def _verify(self, work: str) -> str:
@@ -205,6 +206,8 @@ class Checks:
         return self._tree.snapshot() or self._start
 
     def _paths(self, before: str, after: str, only: str = "ADMT") -> set[str]:
+        if before == after:
+            return set()
         git = self._context.clone.git
         return set(git.entries("diff-tree", "-r", "--name-only", f"--diff-filter={only}", before, after))
 
