@@ -3,7 +3,19 @@
 import importlib
 import sys
 
-NAMES = ("loop", "passes", "backlog", "commands", "upkeep", "agents", "network", "daemon", "dashboard", "workers")
+NAMES = (
+    "loop",
+    "prompts",
+    "passes",
+    "backlog",
+    "commands",
+    "upkeep",
+    "agents",
+    "network",
+    "daemon",
+    "dashboard",
+    "workers",
+)
 
 missed = 0
 for name in sys.argv[1:] or NAMES:

@@ -5,9 +5,10 @@ import time
 import requests
 
 from benchmarks.world import CI, REVIEWS_IN_CI, typical, world
-from tests.harness.reviewers import all_report
+from tests.harness.reviewers import all_report, says
 
 BASELINE_REQUESTS_A_PR = 8
+FINDINGS = ("The rate is wrong.", "It has no test.", "Refunds are forgotten.")
 
 
 def _baseline(github):
@@ -32,13 +33,15 @@ def one_issue(files, bystanders=0):
         issue = repo.open_issue("Add tax")
         for n in range(bystanders):
             issue.comment("+1", by=f"bystander{n}")
-        here.agent.reviewer("claude", "Wrong.")
+        # The findings are on a line of the diff, so each gets a thread.
+        here.agent.reviewer("claude", *FINDINGS, path=f"{repo.name.partition('/')[2]}-issue-1.py")
         here.run("orchestrate")
-        for findings in ({"claude": "Wrong."}, {}):
+        for findings in ({"claude": says(*FINDINGS)}, {}):
             here.settle()
             all_report(repo.pulls[0], **findings) if files != CI else repo.pulls[0].check()
             here.run("check")
         here.run("merge", repo.pulls[0].url)
+        assert [thread.resolved for thread in repo.pulls[0].threads] == [True] * len(FINDINGS)
         return len(here.github.requests)
 
 

@@ -196,7 +196,9 @@ def test_acceptance_checks_go_back_to_the_agent_before_any_reviewer_and_show_on_
     _, ran, unmet, *reviews = agent.prompts()
     assert "`grep -q CODE src/card.py` failed" in ran
     assert all(words in unmet for words in ("card.md must exist", "must match", "Undo what you did to README.md"))
-    assert len(reviews) == 3 and all("It is documented\nCodes are random" in review for review in reviews)
+    # Each reviewer skips the criteria, and is asked once more.
+    assert sum("1. It is documented\n2. Codes are random" in review for review in reviews) == 3
+    assert sum("that judges each acceptance criterion" in review for review in reviews) == 3 == len(reviews) / 2
     (pr,) = repo.pulls
     assert pr.body.count("✅") == 6 and "✅ Codes are random: accepted by the reviewers" in pr.body
 

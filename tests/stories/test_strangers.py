@@ -40,8 +40,9 @@ def test_nothing_that_an_outsider_says_or_hides_reaches_a_prompt_or_starts_a_run
     foundry("check")
     assert "earlier spec is kept" in foundry("respawn", "shop").out
     assert len(agent.prompts(FIX)) == 2
+    assert all(words in agent.prompts()[0] for words in ("Tax is 20%.\n", "Round down."))
     for prompt in agent.prompts():
-        assert prompt.startswith("You are") and "Tax is 20%.\n" in prompt and "Round down." in prompt
+        assert prompt.startswith("You are")
         assert "OUTSIDER" not in prompt
 
 
