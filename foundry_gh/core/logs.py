@@ -29,7 +29,7 @@ _CAUSES = tuple(
             r"^(?:FAILED |--- FAIL|FAIL |not ok |\[ERROR\] (?!COMPILATION|Failures|Errors|Tests run)\S)",
             r"^(?:E +|npm (?:error|ERR!) )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: |fatal error: |ERR_PNPM_",
             r"^npm (?:error|ERR!) (?!code |path |errno |syscall |command |A complete log)\S",
-            r"^\* What went wrong|^\xd7 |(?i:\b(?:error|fatal)(?:\[\w+\]| TS\d+)?:)|^error |^\S+:\d+:\d+: ",
+            r"^\* What went wrong|^\xd7 |(?i:\b(?:error|fatal)(?:\[\w+\]| TS\d+)?:)|^(?:error|ERROR)\s|^\S+:\d+:\d+: ",
             r"^\S+\.\w+:\d+:\d+$|^\d+:\d+ +error |^[✕✖✗✘] ",
         ),
     )

@@ -60,6 +60,7 @@ def test_long_lines_and_long_parts_are_cut():
         ("20 tests passed", "types/a.d.ts:9:8\n  ✖ 9:8 Cannot find name a", "b\nc\nd"),
         ("/shop/a.js", "3:1 error a is not defined no-undef", "b\nc\n✖ 1 problem"),
         ("✔ adds", "✘ [fail]: rounds", "a\nb\n1 test failed"),
+        ("Resolving", "\u2009ERROR\u2009 Refusing to run pnpm@10", "a\nb\nc"),
         ("FAILURE: Build failed", "* What went wrong:\nTask x failed.\n> No JDK", "* Try:"),
         ("E   KeyError: 1", "FAILED test_a.py::test_b", "1 failed"),
         ("one", "two\nthree\nfour", "  at a.B.c (B.java:1)"),

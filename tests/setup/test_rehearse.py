@@ -44,9 +44,11 @@ def test_the_wizard_proposes_only_what_passed_and_leaves_the_repos_own_files(fou
 
 def test_the_wizard_runs_make_in_the_projects_environment_and_says_when_no_test_passes(foundry, repo, machine):
     foundry.env["ENABLED_BACKENDS"] = "codex"
-    machine.program("uv", 'test "$4" != test')
     repo.commit({"pyproject.toml": "", "uv.lock": "", "Makefile": "lint:\n\truff check\ntest:\n\tpytest\n"})
 
+    assert "nothing is proposed" in foundry(*WIZARD).out and not repo.pulls
+
+    machine.program("uv", 'test "$4" != test')
     assert "No test command passes" in foundry(*WIZARD).out
     policy = read_policy(repo.file(".foundry.yml", repo.pulls[0].head), ())
     assert policy.verify == ("uv run --no-sync make lint",)

@@ -45,6 +45,13 @@ def offer_starter_files(dialogue: Dialogue, resolved: ResolvedRepo, answer: bool
         stacks, targets = [Stack("", policy.setup, policy.verify)], set()
     passed = _what_passes(engine, resolved, stacks, targets) if stacks or targets else Stack("")
     setup, verify = list(passed.setup), [*passed.lint, *passed.test]
+    if stacks and not (setup or verify):
+        # A guide with no commands would stay so, since the wizard never rewrites one.
+        say(
+            f"No command passes, so nothing is proposed. Mend what is shown and run this again, or write a {_POLICY} "
+            f"and try it: foundry rehearse {repo.name} --policy {_POLICY}"
+        )
+        return
     files = {}
     if "AGENTS.md" in wanted:
         files["AGENTS.md"] = render(
