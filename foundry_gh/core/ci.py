@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from foundry_gh.core.checks import having, names, repos_own, required
 from foundry_gh.core.ci_reported import without_a_failure
 from foundry_gh.core.ci_state import GRACE, Ci, CiState
-from foundry_gh.core.decision import Note, ReadCancellation, Rerun
+from foundry_gh.core.decision import NewEvent, ReadCancellation, Rerun
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, BaseWasRed, CancellationRead, CiRestarted, Described, Once, RerunRequested
 from foundry_gh.core.facts import Facts
@@ -103,8 +103,8 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
     # A check can start again days after the head was seen, and then has the whole of CI_TIMEOUT before it.
     text = f"CI to finish {names(running)}"
     if facts.task.head == pr.head and Gate.CI in facts.task.gates:
-        note = Note(CiRestarted(pr.head, facts.now), "CI has started again.", notice=False)
-        return Ci(CiState.PENDING, text, notes=(note,))
+        event = NewEvent(CiRestarted(pr.head, facts.now), "CI has started again.", notice=False)
+        return Ci(CiState.PENDING, text, new_events=(event,))
     restarts = facts.events.matching(CiRestarted, head=pr.head)
     waited = min([facts.waited, *map(facts.since, restarts)])
     if waited > facts.settings.ci_timeout:
@@ -182,5 +182,5 @@ def _base_is_red(facts: Facts, failed: list[Check]) -> Ci:
         return Ci(CiState.BASE_RED, text, tuple(failed))
     # One notice for one breakage, however many PRs meet it and however often the base moves meanwhile.
     breakage = Once(digest(facts.repo.id, pr.base, red, int(facts.now // 86400)))
-    notes = (Note(was_red, text, notice=False), Note(breakage, f"{facts.task.repo}: {text}", shared=True))
-    return Ci(CiState.BASE_RED, text, tuple(failed), notes=notes)
+    new_events = (NewEvent(was_red, text, notice=False), NewEvent(breakage, f"{facts.task.repo}: {text}", shared=True))
+    return Ci(CiState.BASE_RED, text, tuple(failed), new_events=new_events)

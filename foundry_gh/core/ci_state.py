@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from foundry_gh.core.decision import Action, Note
+from foundry_gh.core.decision import Action, NewEvent
 from foundry_gh.core.events import Approved
 from foundry_gh.core.snapshot import Check
 
@@ -35,7 +35,7 @@ class Ci(Struct, frozen=True):
     """The checks that failed."""
     action: Action | None = None
     """A re-run or a question to GitHub, which must come before the result is believed."""
-    notes: tuple[Note, ...] = ()
+    new_events: tuple[NewEvent, ...] = ()
     approval: Approved | None = None
     """How a person could let the head pass all the same."""
 

@@ -152,7 +152,7 @@ class CloseIssue(Action, frozen=True, tag="close issue"):
     pass
 
 
-class Note(Struct, frozen=True):
+class NewEvent(Struct, frozen=True):
     """An event that is recorded once for its key, however many passes decide it."""
 
     payload: Payload
@@ -166,7 +166,7 @@ class Decision(Struct, frozen=True):
     state: State
     reason: str
     action: Action | None = None
-    notes: tuple[Note, ...] = ()
+    new_events: tuple[NewEvent, ...] = ()
     gates: Gates | None = None
     """Filled in by `decide`, unless the rule gave them."""
     command: str = ""
@@ -182,7 +182,7 @@ class Decision(Struct, frozen=True):
     """What it waits for, such as a slot or a budget, holds up the whole queue alike."""
     answered: bool = False
     quiet: bool = False
-    """A shared note has told the person, so the change of state is no notice."""
+    """A shared event has told the person, so the change of state is no notice."""
 
     @property
     def approvable_commit(self) -> str:

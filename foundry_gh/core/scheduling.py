@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from foundry_gh.core.decision import Decision, Note, Start, suggest
+from foundry_gh.core.decision import Decision, NewEvent, Start, suggest
 from foundry_gh.core.events import Once
 from foundry_gh.core.facts import Capacity, Facts
 from foundry_gh.core.history import completed, failed
@@ -105,7 +105,7 @@ def _paused(facts: Facts, request: RunRequest) -> Decision | None:
 
 def _told_once_a_day(facts: Facts, name: str, decision: Decision) -> Decision:
     today = int(facts.now // DAY)
-    return replace(decision, notes=(Note(Once(f"{name}:{today}"), decision.reason, shared=True),))
+    return replace(decision, new_events=(NewEvent(Once(f"{name}:{today}"), decision.reason, shared=True),))
 
 
 def _candidates(facts: Facts, request: RunRequest) -> list[AgentModel]:

@@ -1,10 +1,10 @@
-"""Recording a decision: the task's new state, its notes, and the event that tells a person."""
+"""Recording a decision: the task's new state, its events, and the one that tells a person."""
 
 from typing import Any
 
 from foundry_gh.core.approvals import in_words
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Decision, Note, SayNotPassedOn, Start
+from foundry_gh.core.decision import Decision, NewEvent, SayNotPassedOn, Start
 from foundry_gh.core.dependencies import priority
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import ApprovalAsked, StateChanged
@@ -21,12 +21,14 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
     """Store the decision. Nothing is written unless something is new."""
     task, registry = case.task, engine.registry
     changes = _changes(engine, case, decision)
-    notes = [note for note in _notes(decision) if not registry.has_event(_owner(task, note), note.payload)]
-    if not changes and not notes:
+    new_events = [
+        event for event in _new_events(decision) if not registry.has_event(_owner(task, event), event.payload)
+    ]
+    if not changes and not new_events:
         return
     with registry.transaction():
-        for note in notes:
-            engine.log(_owner(task, note), note.payload, note.text, notice=note.notice)
+        for event in new_events:
+            engine.log(_owner(task, event), event.payload, event.text, notice=event.notice)
         ended_at = None if decision.state.open else task.ended_at or case.now
         # The comment leaves out what the whole queue waits for, or each merge would rewrite all of them.
         shown = IN_THE_STATUS_COMMENT - {"reason"} if decision.waits_its_turn else IN_THE_STATUS_COMMENT
@@ -40,11 +42,11 @@ def record(engine: Engine, case: Case, decision: Decision) -> None:
             review_when_whole(engine, task)
 
 
-def _notes(decision: Decision) -> tuple[Note, ...]:
+def _new_events(decision: Decision) -> tuple[NewEvent, ...]:
     if not (approval := decision.approval):
-        return decision.notes
+        return decision.new_events
     asked = ApprovalAsked(approval.question, approval.sha)
-    return (*decision.notes, Note(asked, f"Asked a person to approve {in_words(approval)}.", notice=False))
+    return (*decision.new_events, NewEvent(asked, f"Asked a person to approve {in_words(approval)}.", notice=False))
 
 
 def _changes(engine: Engine, case: Case, decision: Decision) -> dict[str, Any]:
@@ -83,8 +85,8 @@ def _awaits_reply(case: Case, decision: Decision) -> bool:
     return bool(last and last.message) and not case.task.killed
 
 
-def _owner(task: Task, note: Note) -> str:
-    return "" if note.shared else task.id
+def _owner(task: Task, event: NewEvent) -> str:
+    return "" if event.shared else task.id
 
 
 def _log_state(engine: Engine, task: Task, *, quiet: bool) -> None:

@@ -60,6 +60,7 @@ def add_ended(
     run = Run(id=run_id, task=task_id, request=request, started_at=now, started_awake=awake)
     run = replace(run, result=result, ended_at=now, ended_awake=awake, taken=taken)
     engine.registry.add_run(run)
+    proposals.record(engine, run)
     return run
 
 

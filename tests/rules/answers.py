@@ -11,7 +11,7 @@ class Answer(NamedTuple):
     reason: str
     action: object = None
     """The action itself, but a start is its description."""
-    notes: tuple = ()
+    new_events: tuple = ()
     in_line: bool = False
     may_merge: bool = False
     quiet: bool = False
@@ -31,9 +31,9 @@ def answer(case, rule=decide):
     action = decision.action
     if isinstance(action, Start):
         action = str(action)
-    notes = tuple(Noted(note.text, note.notice, note.shared) for note in decision.notes)
+    new_events = tuple(Noted(note.text, note.notice, note.shared) for note in decision.new_events)
     flags = (decision.in_line, decision.may_merge, decision.quiet, bool(decision.approval))
-    return Answer(decision.state, decision.reason, action, notes, *flags)
+    return Answer(decision.state, decision.reason, action, new_events, *flags)
 
 
 def request(case):

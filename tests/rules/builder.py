@@ -354,8 +354,8 @@ def merged():
 
 
 def noted(decision, *, ago=0):
-    """The events that recording this decision's notes would leave."""
-    return [recorded(note.payload, ago, note.text) for note in decision.notes]
+    """The events that recording this decision would leave."""
+    return [recorded(note.payload, ago, note.text) for note in decision.new_events]
 
 
 def approval_of(decision):

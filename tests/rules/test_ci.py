@@ -101,10 +101,10 @@ def test_each_wait_for_ci_has_an_end(checks, given, last_second, waiting, then):
 def test_ci_that_starts_again_has_the_whole_timeout_again():
     again = ci(RUNNING, waited=9000, task={"gates": task_gates("C....")})
     assert told(again) == UNFINISHED
-    assert [(note.text, note.notice) for note in again.notes] == [("CI has started again.", False)]
+    assert [(note.text, note.notice) for note in again.new_events] == [("CI has started again.", False)]
     assert ci(RUNNING, waited=9000, events=noted(again, ago=1000)).state is CiState.PENDING
     assert ci(RUNNING, waited=9000, events=noted(again, ago=1001)).state is CiState.STUCK
-    assert ci(RUNNING, task={"gates": task_gates("C...."), "head": OLD_HEAD}).notes == ()
+    assert ci(RUNNING, task={"gates": task_gates("C...."), "head": OLD_HEAD}).new_events == ()
 
 
 def test_each_workflow_that_did_not_pass_is_rerun_once():
@@ -161,13 +161,15 @@ def test_a_base_that_passes_without_a_new_commit_earns_a_rerun():
 
 def test_one_breakage_of_the_base_is_announced_once_for_all_prs():
     result = ci(RED, base=[RED])
-    own, shared = result.notes
+    own, shared = result.new_events
     assert (own.text, own.notice, own.shared) == (BASE_RED[1], False, False)
     assert (shared.text, shared.notice, shared.shared) == (f"acme/shop: {BASE_RED[1]}", True, True)
-    assert ci(RED, base=[RED], events=noted(result)).notes == ()
+    assert ci(RED, base=[RED], events=noted(result)).new_events == ()
     assert told(ci(RED, base=[check()], pr={"base_head": NEW_BASE_HEAD}, events=noted(result))) == RECOVERED
 
-    assert ci(RED, base=[RED], pr={"head": OLD_HEAD, "base_head": NEW_BASE_HEAD}).notes[1].payload == shared.payload
+    assert (
+        ci(RED, base=[RED], pr={"head": OLD_HEAD, "base_head": NEW_BASE_HEAD}).new_events[1].payload == shared.payload
+    )
     lint = check("lint", "failed")
     others = [ci(lint, base=[lint]), ci(RED, base=[RED], pr={"base": "next"}), ci(RED, base=[RED], repo={"id": "R2"})]
-    assert shared.payload not in [other.notes[1].payload for other in others]
+    assert shared.payload not in [other.new_events[1].payload for other in others]

@@ -39,9 +39,9 @@ def test_an_open_pr_outlives_its_issue_and_is_left_for_a_person_to_merge():
 
 
 def test_a_task_that_ends_because_something_is_gone_is_told():
-    (note,) = decide(queued_case(gone="The issue")).notes
+    (note,) = decide(queued_case(gone="The issue")).new_events
     assert note.notice and "deleted or moved" in note.text
-    assert not decide(queued_case(issue={"open": False})).notes
+    assert not decide(queued_case(issue={"open": False})).new_events
 
 
 def after_a_switch(case):

@@ -59,7 +59,7 @@ def auto(**changes):
 
 
 def waiting_for_github(reason):
-    return Answer("reviewing", reason, notes=(Noted(reason, notice=False),), in_line=True)
+    return Answer("reviewing", reason, new_events=(Noted(reason, notice=False),), in_line=True)
 
 
 def test_a_ready_pr_waits_for_a_person_unless_auto_merge_is_on():
@@ -145,7 +145,7 @@ def test_verdicts_do_not_carry_over_to_another_base(events):
 
 def test_a_pr_in_the_merge_queue_is_ready_and_is_not_merged_again():
     case = auto(pr={"in_queue": True, "conflicting": None})
-    assert answer(case) == Answer("ready", IN_QUEUE, notes=(Noted(IN_QUEUE, notice=False),) * 2)
+    assert answer(case) == Answer("ready", IN_QUEUE, new_events=(Noted(IN_QUEUE, notice=False),) * 2)
     assert gates(case) == "CRKGS"
     assert queued().key in [event.key for event in noted(decide(case))]
 
@@ -165,7 +165,7 @@ def test_each_stay_in_the_merge_queue_gets_ci_timeout(ago, since, overdue):
 def test_a_pr_that_the_queue_dropped_needs_a_person(ejection, cause, events):
     text = f"The merge queue dropped the PR: {cause}."
     reason = f"{text} Steer the agent, or retry: foundry nudge shop-1"
-    expected = Answer("attention", reason, notes=(Noted(text, notice=False),))
+    expected = Answer("attention", reason, new_events=(Noted(text, notice=False),))
     assert answer(auto(pr={"ejection": ejection}, events=events)) == expected
 
 
@@ -259,7 +259,7 @@ def test_foundry_resolves_only_its_own_threads_and_only_where_it_must(threads, r
     ],
 )
 def test_a_pr_that_waits_for_a_person_tells_them_and_holds_no_place_in_line(changes, reason):
-    assert answer(auto(**changes)) == Answer("reviewing", reason, notes=(Noted(reason),))
+    assert answer(auto(**changes)) == Answer("reviewing", reason, new_events=(Noted(reason),))
 
 
 def test_a_person_is_told_again_for_another_head_or_another_cause():

@@ -135,7 +135,7 @@ def test_a_plans_goal_is_reviewed():
 )
 def test_the_review_of_a_goal_is_reported_and_starts_nothing(review, report):
     case = queued_case(task=GOAL, runs=[review])
-    assert answer(case) == Answer("closed", report, notes=(Noted(report),))
+    assert answer(case) == Answer("closed", report, new_events=(Noted(report),))
     assert decide(case).waits_for_person == report.startswith("Red")
 
 
@@ -145,7 +145,7 @@ def test_a_red_review_goes_on_waiting_for_a_person_after_it_has_ended(waits):
 
 
 def test_each_review_of_a_goal_is_a_notice_of_its_own():
-    first, second = (decide(queued_case(task=GOAL, runs=[review_run(id, "claude")])).notes for id in (1, 2))
+    first, second = (decide(queued_case(task=GOAL, runs=[review_run(id, "claude")])).new_events for id in (1, 2))
     assert first != second
 
 

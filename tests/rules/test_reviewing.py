@@ -234,7 +234,7 @@ def test_a_review_that_cannot_start_says_why():
 
 
 def test_a_red_base_is_noted_while_the_reviews_are_awaited():
-    assert answer(pr_case(checks=[FAILED], pr={"base_checks": [FAILED]})).notes == RED_BASE_NOTES
+    assert answer(pr_case(checks=[FAILED], pr={"base_checks": [FAILED]})).new_events == RED_BASE_NOTES
 
 
 def test_missing_reviewers_are_named_before_the_others_findings_are_fixed():
@@ -250,16 +250,16 @@ def test_the_advisory_reviewer_may_stay_away():
 
 
 @pytest.mark.parametrize(
-    ("events", "state", "notes"),
+    ("events", "state", "new_events"),
     [
         ([], "reviewing", RED_BASE_NOTES),
         ([base_was_red("test", ago=7200)], "reviewing", ()),
         ([base_was_red("test", ago=7201)], "attention", ()),
     ],
 )
-def test_a_red_base_is_waited_for_and_starts_no_fix(events, state, notes):
+def test_a_red_base_is_waited_for_and_starts_no_fix(events, state, new_events):
     case = ready_case(checks=[FAILED], pr={"base_checks": [FAILED]}, reviews=verdicts(claude=blocking()), events=events)
-    assert answer(case) == Answer(state, RED_BASE, notes=notes, quiet=True)
+    assert answer(case) == Answer(state, RED_BASE, new_events=new_events, quiet=True)
 
 
 def test_a_base_that_has_recovered_is_merged_in():

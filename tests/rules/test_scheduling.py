@@ -110,9 +110,9 @@ def test_a_spent_budget_or_a_missing_agent_needs_a_person(changes, reason):
 )
 def test_what_holds_every_task_is_told_once_a_day(capacity, text):
     case = queued_case(capacity=capacity, settings={"max_daily_usd": 5})
-    assert starting(case) == Answer("queued", text, notes=(Noted(text, shared=True),))
+    assert starting(case) == Answer("queued", text, new_events=(Noted(text, shared=True),))
     request = RunRequest(Purpose.BUILD, AgentModel("codex"))
-    today, soon, tomorrow = (start(later(case, seconds), request, "").notes for seconds in (0, 60, 86400))
+    today, soon, tomorrow = (start(later(case, seconds), request, "").new_events for seconds in (0, 60, 86400))
     assert today == soon != tomorrow
 
 

@@ -11,7 +11,7 @@ from foundry_gh.core.decision import (
     Decision,
     DropIssue,
     FindPr,
-    Note,
+    NewEvent,
     PinAgain,
     Reopen,
     Stop,
@@ -109,7 +109,7 @@ def stop_when_called_off(case: Case) -> Decision | None:
     decision = suggest(State.CLOSED, reason, case.command("respawn"))
     if case.snapshot.gone:
         # Whoever deletes or moves something may not know that this ends a task.
-        decision = replace(decision, notes=(Note(Once(f"gone:{task.nudges}"), decision.reason),))
+        decision = replace(decision, new_events=(NewEvent(Once(f"gone:{task.nudges}"), decision.reason),))
     return _stopping_runs(case, decision)
 
 

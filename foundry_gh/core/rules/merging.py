@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.automerge import doubts
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import AssessRisk, Decision, Merge, MergeBase, Note, ResolveThreads, suggest
+from foundry_gh.core.decision import AssessRisk, Decision, Merge, MergeBase, NewEvent, ResolveThreads, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import (
     Approved,
@@ -30,15 +30,15 @@ from foundry_gh.core.text import listed, one_line
 
 
 def _waiting_for_a_person(case: Case, what: str, reason: str) -> Decision:
-    note = Note(AwaitsPerson(case.pr.head, what), reason)
-    return Decision(State.REVIEWING, reason, notes=(note,), waits_for_person=True)
+    event = NewEvent(AwaitsPerson(case.pr.head, what), reason)
+    return Decision(State.REVIEWING, reason, new_events=(event,), waits_for_person=True)
 
 
 def _waiting_for_github(case: Case, what: str, reason: str) -> Decision:
     began = case.events.find(AwaitsGitHub, head=case.pr.head, what=what)
     overdue = case.since(began) > case.settings.ci_timeout
-    note = Note(AwaitsGitHub(case.pr.head, what), reason, notice=False)
-    return Decision(State.ATTENTION if overdue else State.REVIEWING, reason, notes=(note,), in_line=not overdue)
+    event = NewEvent(AwaitsGitHub(case.pr.head, what), reason, notice=False)
+    return Decision(State.ATTENTION if overdue else State.REVIEWING, reason, new_events=(event,), in_line=not overdue)
 
 
 def outwait_a_false_conflict(case: Case) -> Decision | None:
@@ -58,8 +58,8 @@ def follow_the_merge_queue(case: Case) -> Decision | None:
     waiting = _waiting_for_github(case, f"queue:{pr.ejection.id if pr.ejection else ''}", text)
     if waiting.state is State.ATTENTION:
         return Decision(State.ATTENTION, f"{pr.head[:7]} is still in the merge queue after CI_TIMEOUT: {pr.url}")
-    queued = Note(InMergeQueue(pr.head), text, notice=False)
-    return Decision(State.READY, text, notes=(*waiting.notes, queued), gates=ALL_GATES)
+    queued = NewEvent(InMergeQueue(pr.head), text, notice=False)
+    return Decision(State.READY, text, new_events=(*waiting.new_events, queued), gates=ALL_GATES)
 
 
 def _name_the_ejection(case: Case, ejection: Ejection) -> Decision | None:
@@ -73,7 +73,7 @@ def _name_the_ejection(case: Case, ejection: Ejection) -> Decision | None:
     cause = f"{listed(ejection.failed_checks)} failed" if ejection.failed_checks else ejection.reason
     text = f"The merge queue dropped the PR: {one_line(cause)}."
     decision = suggest(State.ATTENTION, f"{text} Steer the agent, or retry:", case.command("nudge"))
-    return replace(decision, notes=(Note(Ejected(ejection.id, head), text, notice=False),))
+    return replace(decision, new_events=(NewEvent(Ejected(ejection.id, head), text, notice=False),))
 
 
 def wait_until_github_knows(case: Case) -> Decision | None:

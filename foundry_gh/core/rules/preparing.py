@@ -1,7 +1,7 @@
 """Rules for what comes before a build, and for the tasks that only read and report."""
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import Decision, Note, suggest
+from foundry_gh.core.decision import Decision, NewEvent, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, AwaitsPerson, Once
 from foundry_gh.core.history import failed
@@ -76,9 +76,9 @@ def _close_with_report(case: Case, run: Run) -> Decision:
         return Decision(State.CLOSED, "The plan is drafted." if run.outcome is Outcome.DONE else how_it_ended(run))
     text = _goal_report(case.task.plan, run)
     if run.verdict and run.verdict.verdict == APPROVE:
-        return Decision(State.CLOSED, text, notes=(Note(Once(f"goal:{run.id}"), text),))
-    note = Note(AwaitsPerson(run.request.head, f"goal:{run.id}"), text)
-    return Decision(State.CLOSED, text, notes=(note,), waits_for_person=True)
+        return Decision(State.CLOSED, text, new_events=(NewEvent(Once(f"goal:{run.id}"), text),))
+    event = NewEvent(AwaitsPerson(run.request.head, f"goal:{run.id}"), text)
+    return Decision(State.CLOSED, text, new_events=(event,), waits_for_person=True)
 
 
 def _goal_report(plan: str, run: Run) -> str:

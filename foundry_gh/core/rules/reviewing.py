@@ -13,7 +13,7 @@ from foundry_gh.core.decision import (
     Decision,
     Describe,
     MergeBase,
-    Note,
+    NewEvent,
     PostAnswers,
     PostReview,
     ShowAcceptance,
@@ -55,9 +55,9 @@ def assess_a_new_head(case: Case) -> Decision | None:
     if case.head_seen:
         return None
     pr = case.pr
-    note = Note(Targeted(pr.head, pr.base), f"{pr.head[:7]} is meant for {pr.base}.", notice=False)
+    event = NewEvent(Targeted(pr.head, pr.base), f"{pr.head[:7]} is meant for {pr.base}.", notice=False)
     reason = f"Reading {pr.head[:7]}."
-    return Decision(State.REVIEWING, reason, AssessRisk(pr.head), (note,), in_line=case.task.in_line)
+    return Decision(State.REVIEWING, reason, AssessRisk(pr.head), (event,), in_line=case.task.in_line)
 
 
 def stop_reviews_of_an_old_head(case: Case) -> Decision | None:
@@ -125,7 +125,7 @@ def wait_for_the_whole_round(case: Case) -> Decision | None:
     waiting = Decision(State.REVIEWING, reason, in_line=case.only_merged_the_base)
     decision = next((decision for decision in starts if decision.action), starts[0] if starts else waiting)
     # A red base is noted now: it may have recovered by the time that the reviews are in.
-    return replace(decision, notes=(*decision.notes, *case.ci.notes))
+    return replace(decision, new_events=(*decision.new_events, *case.ci.new_events))
 
 
 def name_a_missing_reviewer(case: Case) -> Decision | None:
@@ -142,7 +142,7 @@ def wait_for_a_red_base(case: Case) -> Decision | None:
     if ci.state is not CiState.BASE_RED:
         return None
     overdue = case.since(case.events.find(BaseWasRed, head=pr.head)) > case.settings.ci_timeout
-    return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, notes=ci.notes, quiet=True)
+    return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, new_events=ci.new_events, quiet=True)
 
 
 def name_stuck_ci(case: Case) -> Decision | None:
