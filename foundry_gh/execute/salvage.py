@@ -9,6 +9,7 @@ from foundry_gh.agents.processes import end_all
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.logs import cause
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Outcome, Run, RunResult
 from foundry_gh.core.settings import Settings
@@ -16,19 +17,27 @@ from foundry_gh.core.text import printable, redact
 from foundry_gh.execute.context import agent_log, checkout_dir, run_tag, scratch_dir
 from foundry_gh.workspace import unpushed
 from foundry_gh.workspace.clone import Clone
-from foundry_gh.workspace.files import delete, put
+from foundry_gh.workspace.files import delete, put, read_plain
 from foundry_gh.workspace.worktree import Worktree
 
 
 def salvage(run: Run, settings: Settings, clone: Clone | None, policy: Policy) -> RunResult:
     """Keep the edits of a run whose process has died. It may be called again if it is itself cut short."""
     end_all(run_tag(settings, run.id), run.groups)
-    result = RunResult(Outcome.CRASHED, "Foundry's own process for this run was killed, or the machine went down.")
+    result = RunResult(Outcome.CRASHED, _why_it_died(settings, run.id))
     if clone:
         tree = Worktree(clone, settings.worktree_dir(run.request.folder(run.task)), policy)
         result = with_edits(result, settings, run.id, tree)
     clean_up(settings, run.id, run.task, run.request.reviewer, clone)
     return result
+
+
+def _why_it_died(settings: Settings, run_id: int) -> str:
+    log = read_plain(settings.run_dir(run_id), "runner.log", limits.AGENT_LOG_BYTES) or b""
+    if b"Traceback (" not in log:
+        return "Foundry's own process for this run was killed, or the machine went down."
+    error = cause(redact(log.decode(errors="replace"), secret_values(settings)))
+    return f"Foundry itself failed ({error}). The whole error is in runs/{run_id}/runner.log, in Foundry's folder."
 
 
 def mark_beginning(settings: Settings, run_id: int, start: str, *, on_remote: bool) -> RunResult:

@@ -302,11 +302,15 @@ def test_edits_are_salvaged_after_the_runner_dies_but_never_credited_to_a_later_
     request, settings = RunRequest(Purpose.BUILD, AgentModel("play")), load_settings(shop.environ)
     runs = [Run(id=number, task=TASK, request=request, started_at=0, started_awake=0) for number in (1, 2)]
 
+    settings.run_dir(2).mkdir()
+    (settings.run_dir(2) / "runner.log").write_text("Traceback (most recent call last):\n  a()\nKeyError: 'tax'\n")
+
     died, never_began = (salvage(run, settings, shop.clone, Policy()) for run in runs)
 
     assert (died.outcome, shop.changed(died)) == (Outcome.CRASHED, ["new.py"])
     assert shop.clone.read("refs/foundry/runs/1", "new.py") == "new\n"
     assert never_began.commit == ""
+    assert "was killed" in died.error and "(KeyError: 'tax')" in never_began.error
 
 
 def test_a_conflict_without_markers_is_told_again_after_a_run_that_did_not_finish(shop):
