@@ -180,3 +180,14 @@ def test_each_notification_url_is_whole_and_secret(load):
 
     assert settings.notify_urls == ("mailto://me:pw@host?to=a@b.c,d@e.f", "slack://one/two")
     assert set(settings.notify_urls) < set(secret_values(settings))
+
+
+def test_a_reviewers_role_goes_to_an_enabled_agent(tmp_path):
+    def roles(text):
+        environ = {"HOME": str(tmp_path), "ENABLED_BACKENDS": "claude,codex", "REVIEW_AGENTS": text}
+        return {role: str(agent) for role, agent in load_settings(environ).review_agents.items()}
+
+    assert roles("Gemini = Codex, codex=claude:sonnet") == {"gemini": "codex", "codex": "claude:sonnet"}
+    for text in ("claude", "codex=gemini", "judge=claude", "codex=claude,codex=codex"):
+        with pytest.raises(FoundryError, match=r"REVIEW_AGENTS .* ROLE=AGENT"):
+            roles(text)
