@@ -44,6 +44,11 @@ def latest(runs: list[Run]) -> dict[AgentModel, Run]:
     return {run.request.agent_model: run for run in runs}
 
 
+def latest_work(runs: list[Run]) -> dict[AgentModel, Run]:
+    """Each entry's newest run that left a commit, which holds all of its work."""
+    return latest([run for run in runs if run.result and run.result.commit])
+
+
 def finished(run: Run) -> bool:
     """Whether the entry made a change that passed `verify` and the acceptance checks."""
     return run.outcome is Outcome.DONE

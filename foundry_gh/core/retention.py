@@ -13,10 +13,12 @@ SPARE_DAYS = 30
 
 def days_for_runs(runs: Sequence[Run], published: set[int], *, archived: bool) -> dict[int, int | None]:
     """Say for how many days each of one task's runs keeps its commit. None is for as long as the task lasts."""
-    finished = [run.id for run in runs if run.result and run.result.commit]
+    finished = [run for run in runs if run.result and run.result.commit]
+    # No run goes on from another's entry in a race, so each entry has a newest commit of its own.
+    newest = {run.request.entry: run for run in finished}.values()
     days: dict[int, int | None] = {}
     for run in runs:
-        pushed, replaced = run.id in published, run.id in finished[:-1]
+        pushed, replaced = run.id in published, run in finished and run not in newest
         if archived:
             days[run.id] = SPARE_DAYS if pushed or replaced else UNPUSHED_DAYS
         else:

@@ -77,8 +77,8 @@ class Cleanup:
         advance(engine, task_id)  # A task that was closed with no network may still have an open PR.
         show_status(engine, task_id)
         clone = engine.clone_of(task)
-        entries = race.latest(case.history.entries).values()
-        folders = [task_id, *(run.request.folder(task_id) for run in entries)]
+        entries = race.latest_work(case.history.entries).values()
+        folders = {task_id, *(run.request.folder(task_id) for run in case.history.entries)}
         for folder in folders:
             Worktree(clone, engine.settings.worktree_dir(folder), case.policy).remove()
         refs = [f"refs/foundry/runs/{run.id}" for run in (case.unpublished, *entries) if run]

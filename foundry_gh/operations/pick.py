@@ -40,10 +40,10 @@ def pick(engine: Engine, task: Task, agent: str | None, by: str) -> str:
         if asked or unheard:
             result = replace(result, outcome=Outcome.STOPPED)
         runs.stop(engine, [run.id for run in case.history.live if run.request.purpose is not Purpose.ASK])
-        clone.keep(f"picked/{result.commit}", result.commit)
         with engine.registry.transaction():
             engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
-            take(engine, load_case(engine, task.id), Taken(entry.id, f"{by} picked it."), result, by)
+            run = take(engine, load_case(engine, task.id), Taken(entry.id, f"{by} picked it."), result, by)
+            clone.keep(f"runs/{run.id}", result.commit)
             if not result.completed:
                 reviews = [f"A maintainer's review said: {text}" for text in dict.fromkeys(asked)]
                 engine.tell(task.id, MessageKind.NOTE, "\n\n".join([PICKED, *reviews]))
@@ -63,10 +63,9 @@ def _entry_named(case: Case, agent: str | None) -> Run:
         raise Refused(f"{name} is still at work. Pick it when it has ended, or first: {case.command('kill')}")
     if name == case.history.winner:
         raise Refused(f"The work of {task.id} is already that of {name}.")
-    own = [run for run in case.history.entries if run.request.agent_model == name and run.result and run.result.commit]
-    if not own:
+    if not (run := race.latest_work(case.history.entries).get(name)):
         raise Refused(f"{name} changed no file, so there is nothing to take. See: {case.command('diagnose')}")
-    return own[-1]
+    return run
 
 
 def _on_the_branch(case: Case, clone: Clone, entry: Run) -> RunResult:

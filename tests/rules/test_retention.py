@@ -20,6 +20,7 @@ def run(id, **fields):
         ([run(1), run(2)], set(), [30, None], [30, 90]),
         ([run(1), run(2)], {1}, [None, None], [30, 90]),
         ([run(1), live_run(2, "fix")], set(), [None, None], [90, 90]),
+        ([run(1, entry="a"), run(2, entry="b"), run(3, entry="a"), run(4)], {4}, [30, *[None] * 3], [30, 90, 90, 30]),
         ([run(1, stage=Stage.TESTS), run(2)], {2}, [None, None], [30, 30]),
     ],
 )
