@@ -20,11 +20,14 @@ ROUNDS = 60
 LINE = "09:30:00 tool    Ran the tests of src/checkout/basket.py, and all of them passed\n"
 
 
-def _fill(home: Path, tasks: int, transcript_bytes: int) -> None:
+def _fill(home: Path, tasks: int, transcript_bytes: int, archived: int = 0) -> None:
     engine = open_engine(home)
     with engine.registry.transaction():
-        for number, state in zip(range(1, tasks + 1), cycle(State)):
+        # The board shows every task that needs a person, so it rightly grows with those.
+        for number, state in zip(range(1, tasks + 1), cycle(state for state in State if state is not State.ATTENTION)):
             add_task(engine, number, f"Task {number}", state, hours=number, costs=[0.5, 0.2, 0.1])
+        for number in range(tasks + 1, tasks + archived + 1):
+            add_task(engine, number, f"Old {number}", "merged", hours=number, costs=[0.5, 0.2, 0.1], archived=True)
     path = transcript.path_of(engine.settings, 3)
     path.parent.mkdir(parents=True)
     path.write_text(LINE * (transcript_bytes // len(LINE)))
@@ -39,7 +42,7 @@ def _seconds(connection: HTTPConnection, path: str, expected: str) -> float:
     return took
 
 
-def _compare(what: str, path: str, expected: str, *sizes: tuple[int, int]) -> tuple[str, str, bool]:
+def _compare(what: str, path: str, expected: str, *sizes: tuple[int, ...]) -> tuple[str, str, bool]:
     with ExitStack() as stack:
         fetches = []
         for size in sizes:
@@ -57,6 +60,8 @@ def _compare(what: str, path: str, expected: str, *sizes: tuple[int, int]) -> tu
 def measure() -> list[tuple[str, str, bool]]:
     return [
         _compare("The board with 1,000 tasks, against 3", "", "Task ", (3, 0), (1000, 0)),
+        _compare("Stats with 5,000 archived tasks, against 500", "stats", "By repo", (20, 0, 500), (20, 0, 5000)),
+        _compare("A search of 5,000 archived tasks, against 500", "?search=%23400", "Old", (20, 0, 500), (20, 0, 5000)),
         _compare(
             "A task with a 20 MB transcript, against 1 kB", "tasks/shop-issue-1", "basket.py", (1, 1000), (1, 20 << 20)
         ),

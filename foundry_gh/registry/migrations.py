@@ -46,6 +46,7 @@ def create_the_four_records(db: Database) -> None:
 @migrations()
 def make_digests_canonical(db: Database) -> None:
     rehash(db)
+    db.execute("CREATE INDEX waiting_tasks ON tasks (archived) WHERE json_extract(body, '$.waits_for_person')")
     for statement in archive.SCHEMA:
         db.execute(statement)
     # The entries of a race write side by side, each in its own worktree.

@@ -12,6 +12,7 @@ from foundry_gh.registry.kv import KeyValues
 from foundry_gh.registry.tables import Tables
 
 _OPEN = "archived = 0 AND state NOT IN ('merged', 'closed')"
+_WAITING = "archived = 0 AND json_extract(body, '$.waits_for_person')"
 
 
 class Registry(Tables):
@@ -34,8 +35,9 @@ class Registry(Tables):
         return self.select(Task, "tasks", f"{where} ORDER BY rowid")
 
     def tasks_open_since(self, moment: float) -> list[Task]:
-        """The tasks that are open, or have ended since then."""
-        return self.select(Task, "tasks", f"({_OPEN}) OR json_extract(body, '$.ended_at') > ? ORDER BY rowid", moment)
+        """The tasks that are open or wait for a person, or have ended since then."""
+        where = f"({_OPEN}) OR ({_WAITING}) OR json_extract(body, '$.ended_at') > ? ORDER BY rowid"
+        return self.select(Task, "tasks", where, moment)
 
     def task_ids_by_latest_change(self) -> list[tuple[str, str]]:
         """The state and id of each unarchived task, without the cost of reading it."""
@@ -43,7 +45,7 @@ class Registry(Tables):
         return self.rows(f"SELECT state, id FROM tasks WHERE archived = 0 ORDER BY {last_event} DESC, rowid DESC")
 
     def tasks_waiting_for_a_person(self) -> list[Task]:
-        return self.select(Task, "tasks", "archived = 0 AND json_extract(body, '$.waits_for_person')")
+        return self.select(Task, "tasks", _WAITING)
 
     def has_tasks(self) -> bool:
         return bool(self.value("SELECT EXISTS (SELECT 1 FROM tasks)"))

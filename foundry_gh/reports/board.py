@@ -49,7 +49,7 @@ def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, pag
         if state:
             shown = members[(page - 1) * PAGE :][:PAGE] if of == state else []
         else:
-            shown = members[: PAGE if of is State.ATTENTION else LATEST_SHOWN]
+            shown = members if of is State.ATTENTION else members[:LATEST_SHOWN]
         return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
 
     repos = {*(task.repo for task in registry.newest_task_of_each_repo()), *archive.repos(recently)}

@@ -15,7 +15,7 @@ from foundry_gh.reports.stats import Record
 
 NODE_WIDTH = 216
 NODE_HEIGHT = 92
-LINE_CHARACTERS = 26
+LINE_CHARACTERS = 24
 GAP_X = 36
 GAP_Y = 20
 

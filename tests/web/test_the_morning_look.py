@@ -200,7 +200,7 @@ def test_a_draft_is_kept_a_paused_transcript_says_so_and_a_new_run_is_followed(e
 
     page.goto(f"{link}tasks/{task.id}?run={run.id}")
     page.get_by_role("log").evaluate("log => log.scrollBy(0, -300)")
-    expect(page.locator("#connection")).to_have_text("Transcript paused")
+    expect(page.locator("#connection")).to_have_text("Paused")
     page.get_by_role("button", name="Go to the end").click()
     expect(page.locator("#connection")).to_have_text("Live")
 

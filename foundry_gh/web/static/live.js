@@ -52,7 +52,7 @@ async function redraw() {
       }
       document.title = page.title;
       restoreDrafts();
-      show(transcriptBeingRead() ? "Transcript paused" : "Live");
+      show(transcriptBeingRead() ? "Paused" : "Live");
       document.querySelector("#paused")?.toggleAttribute("hidden", !transcriptBeingRead());
     } catch {
       show("Reconnecting");
@@ -65,7 +65,7 @@ async function redraw() {
 
 function show(state) {
   if (connection.textContent !== state) connection.textContent = state;
-  connection.className = `dot ${{ Live: "ready", "Transcript paused": "reviewing" }[state] ?? "attention"}`;
+  connection.className = `dot ${{ Live: "ready", Paused: "reviewing" }[state] ?? "attention"}`;
 }
 
 // A browser allows six connections to one server, so tabs that are out of sight give theirs up.
