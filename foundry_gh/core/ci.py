@@ -1,5 +1,7 @@
 """What CI says of a head, and whether an agent could do anything about it."""
 
+import re
+
 from msgspec.structs import replace
 
 from foundry_gh.core.checks import having, names, repos_own, required
@@ -12,6 +14,8 @@ from foundry_gh.core.facts import Facts
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import Check, CheckStatus
+
+_ONLY_DEPLOYS = re.compile(r"^(?!.*(test|e2e|build)).*\b(deploy(ment)?|preview|vercel|netlify)\b", re.IGNORECASE)
 
 
 def triage(facts: Facts) -> Ci:
@@ -159,7 +163,9 @@ def _is_unmendable(facts: Facts, check: Check) -> bool:
     fixes = [fix for fix in facts.history.budgeted_fixes if _label(check) in map(_label, fix.request.failures)]
     if required(facts):
         return bool(fixes) and check.name not in required(facts)
-    # Where no check is required, any may be the repo's tests, and a job's log gives a stronger agent a chance.
+    if _ONLY_DEPLOYS.search(check.name):
+        return bool(fixes)
+    # Where no check is required, any other may be the repo's tests, and a job's log gives a stronger agent a chance.
     return not check.file and any(fix.outcome is Outcome.NO_CHANGE for fix in fixes)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from itertools import dropwhile
 
 from msgspec import Struct
 
@@ -15,7 +16,7 @@ from foundry_gh.core.reviews import Reviewer
 from foundry_gh.core.run import Finding
 from foundry_gh.core.snapshot import Comment, Thread
 from foundry_gh.core.text import clip
-from foundry_gh.core.trust import by_maintainer, is_maintainer, visible
+from foundry_gh.core.trust import by_maintainer, is_maintainer, is_own, visible
 from foundry_gh.core.verdict import CHANGES, Point
 
 ADVICE = "advice:"
@@ -138,11 +139,20 @@ def _from_people(facts: Facts) -> Iterator[Finding]:
         elif comment.body.strip() and (comment in requests or (comment in summaries and _asks_something(comment))):
             yield _finding(comment, comment.body)
     for thread in facts.pr.threads:
-        asking = [each for each in thread.comments if not thread.resolved and by_maintainer(each)]
-        asking = list(filter(_asks_something, asking))
+        asking = [each for each in _still_open(facts, thread) if by_maintainer(each) and _asks_something(each)]
         for comment in asking:
             whole = threads.transcript(facts, thread) if comment is asking[-1] else ""
             yield _finding(comment, comment.body, thread, threads.place(thread, comment) + whole)
+
+
+def _still_open(facts: Facts, thread: Thread) -> Sequence[Comment]:
+    """A reply does not reopen a reviewer's thread that Foundry has answered and resolved, and still counts."""
+    if not thread.resolved:
+        return thread.comments
+    if not thread.comments or by_maintainer(thread.comments[0]):
+        return ()
+    from_the_answer = dropwhile(lambda comment: not is_own(comment), thread.comments[1:])
+    return [comment for comment in from_the_answer if is_new(facts, comment)]
 
 
 def _asks_something(comment: Comment) -> bool:

@@ -20,6 +20,11 @@ _COURTESIES = (
     "done work job catch to me so very much many a lot all this it ship approved approve approving foundry"
 )
 _PRAISE = re.compile(r"gtm|thank|thx|ty|cheers|good|great|nice|fine|perfect|awesome|excel|cool|neat|ship|approv|well")
+_DOUBT = re.compile(
+    r"[?\N{THUMBS DOWN SIGN}\N{CROSS MARK}\N{OCTAGONAL SIGN}\N{NO ENTRY}\N{NO ENTRY SIGN}\N{RAISED HAND}"
+    r"\N{WARNING SIGN}\N{CONFUSED FACE}\N{BLACK QUESTION MARK ORNAMENT}\N{FULLWIDTH QUESTION MARK}]"
+    r"|:(-1|thumbsdown|x|stop_sign|no_entry(_sign)?|(raised_)?hand|warning|confused|question):"
+)
 _FOR_ANOTHER_BOT = re.compile(r"/(?!foundry\b)[a-z-]+([ \t]+[\w@-]+){0,2}|@[\w-]+[ \t]+(full )?review", re.IGNORECASE)
 
 
@@ -50,7 +55,7 @@ def asks_nothing(text: str) -> bool:
     """Whether this is only thanks, praise or an emoji, or a command for another bot, such as `/hold`."""
     lines = [line for line in text.lower().splitlines() if not _FOR_ANOTHER_BOT.fullmatch(line.strip())]
     plain = re.sub(r":[\w+-]+:|\+1\b|@[\w-]+|for (the|this) \w+", " ", "\n".join(lines))
-    if re.search(r"[?\N{THUMBS DOWN SIGN}\N{CROSS MARK}]|:-1:", text):
+    if _DOUBT.search(text):
         return False
     words = set(re.findall(r"\w+", plain))
     return not words or (words <= set(_COURTESIES.split()) and bool(_PRAISE.search(plain)))

@@ -12,7 +12,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.events import RemarkHeard
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.phrases import addressed, asks_nothing
-from foundry_gh.core.run import Message, MessageKind
+from foundry_gh.core.run import Message, MessageKind, Run
 from foundry_gh.core.snapshot import Comment, Issue
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import clip, printable
@@ -83,8 +83,14 @@ def _in_reviews(facts: Facts) -> Iterator[Comment]:
     comments += [comment for thread in pr.threads if not thread.resolved for comment in thread.comments]
     stopped = facts.task.awaits_reply or facts.task.killed
     for comment in comments:
-        if addressed(comment.body) or (stopped and not is_a_finding(facts, comment)):
+        if addressed(comment.body) or (stopped and not is_a_finding(facts, comment)) or _is_reworded(facts, comment):
             yield comment
+
+
+def _is_reworded(facts: Facts, comment: Comment) -> bool:
+    """Whether it was edited after the last run that was given it as a finding began."""
+    given = _runs_given(facts, comment) if comment.edited_at else []
+    return bool(given) and comment.edited_at >= int(given[-1].started_at)
 
 
 def _is_a_screenshot(facts: Facts, number: int, text: str) -> bool:
@@ -100,7 +106,11 @@ def finding_id(comment: Comment) -> str:
 
 def is_a_finding(facts: Facts, comment: Comment) -> bool:
     """Whether a run has been given it as one."""
-    return any(finding.id == finding_id(comment) for run in facts.runs for finding in run.request.findings)
+    return bool(_runs_given(facts, comment))
+
+
+def _runs_given(facts: Facts, comment: Comment) -> list[Run]:
+    return [run for run in facts.runs if any(finding.id == finding_id(comment) for finding in run.request.findings)]
 
 
 def is_pinned(facts: Facts, comment: Comment) -> bool:

@@ -56,7 +56,11 @@ def test_a_job_that_is_cancelled_twice_fails_only_if_it_timed_out():
     ("failed", "outcome", "rules", "state", "offered"),
     [
         (PREVIEW, "changed nothing", None, "UNMENDABLE", True),
-        (PREVIEW, "done", None, "FAILED", True),
+        (PREVIEW, "done", None, "UNMENDABLE", True),
+        (status("circleci", "failed"), "done", None, "FAILED", True),
+        (status("circleci", "failed"), "changed nothing", None, "UNMENDABLE", True),
+        (check("Deploy / staging", "failed"), "done", None, "UNMENDABLE", True),
+        (check("Test the preview", "failed"), "done", None, "FAILED", True),
         (PREVIEW, "done", NEEDS_TEST, "UNMENDABLE", True),
         (RED, "changed nothing", None, "FAILED", True),
         (RED, "changed nothing", NEEDS_TEST, "FAILED", False),

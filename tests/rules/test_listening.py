@@ -215,3 +215,37 @@ def test_only_peoples_comments_count_as_withheld():
 def test_the_pr_of_a_task_that_a_person_closed_is_closed_once(task, events, closes):
     case = pr_case(task={"state": State.CLOSED, **task}, events=list(map(recorded, events)))
     assert decide(case).action == (ClosePr() if closes else None)
+
+
+@pytest.mark.parametrize("text", [":thumbsdown:", ":x:", "🛑", "⚠️ @sam", "Thanks :confused:"])
+def test_an_emoji_that_objects_is_no_courtesy(text):
+    assert not asks_nothing(text)
+
+
+@pytest.mark.parametrize(("edited_ago", "heard"), [(None, False), (5061, False), (5060, True)])
+def test_a_note_that_is_edited_after_its_fix_began_is_passed_on(edited_ago, heard):
+    note = comment("Use cents.", created_at=NOW - 9000, edited_at=NOW - edited_ago if edited_ago else 0)
+    fix = run(1, "fix", findings=[finding(id=remarks.finding_id(note))])
+    assert bool(remarks.unheard(pr_case(pr={"threads": [thread(note)]}, runs=[fix]))) == heard
+
+
+FOUND = comment("It rounds down.", ACTIONS)
+ANSWER = comment("<!-- foundry:answer -->Declined.", by_viewer=True)
+OBJECTION = comment("No, do mend it.")
+
+
+@pytest.mark.parametrize(
+    ("comments", "listens_from", "counts"),
+    [
+        ([FOUND, ANSWER, OBJECTION], 0, True),
+        ([FOUND, ANSWER, OBJECTION], NOW + 1, False),
+        ([FOUND, ANSWER, comment("No, do mend it.", STRANGER)], 0, False),
+        ([FOUND, ANSWER, comment("Thanks")], 0, False),
+        ([FOUND, OBJECTION], 0, False),
+        ([comment(), ANSWER, OBJECTION], 0, False),
+    ],
+)
+def test_a_reply_in_a_thread_that_foundry_resolved_is_a_request(comments, listens_from, counts):
+    threads = [thread(*comments, resolved=True)]
+    case = ready_case(auto_merge=True, pr={"threads": threads}, task={"listens_from": listens_from})
+    assert (bool(case.feedback.people), decide(case).action == Merge(HEAD)) == (counts, not counts)
