@@ -131,7 +131,7 @@ class Checks:
         if step.status:
             self._context.emit(TranscriptEntry("tool", f"{step.headline}:\n{step.output}"))
         else:
-            ending = step.output.strip().splitlines()[-_LINES_OF_A_PASS:]
+            ending = [line for line in step.output.splitlines() if line.strip()][-_LINES_OF_A_PASS:]
             self._context.emit(
                 TranscriptEntry("output", "\n".join([*(clip(line, 200) for line in ending), "It passed."]))
             )

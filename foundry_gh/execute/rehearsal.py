@@ -26,6 +26,9 @@ class Rehearsal:
             if step.status:
                 return
         yield from self.verify(policy.verify)
+        yield from self.hooks()
+
+    def hooks(self) -> Iterator[Step]:
         if hooks := self._checks.try_hooks(self._context.clone.message(self._base)):
             yield hooks
 

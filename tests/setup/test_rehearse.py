@@ -48,8 +48,10 @@ def test_the_wizard_runs_make_in_the_projects_environment_and_says_when_no_test_
 
     assert "nothing is proposed" in foundry(*WIZARD).out and not repo.pulls
 
-    machine.program("uv", 'test "$4" != test')
-    assert "No test command passes" in foundry(*WIZARD).out
+    hook = '"$(git rev-parse --git-dir)/hooks/pre-commit"'
+    machine.program("uv", f'if [ "$1" = sync ]; then echo lint > {hook}; chmod +x {hook}; fi; test "$4" != test')
+    said = foundry(*WIZARD).out
+    assert "No test command passes" in said and "The pre-commit hook failed" in said
     policy = read_policy(repo.file(".foundry.yml", repo.pulls[0].head), ())
     assert policy.verify == ("uv run --no-sync make lint",)
 

@@ -89,9 +89,12 @@ def _what_passes(engine: Engine, resolved: ResolvedRepo, stacks: list[Stack], ta
 
         ready = [stack for stack in stacks if passing(rehearsal.set_up(stack.setup)) == stack.setup]
         activation = "".join(stack.activation for stack in ready)
-        return Stack(
+        passed = Stack(
             "",
             setup=tuple(command for stack in ready for command in stack.setup),
             lint=checks("lint", [command for stack in ready for command in stack.lint]),
             test=checks("test", [command for stack in ready for command in stack.test]),
         )
+        # `setup` may have installed commit hooks, which every task would have to pass.
+        say_doctor_results([result_of(engine, resolved, step) for step in rehearsal.hooks()])
+        return passed
