@@ -54,7 +54,8 @@ class Checks:
             return None
         delete(self._passed_file)
         # With no sandbox, part of what it made may be in the user's own home, and tied to another checkout.
-        if (reviewing or (trusted and context.settings.sandbox)) and installed.copy_in():
+        portable = context.settings.sandbox and (trusted or reviewing)
+        if portable and installed.copy_in():
             context.note("Skipped `setup`: copied what it made from the same files before.")
             return None
         installed.begin()
@@ -64,14 +65,15 @@ class Checks:
             context.downloads.share()
         if not failure and not self._paths(self._before_setup, self._after_setup):
             installed.remember()
-            if context.is_fresh and (trusted or reviewing):
+            if portable and context.is_fresh:
                 installed.share(trusted=trusted)
         return failure
 
     def set_up_for_review(self) -> None:
         """Install what a reviewer needs to run the code. It can still read the code if that fails."""
-        if self._policy.setup and self._context.settings.sandbox:
-            self._context.downloads.copy_in()
+        if not (self._policy.setup and self._context.settings.sandbox):  # With no sandbox, a reviewer runs nothing.
+            return
+        self._context.downloads.copy_in()
         self.set_up()
         if self._after_setup != self._start and self._paths(self._start, self._after_setup, only="DMT"):
             self._tree.prepare(None, self._start)
