@@ -218,7 +218,7 @@ class Conversation:
                     if not await self._await_response(self._acp.steer(_prompt_text(message))):
                         break
                     self._mark_delivered(message)
-                elif message.kind is not MessageKind.NOTE:
+                elif message.kind is not MessageKind.NEWS:
                     if not await self._cancel(turn, _CANCEL_SECONDS):
                         raise _Abandoned(Outcome.STALLED, f"{self._launch.name} could not be interrupted.")
                     return True
@@ -335,4 +335,4 @@ def _prompt_text(message: Message) -> str:
         )
     if message.kind is MessageKind.REMARK:
         return f"A maintainer has written on GitHub. Heed whatever bears on the task, and go on.\n\n{message.text}"
-    return f"Note: {message.text}" if message.kind is MessageKind.NOTE else f"{_NUDGE} {message.text}".strip()
+    return f"Note: {message.text}" if message.kind is MessageKind.NEWS else f"{_NUDGE} {message.text}".strip()

@@ -325,7 +325,7 @@ class Run(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
 
 class MessageKind(StrEnum):
     STEER = "steer"
-    NOTE = "note"
+    NEWS = "note"
     """News for the agent, which starts no run."""
     NUDGE = "nudge"
     """Breaks off whatever a live agent is waiting for."""
@@ -414,7 +414,7 @@ class RunSpec(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     checks: tuple[Check, ...] = ()
     """For a review, what the repo's own CI has so far said of the commit."""
     instructions: tuple[str, ...] = ()
-    """Every steer so far, and notes not yet delivered."""
+    """Every steer so far, and news not yet delivered."""
     logs: dict[str, str] = {}
     """The failing part of each failed check's log, by the check's name."""
     history: tuple[EarlierRun, ...] = ()

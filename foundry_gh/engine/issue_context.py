@@ -23,7 +23,7 @@ from foundry_gh.github import referred, writes
 
 _MARKER = own_marker("left-out")
 _Item = TypeVar("_Item")
-_FROM_FOUNDRY = (MessageKind.NOTE, MessageKind.FAILURE)
+_FROM_FOUNDRY = (MessageKind.NEWS, MessageKind.FAILURE)
 
 
 def context_for(engine: Engine, case: Case, run: Run) -> IssueContext | None:

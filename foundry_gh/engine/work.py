@@ -132,7 +132,7 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
     writers = [earlier for earlier in (*case.history.writers, *own_entry) if earlier.id != run.id]
     same_entry = [earlier for earlier in writers if earlier.request.entry == request.entry]
     reviews = [r for r in case.runs if request.reviewer and r.request.reviewer == request.reviewer and completed(r)]
-    told = [m for m in case.messages if m.kind.lasts or (m.kind is MessageKind.NOTE and m.run is None)]
+    told = [m for m in case.messages if m.kind.lasts or (m.kind is MessageKind.NEWS and m.run is None)]
     carry = case.unpublished.result.commit if case.unpublished and case.unpublished.result else ""
     carry = next((r.result.commit for r in reversed(own_entry) if r.result and r.result.commit), carry)
     stopped = case.history.stopped_by_base

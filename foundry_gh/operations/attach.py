@@ -112,5 +112,5 @@ def _record_edits(engine: Engine, case: Case, attachment: _Attachment, commit: s
     result = RunResult(Outcome.STOPPED, start=attachment.start, on_remote=attachment.on_remote, commit=commit)
     engine.registry.update_task(task.id, **pin.fresh_budgets(engine, task))
     runs.add_ended(engine, run_id, task.id, replace(request, attempt=1), result)
-    engine.tell(task.id, MessageKind.NOTE, EDITED_BY_HAND)
+    engine.tell(task.id, MessageKind.NEWS, EDITED_BY_HAND)
     engine.log(task.id, "note", f"The edits that were made by hand are kept as {commit[:7]}.", by=by)

@@ -46,7 +46,7 @@ def pick(engine: Engine, task: Task, agent: str | None, by: str) -> str:
             clone.keep(f"runs/{run.id}", result.commit)
             if not result.completed:
                 reviews = [f"A maintainer's review said: {text}" for text in dict.fromkeys(asked)]
-                engine.tell(task.id, MessageKind.NOTE, "\n\n".join([PICKED, *reviews]))
+                engine.tell(task.id, MessageKind.NEWS, "\n\n".join([PICKED, *reviews]))
     return f"Took the entry of {entry.request.agent_model}. {engine.registry.task(task.id).reason}"
 
 

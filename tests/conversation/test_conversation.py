@@ -104,7 +104,7 @@ def test_a_steer_is_carried_out_mid_turn(desk, steering):
 
 def test_a_note_never_interrupts_and_goes_with_the_next_prompt(desk):
     desk.script({"times": 1, "steps": [STARTED, {"wait_for": "posted"}, {"sleep": 0.3}, {"say": "Undisturbed."}]})
-    post_once_started(desk, MessageKind.NOTE, "Maria pushed")
+    post_once_started(desk, MessageKind.NEWS, "Maria pushed")
     desk.once(desk.inbox.pending, (desk.cwd / "posted").touch)
 
     with desk.talk() as talk:

@@ -150,5 +150,5 @@ def tell_of_push(engine: Engine, case: Case, action: TellOfPush) -> None:
         "Foundry merges them with your work when you finish."
     )
     with engine.registry.transaction():
-        engine.tell(case.task.id, MessageKind.NOTE, text)
+        engine.tell(case.task.id, MessageKind.NEWS, text)
         engine.log(case.task.id, ToldOfPush(action.head), f"Told the agent that {action.head[:7]} was pushed.")
