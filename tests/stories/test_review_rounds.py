@@ -3,6 +3,7 @@ import re
 import pytest
 
 from foundry_gh.core.digest import digest
+from foundry_gh.core.reviews import finding_id
 from tests.harness.agent import FIX, REVIEW, report, write
 from tests.harness.reviewers import all_report, says
 from tests.stories.test_gates import checked
@@ -26,8 +27,24 @@ def test_one_fix_gets_the_whole_round_and_its_threads_are_answered_and_resolved(
     pr.verdict("codex", says("No test covers it."))
     foundry("check")
     (fix,) = agent.prompts(FIX)
-    assert all(words in fix for words in ("Tax is 20%.", "app.py:1", WRONG, "No test covers it.", "Rename it."))
+    assert all(words in fix for words in ("app.py:1", WRONG, "No test covers it.", "Rename it."))
     assert [(thread.resolved, len(thread.comments)) for thread in pr.threads] == [(True, 2)] * 3
+
+
+def test_a_problem_that_two_reviewers_raise_is_declined_once_and_in_both_threads(foundry, pr, agent):
+    answer = {"id": finding_id("claude", says(WRONG).points[0]), "declined": True, "reply": "The law says 20%."}
+    agent.on(FIX, write("tax.py"), report(answers=[answer]))
+    all_report(pr, claude=WRONG, codex=WRONG)
+    foundry("check")
+    (fix,) = agent.prompts(FIX)
+    assert fix.count(WRONG) == 1 and "claude and codex, blocking" in fix
+    assert [("The law says" in thread.comments[-1].body, thread.resolved) for thread in pr.threads] == [
+        (True, False)
+    ] * 2
+
+    all_report(pr, codex=WRONG)
+    reason = checked(foundry).reason
+    assert "Only declined" in reason and "codex:" in reason and "claude:" not in reason
 
 
 def test_a_declined_point_that_comes_back_ends_the_loop_and_a_person_decides(foundry, pr, agent):

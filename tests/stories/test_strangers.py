@@ -83,7 +83,7 @@ def test_a_branch_cannot_choose_its_own_rules(foundry, ci_repo, agent):
     all_report(pr, claude="The rate is wrong.")
     foundry("check")
     (fix,) = agent.prompts(FIX)
-    assert "Prices are in cents." in fix and "Anything goes." not in fix
+    assert "Prices are in cents." in agent.prompts(BUILD)[0] and "Anything goes." not in fix
     all_report(pr)
     foundry("check")
     assert (foundry.status().state, pr.state) == ("ready", "OPEN")
