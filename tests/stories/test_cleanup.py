@@ -42,7 +42,7 @@ def test_cleanup_puts_away_only_what_has_ended_and_says_where_unpushed_work_is(f
 
     held.label()
     foundry("orchestrate")
-    assert "edits of the last run are still there" in agent.prompts("Held")[-1]
+    assert len(agent.prompts("edits of the last run are still there")) == 1
 
 
 def test_a_branch_that_was_pushed_to_after_the_merge_stays(foundry, ci_repo):
