@@ -35,12 +35,14 @@ _CAUSES = tuple(
     )
 )
 _FRAME = re.compile(r'at \S.*(?:\)|:\d+)(?: \{)?$|File ".*", line \d|from \S+:\d+:in |[\^~]+$|\.\.\. \d+ more')
+# In a monorepo, pnpm and Turborepo put the package and the script before each line of the script's output.
+_PACKAGE_PREFIX = re.compile(r"^[\w@./-]+[ :](?:build|lint|test|typecheck): ")
 _GOES_ON = ("cause:", "Caused by", "╰─▶", "├─▶", "> ", "✖ ")
 
 
 def cause(output: str) -> str:
     """The line of a failed command's output that best says why, or else its last lines. Never a stack frame."""
-    stripped = (line[:1000].strip() for line in printable(output).splitlines())
+    stripped = (_PACKAGE_PREFIX.sub("", line[:1000]).strip() for line in printable(output).splitlines())
     lines = [line for line in stripped if line and not _FRAME.match(line)]
     for pattern in _CAUSES:
         for number, line in enumerate(lines):

@@ -39,7 +39,7 @@ def environment(settings: Settings, *, temp: Path, home: Path, model_keys: bool)
         **allowed,
         **registry_variables(settings.environ),
         **(_own_home(settings.environ, home) if settings.sandbox else _users_home(settings.environ)),
-        "TERM": "dumb",
+        "TERM": "xterm",  # On a "dumb" one, programs such as Node drop their line editing, and tests of it fail.
         "GIT_TERMINAL_PROMPT": "0",
         **{name: value for name, value in chosen.items() if value not in secrets},
         "TMPDIR": _temp_folder(settings, temp),

@@ -72,3 +72,8 @@ def test_the_cause_is_the_most_telling_line(before, why, after):
 
 def test_two_runs_of_one_failure_differ_only_in_words_with_digits():
     assert without_numbers("failed at a1b2 in 30s") == "failed at  in "
+
+
+@pytest.mark.parametrize("prefix", ["packages/cart test: ", "@shop/cart:test: "])
+def test_the_cause_in_a_monorepo_is_the_packages_own(prefix):
+    assert cause(f"{prefix} FAIL tax.test.ts\nERR_PNPM_RECURSIVE_RUN_FIRST_FAIL cart") == "FAIL tax.test.ts"

@@ -131,6 +131,15 @@ def test_gem_installs_a_program(sandboxed, github):
     assert passes(sandboxed, github, files, setup, 'test "$(tax)" = 20')
 
 
+@pytest.mark.needs("node")
+def test_node_edits_a_line_as_in_the_users_terminal(sandboxed, github):
+    test = """const input = new (require('stream').PassThrough)()
+        const prompt = require('readline').createInterface({ input, terminal: true })
+        prompt.write('tax'); prompt.write(null, { name: 'left' }); require('assert').equal(prompt.cursor, 2)"""
+
+    assert passes(sandboxed, github, {"test.js": test}, "true", "node test.js")
+
+
 @pytest.mark.needs("chromium")
 def test_headless_chromium_draws_a_page(sandboxed, github):
     options = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
