@@ -1,12 +1,19 @@
 """The calls that only setting up needs."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 
 from msgspec import Struct
 
-from foundry_gh.core.snapshot import LABEL
+from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.snapshot import LABEL, Repo
 
 from .client import PAGE, Client, Rejected
+from .querying import batches_for, mutate_all
+
+LABELS_AT_ONCE = 20
+_LABEL = {"name": LABEL, "color": "d9480f", "description": "Foundry builds this and opens a pull request"}
 
 
 class Viewer(Struct, frozen=True):
@@ -44,9 +51,22 @@ def has_label(client: Client, repo_name: str) -> bool:
     return True
 
 
-def create_label(client: Client, repo_name: str) -> None:
-    label = {"name": LABEL, "color": "d9480f", "description": "Foundry builds this and opens a pull request"}
-    client.rest("POST", f"/repos/{repo_name}/labels", label)
+def create_labels(client: Client, repos: Sequence[Repo]) -> dict[str, FoundryError]:
+    """Give the repos the label, many in one write, since writes are a second apart. Return the failures by name."""
+    ids, failures = {repo.name: repo.id for repo in repos}, {}
+    for names in batches_for(client, ids, LABELS_AT_ONCE):
+        if len(names) > 1:
+            with suppress(FoundryError):
+                mutate_all(client, [("CreateLabel", {"repo": ids[name], **_LABEL}) for name in names])
+                continue
+        # One at a time, GitHub says which repo refuses, and which permission it wants.
+        for name in names:
+            try:
+                if len(names) == 1 or not has_label(client, name):
+                    client.rest("POST", f"/repos/{name}/labels", _LABEL)
+            except FoundryError as error:
+                failures[name] = error
+    return failures
 
 
 def organisation_url(client: Client, name: str) -> str:

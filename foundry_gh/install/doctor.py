@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -31,6 +32,7 @@ from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import current_health
 from foundry_gh.engine.intake import writable
+from foundry_gh.engine.loop import MOST_REPOS_AT_ONCE
 from foundry_gh.engine.names import Project, known_projects, new_task_id
 from foundry_gh.github import account, reads
 from foundry_gh.github.app import App, missing_permissions
@@ -73,8 +75,9 @@ def run_checks(settings: Settings) -> Iterator[DoctorResult]:
             yield DoctorResult(
                 "repos", "warning", "KNOWN_PROJECTS is empty, so no repo is watched. Run `foundry setup`."
             )
-        for project in projects:
-            yield from examine(engine, project.name, partial(_repo, project))
+        with ThreadPoolExecutor(MOST_REPOS_AT_ONCE) as pool:
+            for results in pool.map(lambda project: examine(engine, project.name, partial(_repo, project)), projects):
+                yield from results
     yield from check_agents(engine)
     yield from examine(engine, "telegram", _telegram)
     yield from examine(engine, "daemon", _daemon)

@@ -29,8 +29,8 @@ parse = cache(graphql.parse)
 def test_the_tour_calls_every_function_and_sends_every_definition(toured, queries):
     assert [name for name, calls in toured.calls.items() if not calls] == []
     names = {part.name.value for sent, _ in queries for part in parse(sent["query"]).definitions}
-    # Replies and resolutions are only ever sent as one mutation.
-    assert names == set(definitions()) - {"Reply", "Resolve"} | {"Together"}
+    # Replies, resolutions and labels are only ever sent several to a mutation.
+    assert names == set(definitions()) - {"Reply", "Resolve", "CreateLabel"} | {"Together"}
 
 
 def test_every_operation_is_valid_and_uses_nothing_deprecated(schema, queries):

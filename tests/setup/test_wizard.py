@@ -149,6 +149,20 @@ def test_a_script_is_told_what_failed_and_the_other_steps_are_still_done(foundry
     assert "add the secret OPENAI_API_KEY" in result.out
 
 
+@pytest.mark.parametrize("together", [True, False])
+def test_several_repos_get_the_label_in_one_write_or_else_one_by_one(foundry, github, machine, together):
+    names = [github.add_repo(f"acme/{name}", {"README.md": ""}).name for name in ("a", "b", "c")]
+    github.account.labels.append(("acme/b", "foundry"))
+    foundry.env |= {"KNOWN_PROJECTS": ",".join([*names, "acme/gone"]), "ENABLED_BACKENDS": "codex"}
+    if not together:
+        github.fail("mutation", 403)
+    out = foundry("setup", "--yes", "--no-agents-md", "--run", "none", code=1).out
+
+    assert re.findall(r"(\S+) is watched", out) == names and "no repo acme/gone" in out
+    assert sorted(github.account.labels) == [(name, "foundry") for name in names]
+    assert sum(request.writes for request in github.requests) == (1 if together else 3)
+
+
 def test_the_cron_lines_take_an_issue_with_only_crons_own_environment(foundry, ci_repo, machine, agent):
     home = foundry.folder / "100% 'mine'"
     machine.program("codex-acp", f"exec {agent.command('codex')}")

@@ -58,6 +58,7 @@ class FakeGraph(DemoGraph):
         return super().root() | {
             "addPullRequestReviewThreadReply": self.reply,
             "addReaction": self.react,
+            "createLabel": self.create_label,
             "resolveReviewThread": self.resolve,
             "markPullRequestReadyForReview": self.mark_ready,
             "enqueuePullRequest": self.enqueue,
@@ -74,6 +75,13 @@ class FakeGraph(DemoGraph):
     def react(self, input):
         comment = self.find(input["subjectId"])
         comment.repo.reactions[comment] = input["content"]
+        return {"clientMutationId": None}
+
+    def create_label(self, input):
+        label = self.find(input["repositoryId"]).name, input["name"]
+        if label in self.store.account.labels:
+            raise FieldError("UNPROCESSABLE", "Name has already been taken")
+        self.store.account.labels.append(label)
         return {"clientMutationId": None}
 
     def resolve(self, input):

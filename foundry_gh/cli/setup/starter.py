@@ -17,20 +17,34 @@ from foundry_gh.install.propose import propose
 from foundry_gh.install.rehearse import open_rehearsal, result_of, valid_policy
 from foundry_gh.operations.specs import ResolvedRepo
 from foundry_gh.prompts import render
+from foundry_gh.workspace.clone import Clone
 
 _GUIDES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/CLAUDE.md")
 _POLICY = ".foundry.yml"
 _HEADER = "# Foundry runs `setup` in a new worktree, and `verify` before it pushes. Both run in the sandbox.\n"
 
 
-def offer_starter_files(dialogue: Dialogue, resolved: ResolvedRepo, answer: bool | None) -> None:
-    engine, repo = dialogue.engine, resolved.repo
+def _fetch_files(engine: Engine, resolved: ResolvedRepo) -> tuple[Clone, str, list[str]]:
+    """Return the clone, the tip of the default branch, and its files."""
+    repo = resolved.repo
     clone = engine.clone(repo, resolved.project.checkout)
     if not (tip := clone.fetch(repo.default_branch).get(repo.default_branch)):
         raise FoundryError(f"{repo.name} has no commits. Push one first.")
-    paths = clone.files(tip)
-    wanted = [] if any(name in paths for name in _GUIDES) else ["AGENTS.md"]
-    wanted += [] if _POLICY in paths else [_POLICY]
+    return clone, tip, clone.files(tip)
+
+
+def _missing(paths: list[str]) -> list[str]:
+    guide = [] if any(name in paths for name in _GUIDES) else ["AGENTS.md"]
+    return guide + ([] if _POLICY in paths else [_POLICY])
+
+
+def missing_starter_files(engine: Engine, resolved: ResolvedRepo) -> list[str]:
+    _, _, paths = _fetch_files(engine, resolved)
+    return _missing(paths)
+
+
+def offer_starter_files(dialogue: Dialogue, resolved: ResolvedRepo, wanted: list[str], answer: bool | None) -> None:
+    engine, repo = dialogue.engine, resolved.repo
     if not wanted:
         say(f"{repo.name} has its guide and its {_POLICY}. To try them: foundry rehearse {repo.name}")
         return
@@ -38,6 +52,9 @@ def offer_starter_files(dialogue: Dialogue, resolved: ResolvedRepo, answer: bool
     if not dialogue.agree(question, answer, default=True):
         return
 
+    # The repos before this one may have taken minutes.
+    clone, tip, paths = _fetch_files(engine, resolved)
+    wanted = [name for name in wanted if name in _missing(paths)]
     stacks = detect(paths, partial(clone.read, tip))
     names = list(dict.fromkeys(stack.name for stack in stacks))
     targets = make_targets(clone.read(tip, "Makefile") or "") & {"lint", "test"}

@@ -3,8 +3,11 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +17,7 @@ from foundry_gh.cli.common import say, say_doctor_results
 from foundry_gh.cli.setup import claude_token, github_app
 from foundry_gh.cli.setup.dialogue import Dialogue
 from foundry_gh.cli.setup.run_mode import RunMode
-from foundry_gh.cli.setup.starter import offer_starter_files
+from foundry_gh.cli.setup.starter import missing_starter_files, offer_starter_files
 from foundry_gh.config import github_token
 from foundry_gh.config.edit import LocalFile, write_whole
 from foundry_gh.config.environment import ENVIRONMENT
@@ -25,13 +28,15 @@ from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.health import current_health, restart_daemon
 from foundry_gh.engine.intake import writable
-from foundry_gh.engine.names import find_project, known_projects
+from foundry_gh.engine.loop import MOST_REPOS_AT_ONCE
+from foundry_gh.engine.names import Project, find_project, known_projects
 from foundry_gh.github import account
 from foundry_gh.install import doctor, service
 from foundry_gh.install.installation import only_in_this_shell
 from foundry_gh.install.propose import install_ci
 from foundry_gh.operations.specs import ResolvedRepo, resolve_repo
 
+T = TypeVar("T")
 _REPOS_SHOWN = 15
 
 
@@ -129,11 +134,10 @@ class Wizard:
             raise FoundryError("No repo was chosen. Name one: foundry setup --repo owner/repo")
         for problem in problems:
             self._failed("Repos", problem)
-        for project in {project.name.lower(): project for project in (*known, *chosen)}.values():
+        projects = {project.name.lower(): project for project in (*known, *chosen)}.values()
+        for resolved in self._with_the_label(projects):
+            project = resolved.project
             try:
-                resolved = resolve_repo(dialogue.engine, project)
-                if not account.has_label(dialogue.engine.github, writable(resolved.repo).name):
-                    account.create_label(dialogue.engine.github, resolved.repo.name)
                 if project not in known:
                     self._add_known_project(project.checkout or resolved.repo.name)
             except FoundryError as error:
@@ -141,6 +145,31 @@ class Wizard:
             else:
                 self.resolved_repos.append(resolved)
                 say(f"{resolved.repo.name} is watched, and has the `foundry` label.")
+
+    def _with_the_label(self, projects: Iterable[Project]) -> list[ResolvedRepo]:
+        """Return the repos that can be pushed to and have the label, which is created where it is missing."""
+        engine = self.dialogue.engine
+
+        def look(project: Project) -> tuple[ResolvedRepo, bool]:
+            resolved = resolve_repo(engine, project)
+            return resolved, account.has_label(engine.github, writable(resolved.repo).name)
+
+        found = self._of_each({project.name: partial(look, project) for project in projects})
+        failures = account.create_labels(engine.github, [each.repo for each, labelled in found if not labelled])
+        for name, error in failures.items():
+            self._failed(name, error)
+        return [each for each, _ in found if each.repo.name not in failures]
+
+    def _of_each(self, lookups: Mapping[str, Callable[[], T]]) -> list[T]:
+        """Make a lookup for each named repo, side by side. One that fails is reported and left out."""
+        found = []
+        with ThreadPoolExecutor(MOST_REPOS_AT_ONCE) as pool:
+            for name, future in {name: pool.submit(lookup) for name, lookup in lookups.items()}.items():
+                try:
+                    found.append(future.result())
+                except FoundryError as error:
+                    self._failed(name, error)
+        return found
 
     def _add_known_project(self, entry: str) -> None:
         settings = self.dialogue.settings
@@ -167,9 +196,12 @@ class Wizard:
         return [offered.get(word, word) for word in words if word]
 
     def _offer_guides(self) -> None:
-        for resolved in self.resolved_repos:
+        def look(resolved: ResolvedRepo) -> tuple[ResolvedRepo, list[str]]:
+            return resolved, missing_starter_files(self.dialogue.engine, resolved)
+
+        for resolved, missing in self._of_each({each.repo.name: partial(look, each) for each in self.resolved_repos}):
             try:
-                offer_starter_files(self.dialogue, resolved, self.answers.agents_md)
+                offer_starter_files(self.dialogue, resolved, missing, self.answers.agents_md)
             except FoundryError as error:
                 self._failed(resolved.repo.name, error)
 
