@@ -40,6 +40,7 @@ RULES: tuple[Callable[[Case], Decision | None], ...] = (
     ending.see_the_merge,
     ending.go_on_without_the_issue,
     ending.stop_when_called_off,
+    merging.leave_the_merge_queue,
     ending.obey_a_halt,
     ending.pin_again_on_a_fresh_label,
     listening.pass_on_remarks,

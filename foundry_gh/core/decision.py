@@ -144,6 +144,10 @@ class Merge(Action, frozen=True, tag="merge"):
     head: str
 
 
+class Dequeue(Action, frozen=True, tag="take the PR out of the merge queue"):
+    pass
+
+
 class ClosePr(Action, frozen=True, tag="close pr"):
     pass
 

@@ -460,6 +460,12 @@ class InMergeQueue(Payload, frozen=True):
     head: str
 
 
+class Dequeued(Payload, frozen=True):
+    KEY = "dequeued:{head}:{stay}"
+    head: str
+    stay: str
+
+
 class Ejected(Payload, frozen=True):
     KEY = "ejected:{ejection}"
     ejection: str

@@ -34,6 +34,7 @@ CHANGES_THE_PR = (
     actions.Rerun,
     actions.MergeBase,
     actions.Merge,
+    actions.Dequeue,
 )
 NEEDED_FOR_A_PR = (actions.Publish, actions.OpenPr)
 """While one of these fails for every task, each further build is paid for in vain."""
@@ -169,6 +170,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
     from foundry_gh.engine.actions import github as github_actions
     from foundry_gh.engine.actions import messages as message_actions
     from foundry_gh.engine.actions import remarks as remark_actions
+    from foundry_gh.github import writes
 
     performers: dict[type[Action], Callable[[Engine, Case, Any], None]] = {
         actions.PinAgain: pin.on_fresh_label,
@@ -198,6 +200,7 @@ def _performer(action: Action) -> Callable[[Engine, Case, Any], None]:
         actions.FindDisabledWorkflows: ci_actions.find_disabled_workflows,
         actions.ReadCancellation: ci_actions.read_cancellation,
         actions.Merge: github_actions.merge,
+        actions.Dequeue: lambda engine, case, _: writes.dequeue(engine.github, case.pr.id),
         actions.ClosePr: closing.close_pr,
         actions.CloseIssue: github_actions.close_issue,
     }

@@ -235,6 +235,10 @@ def merge(client: Client, repo_name: str, pr: PullRequest, sha: str, method: str
         raise
 
 
+def dequeue(client: Client, pr_id: str) -> None:
+    mutate(client, "Dequeue", pr=pr_id)
+
+
 def close_issue(client: Client, repo_name: str, number: int) -> None:
     client.rest("PATCH", f"/repos/{repo_name}/issues/{number}", {"state": "closed", "state_reason": "completed"})
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.approvals import in_words, is_meant
 from foundry_gh.core.decide import decide
-from foundry_gh.core.decision import Merge, SayNotPassedOn, Start, suggest
+from foundry_gh.core.decision import Dequeue, Merge, SayNotPassedOn, Start, suggest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.events import PrClosed, TaskClosed
 from foundry_gh.core.history import History, completed
@@ -245,6 +245,8 @@ def _hold_still(engine: Engine, task: Task) -> str:
         decision = decide(case)
         if decision.action is None or isinstance(decision.action, SayNotPassedOn):
             record(engine, case, decision)
+    if isinstance(decision.action, Dequeue):
+        return _reconcile_after_saving(engine, task, "Its PR is still in the merge queue, but that is saved")
     return engine.registry.task(task.id).reason
 
 

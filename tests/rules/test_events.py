@@ -63,6 +63,7 @@ from tests.rules.builder import AWAKE, NOW, check, recorded
         (e.AwaitsGitHub("h", "blocked"), "note", "github:h:blocked"),
         (e.ConflictChecked("h", "b", True), "note", "conflict:h:b"),
         (e.InMergeQueue("h"), "enqueued", "queued:h"),
+        (e.Dequeued("h", "queue:j"), "note", "dequeued:h:queue:j"),
         (e.Ejected("j", "h"), "note", "ejected:j"),
         (e.TaskClosed(2), "close", "closed:2"),
         (e.PrClosed(2), "note", "pr-closed:2"),

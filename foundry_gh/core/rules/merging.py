@@ -2,17 +2,20 @@
 
 from msgspec.structs import replace
 
+from foundry_gh.core import remarks
 from foundry_gh.core.automerge import doubts
 from foundry_gh.core.case import Case
-from foundry_gh.core.decision import AssessRisk, Decision, Merge, MergeBase, NewEvent, ResolveThreads, suggest
+from foundry_gh.core.decision import AssessRisk, Decision, Dequeue, Merge, MergeBase, NewEvent, ResolveThreads, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import (
     Approved,
     AwaitsGitHub,
     AwaitsPerson,
+    Dequeued,
     Ejected,
     InMergeQueue,
     Reassessed,
+    RemarkHeard,
     RenameChecked,
     RiskAssessed,
     Targeted,
@@ -50,12 +53,47 @@ def outwait_a_false_conflict(case: Case) -> Decision | None:
     return _waiting_for_github(case, f"false conflict:{pr.base_head}", reason)
 
 
+def leave_the_merge_queue(case: Case) -> Decision | None:
+    """GitHub would merge a queued PR whatever people say to Foundry meanwhile, and takes no push to it."""
+    pr = case.snapshot.pr
+    if not pr or not pr.in_queue or not (cause := _why_not_stay(case)):
+        return None
+    text = f"Taking {pr.head[:7]} out of the merge queue, because of {cause}."
+    stay = NewEvent(AwaitsGitHub(pr.head, _stay(case)), f"{pr.head[:7]} is in the merge queue.", notice=False)
+    return Decision(State.REVIEWING, text, Dequeue(), (stay, NewEvent(Dequeued(pr.head, _stay(case)), text)))
+
+
+def _stay(case: Case) -> str:
+    """The name of the PR's present stay in the queue, which is that of the removal before it."""
+    return f"queue:{case.pr.ejection.id if case.pr.ejection else ''}"
+
+
+def _why_not_stay(case: Case) -> str:
+    if held := holds(case):
+        return ", and ".join(held)
+    if case.task.halted or case.capacity.halted or case.task.killed:
+        return "an order to stop"
+    if case.steered or case.feedback.people or objectors(case):
+        return "a maintainer's request"
+    # A person may have chosen to merge over remarks that came before.
+    began = case.events.find(AwaitsGitHub, head=case.pr.head, what=_stay(case))
+    if began and remarks.waiting(case) and any(each.awake > began.awake for each in case.events.matching(RemarkHeard)):
+        return "a maintainer's comment"
+    return ""
+
+
+def _was_taken_out_by_foundry(case: Case) -> bool:
+    head = case.pr.head
+    stays = case.events.matching(AwaitsGitHub, head=head, what="queue:")
+    return bool(stays) and Dequeued(head, stays[-1].payload(AwaitsGitHub).what) in case.events
+
+
 def follow_the_merge_queue(case: Case) -> Decision | None:
     pr = case.pr
     if not pr.in_queue:
         return _name_the_ejection(case, pr.ejection) if pr.ejection else None
     text = f"{pr.head[:7]} is in the merge queue."
-    waiting = _waiting_for_github(case, f"queue:{pr.ejection.id if pr.ejection else ''}", text)
+    waiting = _waiting_for_github(case, _stay(case), text)
     if waiting.state is State.ATTENTION:
         return Decision(State.ATTENTION, f"{pr.head[:7]} is still in the merge queue after CI_TIMEOUT: {pr.url}")
     queued = NewEvent(InMergeQueue(pr.head), text, notice=False)
@@ -66,6 +104,8 @@ def _name_the_ejection(case: Case, ejection: Ejection) -> Decision | None:
     head = case.pr.head
     # A push takes a PR out of the queue too, which says nothing against the new commit.
     if InMergeQueue(head) not in case.events and case.events.matching(InMergeQueue):
+        return None
+    if not ejection.failed_checks and _was_taken_out_by_foundry(case):
         return None
     seen = case.events.find(Ejected, ejection=ejection.id)
     if seen and (seen.head != head or seen.awake < case.task.nudged_awake):
@@ -192,13 +232,13 @@ def be_ready(case: Case) -> Decision:
 def _why_ready(case: Case, assessment: RiskAssessed, may_auto_merge: bool) -> str:
     head, panel = case.pr.head[:7], case.panel
     standing = f"{head} is ready" if panel.off or panel.stand_ins else f"Every gate passed on {head}"
-    remarks = [f"{standing}; risk is {assessment.risk}: {assessment.why}."]
+    sentences = [f"{standing}; risk is {assessment.risk}: {assessment.why}."]
     if case.settings.auto_merge_low_risk and not may_auto_merge:
-        remarks.append("Auto-merge leaves it to you.")
-    remarks += doubts(case) + panel.chosen_sentences + panel.off_sentences
-    remarks += [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up]
+        sentences.append("Auto-merge leaves it to you.")
+    sentences += doubts(case) + panel.chosen_sentences + panel.off_sentences
+    sentences += [reviewer.given_up for reviewer in case.reviewers if reviewer.given_up]
     if case.feedback.minor:
-        remarks.append(f"Left as it is: {quoted(case.feedback.minor)}.")
+        sentences.append(f"Left as it is: {quoted(case.feedback.minor)}.")
     if lacks_screenshots(case):
-        remarks.append("It changes the interface and shows no screenshot.")
-    return " ".join(remarks)
+        sentences.append("It changes the interface and shows no screenshot.")
+    return " ".join(sentences)

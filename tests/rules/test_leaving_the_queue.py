@@ -1,0 +1,54 @@
+import pytest
+
+from foundry_gh.core.decide import decide
+from foundry_gh.core.decision import Dequeue
+from foundry_gh.core.events import AwaitsGitHub, Dequeued, NotPassedOn, RemarkHeard
+from foundry_gh.core.snapshot import Ejection
+from tests.rules.builder import HEAD, comment, message, noted, ready_case, recorded, review, verdicts
+
+FIRST_STAY = recorded(AwaitsGitHub(HEAD, "queue:"), ago=60)
+TAKEN_OUT = recorded(Dequeued(HEAD, "queue:"))
+
+
+def remark(ago):
+    events = [FIRST_STAY, recorded(RemarkHeard("c", "maria", 7, 1), ago), recorded(NotPassedOn("1"))]
+    return {"messages": [message("remark")], "events": events}
+
+
+@pytest.mark.parametrize(
+    ("pr", "changes", "cause"),
+    [
+        ({}, {}, ""),
+        ({"labels": ["hold"]}, {}, 'the label "hold" on the PR'),
+        ({}, {"task": {"halted": "Halted."}}, "an order to stop"),
+        ({}, {"task": {"killed": "Killed."}}, "an order to stop"),
+        ({}, {"capacity": {"halted": "Halted."}}, "an order to stop"),
+        ({}, {"messages": [message()]}, "a maintainer's request"),
+        ({"comments": [comment("/foundry use cents")]}, {}, "a maintainer's request"),
+        ({}, {"reviews": [*verdicts(), review()]}, "a maintainer's request"),
+        ({}, remark(ago=59), "a maintainer's comment"),
+        ({}, remark(ago=60), ""),
+        ({}, remark(ago=59) | {"messages": []}, ""),
+    ],
+)
+def test_a_maintainers_word_takes_a_pr_out_of_the_queue(pr, changes, cause):
+    decision = decide(ready_case(pr={"in_queue": True, **pr}, **changes))
+    if cause:
+        assert decision.reason == f"Taking aaaaaaa out of the merge queue, because of {cause}."
+        assert decision.action == Dequeue()
+        assert [event.key for event in noted(decision)] == [FIRST_STAY.key, TAKEN_OUT.key]
+    else:
+        assert (decision.state, decision.action) == ("ready", None)
+
+
+@pytest.mark.parametrize(
+    ("failed", "events", "state"),
+    [
+        ((), [FIRST_STAY, TAKEN_OUT], "ready"),
+        (("e2e",), [FIRST_STAY, TAKEN_OUT], "attention"),
+        ((), [FIRST_STAY], "attention"),
+        ((), [FIRST_STAY, TAKEN_OUT, recorded(AwaitsGitHub(HEAD, "queue:E1"))], "attention"),
+    ],
+)
+def test_only_foundrys_own_removal_is_no_failure(failed, events, state):
+    assert decide(ready_case(pr={"ejection": Ejection("E2", "manual", failed)}, events=events)).state == state
