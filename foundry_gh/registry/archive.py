@@ -10,20 +10,7 @@ from foundry_gh.core.tally import Tally
 from foundry_gh.registry.tables import Tables
 
 _FIGURES = Tally.__struct_fields__[3:-1]
-_FORGET = "BEGIN DELETE FROM listings WHERE task = new.{0}; DELETE FROM tallies WHERE task = new.{0}; END"
-# Both tables are derived, and the triggers drop a task's rows when what they were derived from changes.
-SCHEMA = (
-    "CREATE TABLE listings (task TEXT PRIMARY KEY, state, repo, agent, ended_at, words)",
-    "CREATE INDEX listings_by_end ON listings (ended_at)",
-    """CREATE TABLE tallies (task, repo, agent, day, tasks, ended, merged, answered, fix_cycles, ended_fix_cycles,
-        races, wins, runs, tokens, priced_runs, runs_of_unknown_cost, usd, notional_usd, seconds_to_merge,
-        PRIMARY KEY (repo, agent, task, day)) WITHOUT ROWID""",
-    "CREATE INDEX tallies_of_a_task ON tallies (task)",
-    "CREATE INDEX tallies_by_day ON tallies (day)",
-    f"CREATE TRIGGER task_changed AFTER UPDATE ON tasks WHEN old.archived {_FORGET.format('id')}",
-    f"CREATE TRIGGER run_added AFTER INSERT ON runs {_FORGET.format('task')}",
-    f"CREATE TRIGGER run_changed AFTER UPDATE ON runs {_FORGET.format('task')}",
-)
+"""The fields that are summed: those between the key and the list of times."""
 
 
 class Archive:

@@ -7,7 +7,6 @@ import time
 
 from sqlite_utils import Database, Migrations
 
-from foundry_gh.registry import archive
 from foundry_gh.registry.rehash import rehash
 
 migrations = Migrations("foundry")
@@ -47,8 +46,7 @@ def create_the_four_records(db: Database) -> None:
 def make_digests_canonical(db: Database) -> None:
     rehash(db)
     db.execute("CREATE INDEX waiting_tasks ON tasks (archived) WHERE json_extract(body, '$.waits_for_person')")
-    for statement in archive.SCHEMA:
-        db.execute(statement)
+    _create_the_archives_summaries(db)
     # The entries of a race write side by side, each in its own worktree.
     db.execute("DROP INDEX one_live_writer")
     db.execute(
@@ -81,3 +79,21 @@ def _add_notes(db: Database) -> None:
         )
         """
     )
+
+
+def _create_the_archives_summaries(db: Database) -> None:
+    """Both tables are derived, so the triggers drop a task's rows when the task or one of its runs changes."""
+    forget = "BEGIN DELETE FROM listings WHERE task = new.{0}; DELETE FROM tallies WHERE task = new.{0}; END"
+    for statement in (
+        "CREATE TABLE listings (task TEXT PRIMARY KEY, state, repo, agent, ended_at, words)",
+        "CREATE INDEX listings_by_end ON listings (ended_at)",
+        """CREATE TABLE tallies (task, repo, agent, day, tasks, ended, merged, answered, fix_cycles, ended_fix_cycles,
+            races, wins, runs, tokens, priced_runs, runs_of_unknown_cost, usd, notional_usd, seconds_to_merge,
+            PRIMARY KEY (repo, agent, task, day)) WITHOUT ROWID""",
+        "CREATE INDEX tallies_of_a_task ON tallies (task)",
+        "CREATE INDEX tallies_by_day ON tallies (day)",
+        f"CREATE TRIGGER task_changed AFTER UPDATE ON tasks WHEN old.archived {forget.format('id')}",
+        f"CREATE TRIGGER run_added AFTER INSERT ON runs {forget.format('task')}",
+        f"CREATE TRIGGER run_changed AFTER UPDATE ON runs {forget.format('task')}",
+    ):
+        db.execute(statement)

@@ -87,6 +87,12 @@ def test_only_an_approval_of_the_whole_is_green(foundry, ci_repo, agent, enqueue
     foundry("merge", "shop-cards-all")
     assert foundry.notices()[-1].startswith(colour) and len(ci_repo.pulls) == 1
 
+    foundry("cleanup")
+    assert [task["needs_you"] for task in foundry.json("status")] == [True] * (colour == "Red")
+    if colour == "Red":
+        foundry("close", "shop-cards-whole")
+        assert not foundry.status().needs_you
+
 
 def test_enqueuing_pins_the_plan_and_adds_nothing_twice(foundry, repo, enqueue):
     foundry.env["MAX_CONCURRENT"] = "0"
