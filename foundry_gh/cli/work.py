@@ -98,7 +98,8 @@ def _print_found(found: "list[Found]") -> None:
 
 def _print_steps(steps: "list[Step]", *, nothing: bool) -> None:
     for step in steps:
-        say(f"{step.id} {step.state} {step.gates} {step.reason}{f' [would {step.action}]' if step.action else ''}")
+        gates = step.reviewers.letters(step.gates)
+        say(f"{step.id} {step.state} {gates} {step.reason}{f' [would {step.action}]' if step.action else ''}")
     if nothing and not steps:
         say("Nothing to do.")
 

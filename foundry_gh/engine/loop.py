@@ -13,6 +13,7 @@ from foundry_gh.core.comment_commands import written_in
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError, disk_errors
+from foundry_gh.core.panel import Panel
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import faults, runs
@@ -42,6 +43,7 @@ class Step(Struct, frozen=True):
     reason: str
     action: str | None
     """What is still to be done, which after a real pass is nothing."""
+    reviewers: Panel
 
 
 class Pass:
@@ -64,19 +66,21 @@ class Pass:
         self.decisions: dict[str, Decision] = {}
         self.problems: list[FoundryError] = []
         self._unread: dict[str, FoundryError] = {}
+        self._previewed_panels: dict[str, Panel] = {}
 
     def steps(self) -> list[Step]:
-        return [
-            Step(task_id, d.state, str(d.gates), self.engine.redact(d.reason), str(d.action) if d.action else None)
-            for task_id, d in sorted(self.decisions.items())
-        ]
+        return [self._step(task_id, decision) for task_id, decision in sorted(self.decisions.items())]
+
+    def _step(self, task_id: str, decision: Decision) -> Step:
+        panel = self._previewed_panels.get(task_id) or self.engine.registry.task(task_id).reviewers
+        action = str(decision.action) if decision.action else None
+        return Step(task_id, decision.state, str(decision.gates), self.engine.redact(decision.reason), action, panel)
 
     def preview(self, tasks: Sequence[Task]) -> "Pass":
         """Decide the next step of each task, and do nothing."""
         for task_id, observation in self._observe(tasks).items():
-            self.decisions[task_id] = decide(
-                load_case(self.engine, task_id, observation.snapshot if observation else None)
-            )
+            case = load_case(self.engine, task_id, observation.snapshot if observation else None)
+            self.decisions[task_id], self._previewed_panels[task_id] = decide(case), case.panel
         return self
 
     def run_all(self) -> "Pass":

@@ -7,6 +7,7 @@ from foundry_gh.core.gates import ALL_GATES
 from foundry_gh.core.panel import Panel
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.verdict import Verdict
+from foundry_gh.web.wording import lamps
 from tests.rules.builder import HEAD, TASK, posted, published, ready_case, run, verdicts
 
 MIXED = Panel(off=("gemini",), stand_ins={"codex": "claude"})
@@ -81,3 +82,8 @@ def test_a_chosen_reviewer_is_named_and_holds_no_auto_merge_back():
     assert case.panel.describe(case.gates) == "CRKGS [Opencode as Codex]"
     assert decide(case).reason.endswith("Opencode has Codex's role.")
     assert decide(reviewed_by("opencode", settings=LOCAL_MODEL, auto_merge=True)).action
+
+
+def test_the_dashboards_lamps_name_a_stand_in_and_light_none_for_a_reviewer_that_is_off():
+    shown = lamps("CRKGS", MIXED)
+    assert "CI, Claude, Claude in place of Codex, In sync" in shown and "<b>k</b><i>-</i>" in shown

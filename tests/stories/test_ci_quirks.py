@@ -66,7 +66,9 @@ def test_an_optional_check_gets_one_run_and_can_then_be_accepted(foundry, pr, ag
     foundry("check")
     task = checked(foundry)
     assert (task.state, len(agent.prompts(FIX))) == ("attention", 1) and "preview failed" in task.reason
-    foundry("approve", task.id)
+    pr.comment("/foundry approve", by="eve")
+    assert checked(foundry).state == "attention"
+    pr.comment("/foundry approve")
     assert "A person accepted that preview failed." in checked(foundry).reason
     foundry("merge", task.id)
     assert pr.state == "MERGED"

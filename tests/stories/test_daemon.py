@@ -54,6 +54,9 @@ def test_it_takes_a_label_to_ready_and_idles_on_one_request_a_tick(foundry, gith
     assert len(agent.heard(FIX)) == 1 and "Nothing is watching" not in foundry.run("status").out
     until(lambda: set(ticks(github, 5)) == {"query Fingerprints"})
 
+    pr.comment("/foundry merge")
+    until(lambda: pr.state == "MERGED")
+
 
 def test_as_an_app_it_watches_each_installation_with_one_request_a_tick(foundry, github, ci_repo, start_daemon):
     site = github.add_repo("maria/site", {"README.md": "A site."})

@@ -12,6 +12,7 @@ def test_a_long_answer_arrives_whole_and_a_message_in_its_topic_is_a_reply(found
 
     phone.start()
     assert "not in TG_ALLOWED_USERS" in phone.say("Delete it all.", topic=topic, user=STRANGER)
+    assert "no run starts" in phone.say("Thanks!", topic=topic) and len(agent.prompts()) == 1
     phone.say("Make it round up.", topic=topic, age=3600)
     foundry.settle()
     assert issue.pulls and agent.heard("Make it round up.")[0]["resumed"] and not agent.heard("Delete it all.")

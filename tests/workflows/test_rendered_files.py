@@ -60,6 +60,14 @@ def test_the_gate_watches_the_repos_workflows_whatever_they_are_called():
     ]
 
 
+def test_the_gate_wakes_for_a_persons_comment_on_a_pr_or_a_labelled_issue():
+    assert GATE[ON]["issue_comment"] == {"types": ["created"]}
+    assert (
+        "|| (github.event.comment.user.type == 'User' && (github.event.issue.pull_request "
+        "|| contains(github.event.issue.labels.*.name, 'foundry')))"
+    ) in GATE["jobs"]["gate"]["if"]
+
+
 @pytest.mark.parametrize(
     ("event", "exit_code", "command", "passes"),
     [

@@ -24,14 +24,18 @@ def hear_a_reply(case: Case) -> Decision | None:
     task, run, issue = case.task, case.history.last_writer, case.snapshot.issue
     if not run or not run.message or not task.listening or task.killed or (issue and not issue.open):
         return None
-    # "Looks good" answers a plan or a question that it follows. After anything else it is only thanks.
-    wants_a_word = run.outcome is Outcome.ASKED or planning(case) is Planning.POSTED
     replies = [
         remark
         for remark in remarks.unheard(case)
-        if not remark.courtesy or (wants_a_word and remark.at >= int(run.ended_at or 0))
+        if not remark.courtesy or (wants_a_word(case) and remark.at >= int(run.ended_at or 0))
     ]
     return pass_on(case, replies, MessageKind.STEER) if replies else None
+
+
+def wants_a_word(case: Case) -> bool:
+    """Whether "looks good" would answer a plan or a question. After anything else it is only thanks."""
+    run = case.history.last_writer
+    return bool(run and run.outcome is Outcome.ASKED) or planning(case) is Planning.POSTED
 
 
 def post_the_agents_message(case: Case) -> Decision | None:
