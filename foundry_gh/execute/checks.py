@@ -111,8 +111,10 @@ class Checks:
             self.failed = Step("hook", hooks.name, hooks.status, hooks.output)
             return self.failed.for_agent, ""
         # A formatter among the hooks may have rewritten what has just passed.
-        if verified and self._paths(verified, hooked := self._snapshot()) and (failure := self._verify(hooked)):
-            return failure, ""
+        if verified and self._paths(verified, hooked := self._snapshot()):
+            self._context.note("The commit hooks changed files, so the checks run again.")
+            if failure := self._verify(hooked):
+                return failure, ""
         self._remove_setup_files()
         if self._context.spec.brief.acceptance.mechanical and (unmet := self._unmet(self._snapshot())):
             return unmet, ""

@@ -34,7 +34,9 @@ def stage(git: Git, root: Path, leave_out: Collection[str]) -> str:
         git.update_index("--index-info", entries=(f"100644 {_EMPTY_BLOB}\t{name}" for name in nested))
         placeholders += nested
     git.update_index("--force-remove", "--stdin", entries=placeholders)
-    new = [name for name in new if name not in leave_out and _is_readable(root / name)]
+    environments = _python_environments(root, new)
+    new = [name for name in new if name not in leave_out and not name.startswith(environments)]
+    new = [name for name in new if _is_readable(root / name)]
     git.update_index("--add", "--remove", "--replace", "--stdin", entries=new)
     return git.line("write-tree")
 
@@ -61,6 +63,16 @@ def make_readable(git: Git, root: Path) -> None:
                     path.chmod(path.stat().st_mode | mode)
                 except OSError:
                     raise FoundryError(f"Git cannot read {path}. Make it readable, or delete it.") from None
+
+
+def _python_environments(root: Path, names: Iterable[str]) -> tuple[str, ...]:
+    """Find the virtual environments among new files. Only from Python 3.13 on do they tell git to ignore them."""
+    folders = (name.removesuffix("pyvenv.cfg") for name in names if name.endswith("/pyvenv.cfg"))
+    return tuple(
+        folder
+        for folder in folders
+        if os.path.lexists(root / folder / "bin/python") and os.path.lexists(root / folder / "bin/activate")
+    )
 
 
 def _is_readable(path: Path) -> bool:

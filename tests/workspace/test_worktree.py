@@ -41,6 +41,15 @@ def test_a_run_ends_as_one_commit_whatever_the_agent_did_with_git(project):
     assert kept(project) == []
 
 
+def test_a_virtual_environment_is_not_committed_though_git_does_not_ignore_it(project):
+    environment = {f"api/env/{name}": "x" for name in ("pyvenv.cfg", "bin/python", "bin/activate", "lib/six.py")}
+    work = {"api/environment.py": "x", "fixture/pyvenv.cfg": "x"}
+
+    commit = project.work(project.push({"a": "1\n"}), environment | work)
+
+    assert project.clone.files(commit) == ["a", *work]
+
+
 def test_carried_work_joins_new_commits_and_brings_back_no_dropped_one(project):
     base = project.push({"a": "1\n"})
     dropped = project.push({"dropped": "x\n"})
