@@ -96,6 +96,8 @@ def tour(github):
     actions.rest("POST", f"{path}/statuses/{head}", {"state": "success", "context": "foundry/claude"})
 
     shop.rules = Ruleset()
+    pr.in_queue = True
+    writes.dequeue(client, reads.pull_request(client, name, pr.number).id)
     for shop.rules.merge_queue in (True, False):
         pr.in_queue = False
         writes.merge(client, name, reads.pull_request(client, name, pr.number), head, "squash", "It counts two.")

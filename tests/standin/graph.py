@@ -62,6 +62,7 @@ class FakeGraph(DemoGraph):
             "resolveReviewThread": self.resolve,
             "markPullRequestReadyForReview": self.mark_ready,
             "enqueuePullRequest": self.enqueue,
+            "dequeuePullRequest": self.dequeue,
         }
 
     def reply(self, input):
@@ -99,6 +100,13 @@ class FakeGraph(DemoGraph):
         if pull.head != input["expectedHeadOid"]:
             raise FieldError("UNPROCESSABLE", "The head of the pull request has changed.")
         pull.in_queue = True
+        return {"clientMutationId": None}
+
+    def dequeue(self, input):
+        pull = self.find(input["id"])
+        pull.ejections.append((f"removal-{pull.number}-{len(pull.ejections)}", None))
+        pull.in_queue = False
+        pull.touch()
         return {"clientMutationId": None}
 
     def find(self, node_id):
@@ -153,8 +161,8 @@ class FakeGraph(DemoGraph):
             return {
                 "__typename": "RemovedFromMergeQueueEvent",
                 "id": event_id,
-                "reason": "failed_checks",
-                "beforeCommit": self.commit(pull.repo, commit),
+                "reason": "failed_checks" if commit else "manual",
+                "beforeCommit": commit and self.commit(pull.repo, commit),
             }
 
         def reviews(states=None, **page):

@@ -133,3 +133,16 @@ def test_a_push_in_the_last_instant_is_not_merged(foundry, pr, github):
     github.before = lambda request: request.path.endswith("/merge") and pr.push({"late.py": "LATE = 1\n"})
     assert "modified" in refusal(foundry)
     assert (pr.state, checked(foundry).state) == ("OPEN", "reviewing")
+
+
+def test_a_hold_or_a_halt_takes_a_pr_out_of_the_merge_queue(foundry, pr):
+    pr.repo.rules.merge_queue = True
+    all_report(pr)
+    foundry("merge", "shop")
+    pr.comment("/hold")
+    assert "It is on hold" in checked(foundry).reason and not pr.in_queue
+
+    pr.comment("/hold cancel")
+    foundry("merge", "shop")
+    assert pr.in_queue
+    assert "Halted" in foundry("halt", "shop").out and not pr.in_queue
