@@ -12,7 +12,8 @@ import psutil
 from benchmarks.world import CI, typical, world
 from tests.harness.agent import BUILD, REVIEW, report, until, write
 
-ROUNDS = 5
+ROUNDS = 3
+FILES = 50_000
 BARE_CLIENT = """
 import asyncio, sys
 import acp
@@ -84,7 +85,7 @@ def _three_reviewers():
     """Seconds from the start of the first local review to the last one's prompt, and for one checkout."""
     with world() as here:
         repo = here.add_repo(CI)
-        _fill(repo, 50_000)
+        _fill(repo, FILES)
         here.run("spawn", repo.name, "Add tax")
         until(lambda: len(here.agent.heard(REVIEW)) >= 3, 600)
         prompted = time.time()
@@ -112,13 +113,15 @@ def measure():
         bare = typical(lambda: _bare(here))
         yield "a bare ACP client's first prompt", f"{bare:.2f} s", None
         small, large = here.add_repo(), here.add_repo()
-        _fill(large, 50_000)
-        for name, repo, rounds in (("small repo", small, ROUNDS), ("50,000 files", large, 3)):
+        _fill(large, FILES)
+        for name, repo in (("small repo", small), ("50,000 files", large)):
             _one_task(here, repo)  # Makes the clone.
-            first, steer, opened = map(median, zip(*(_one_task(here, repo) for _ in range(rounds)), strict=True))
+            first, steer, opened = map(median, zip(*(_one_task(here, repo) for _ in range(ROUNDS)), strict=True))
             checkout = typical(lambda repo=repo: _checkout(here, repo), 3)
-            figure = f"{first - bare - checkout:.2f} s of {first:.2f} s, of which git's checkout is {checkout:.2f} s"
-            yield f"{name}: added between spawn and the first prompt (2 s)", figure, first - bare - checkout <= 2
+            added = first - bare
+            figure = f"{added:.2f} s of {first:.2f} s"
+            yield f"{name}: added between spawn and the first prompt (2 s)", figure, added <= 2
+            yield f"{name}: the same, less git's own checkout of {checkout:.2f} s", f"{added - checkout:.2f} s", None
             yield f"{name}: a steer reaches the agent (1 s)", f"{steer:.2f} s", steer <= 1
             yield f"{name}: last word to PR, scan and push included (2 s)", f"{opened:.2f} s", opened <= 2
         megabytes = _peak_memory(here, small)

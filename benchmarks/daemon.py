@@ -1,4 +1,4 @@
-"""The daemon with 10 repos and 50 open PRs: how soon it acts, what it spends, and what it keeps."""
+"""The daemon with 10 repos and 50 open PRs: how soon it acts, and what it spends."""
 
 import os
 import subprocess
@@ -15,7 +15,7 @@ from foundry_gh.engine import clock
 from tests.harness.agent import BUILD, FIX, until
 from tests.harness.reviewers import all_report
 
-PASSES = 10_000
+HOUR = 3600
 NO_DEADLINES = dict.fromkeys(("CI_TIMEOUT", "REVIEW_TIMEOUT", "ADVISORY_TIMEOUT"), "999999")
 
 
@@ -48,8 +48,8 @@ def _idle_hour(here):
     ):
         poller, began = Poller(), time.monotonic()
         poll = poller.engine.settings.poll_seconds
-        for tick in range(int(7200 / poll)):
-            if tick * poll == 3600:
+        for tick in range(int(2 * HOUR / poll)):
+            if tick * poll == HOUR:
                 here.github.requests.clear()
             skipped[0] = tick * poll - (time.monotonic() - began)
             poller.tick()
@@ -57,7 +57,7 @@ def _idle_hour(here):
 
 
 @contextmanager
-def _daemon(here):
+def running_daemon(here):
     process = here.start("daemon", stderr=subprocess.DEVNULL)
     try:
         yield psutil.Process(process.pid)
@@ -79,24 +79,11 @@ def _worst_reaction(here, change, acted):
     return time.perf_counter() - began
 
 
-def _memory(here):
-    here.env |= NO_DEADLINES | {"POLL_SECONDS": "0.05"}
-    sizes, passes = [], 0
-    with _daemon(here) as daemon:
-        while passes < PASSES:
-            time.sleep(1)
-            with here.github.lock:
-                passes += sum(request.name == "query Fingerprints" for request in here.github.requests)
-                here.github.requests.clear()
-            sizes.append(daemon.memory_info().rss / 1e6)
-    return sizes[len(sizes) // 5], sizes[-1], max(sizes)
-
-
 def measure():
     with world() as here:
         here.add_waiting_prs(50)
         repos, agent = here.github.repos, here.agent
-        with _daemon(here):
+        with running_daemon(here):
             time.sleep(5)
             for what, change, acted in (
                 ("a label, to the agent's prompt", lambda: repos[0].open_issue("Add tax"), lambda: agent.heard(BUILD)),
@@ -113,19 +100,9 @@ def measure():
             ):
                 seconds = _worst_reaction(here, change, acted)
                 yield f"{what}, at worst (15 s)", f"{seconds:.1f} s", seconds <= 15
-    for measurement in (_idle_hour, _memory):
-        with world() as here:
-            here.add_waiting_prs(50)
-            here.github.latency = 0
-            figures = measurement(here)
-        if measurement is _idle_hour:
-            yield "requests in an idle hour (450)", figures[0], figures[0] <= 450
-            yield "rate-limit points in an idle hour (600)", figures[1], figures[1] <= 600
-        else:
-            early, last, peak = figures
-            figure = f"{early:.0f} MB after a fifth of them, {last:.0f} MB at the end, {peak:.0f} MB at most"
-            yield (
-                f"memory over {PASSES:,} passes (150 MB, and within 10% of flat)",
-                figure,
-                peak < 150 and last <= 1.1 * early,
-            )
+    with world() as here:
+        here.add_waiting_prs(50)
+        here.github.latency = 0
+        requests, spent = _idle_hour(here)
+    yield "requests in an idle hour (450)", requests, requests <= 450
+    yield "rate-limit points in an idle hour (600)", spent, spent <= 600

@@ -73,7 +73,7 @@ def measure():
                 curl = ["curl", "-fsS", "-o", "/dev/null", f"http://127.0.0.1:{port}/{rate}"]
                 opened, closed, grown = _compare(folder, port, curl, ["--noproxy", "", "--proxytunnel"])
                 figure = f"{closed:.2f} s against {opened:.2f} s ({closed / opened - 1:+.0%}), the start included"
-                yield f"{MEGABYTES} MB at {link}", figure, closed <= 1.1 * opened if rate else None
+                yield f"{MEGABYTES} MB at {link} (10%)", figure, closed <= 1.1 * opened
                 yield "memory taken meanwhile", f"{grown:.1f} MB", grown <= 10
         finally:
             server.kill()

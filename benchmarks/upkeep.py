@@ -1,10 +1,14 @@
-"""The commands that set up, check or serve, at 100 tasks beside the archive."""
+"""The commands that set up, check or serve, at 100 tasks beside the archive, and for 10 repos against one."""
 
 import subprocess
 import time
 
 from benchmarks.world import typical, world
 from tests.temporal.fleet import temporal
+
+MOST = 1.5
+SECRETS = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"]
+SETUP = ("setup", "--yes", "--no-agents-md", "--no-save-env", "--run", "none")
 
 
 def _until_it_says(here, words, *arguments):
@@ -17,21 +21,32 @@ def _until_it_says(here, words, *arguments):
     return seconds
 
 
+def _with_repos(count):
+    """Seconds for the first `setup`, which clones each repo and creates its label, and then for `diagnose`."""
+    with world() as here:
+        for _ in range(count):
+            here.add_repo().secrets = SECRETS
+        return here.run(*SETUP).seconds, typical(lambda: here.run("diagnose").seconds)
+
+
 def measure():
+    for name, one, ten in zip(("setup", "diagnose"), _with_repos(1), _with_repos(10), strict=True):
+        figure = f"{ten / one:.2f} times: {ten:.2f} s against {one:.2f} s"
+        yield f"{name} for 10 repos, against one ({MOST} times)", figure, ten <= MOST * one
     with world() as here:
         here.add_waiting_prs(100)
         here.add_history()
         for repo in here.github.repos:
-            repo.secrets = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"]
+            repo.secrets = SECRETS
         times = {
-            "setup --yes": here.run("setup", "--yes", "--no-agents-md", "--no-save-env", "--run", "none").seconds,
-            "diagnose": here.run("diagnose").seconds,
-            "service status": typical(lambda: _until_it_says(here, "No service", "service", "status")),
-            "web, to its link": typical(lambda: _until_it_says(here, "http://", "web", "--port", "0")),
-            "demo": here.run("demo").seconds,
+            "diagnose": lambda: here.run("diagnose").seconds,
+            "service status": lambda: _until_it_says(here, "No service", "service", "status"),
+            "web, to its link": lambda: _until_it_says(here, "http://", "web", "--port", "0"),
+            "demo": lambda: here.run("demo").seconds,
         }
+        for name, seconds in times.items():
+            yield name, f"{seconds():.2f} s", None
         with temporal(here.folder) as address:
             here.env["TEMPORAL_ADDRESS"] = address
-            times["workers"] = typical(lambda: here.run("workers").seconds)
-            times["worker, to its offer"] = _until_it_says(here, "offers", "worker")
-    return [(name, f"{seconds:.2f} s", None) for name, seconds in times.items()]
+            yield "workers", f"{typical(lambda: here.run('workers').seconds):.2f} s", None
+            yield "worker, to its offer", f"{_until_it_says(here, 'offers', 'worker'):.2f} s", None

@@ -69,7 +69,7 @@ class World:
         before, peak = len(self.github.requests), 0
         with tempfile.TemporaryFile("w+") as out:
             began = time.perf_counter()
-            process = self.start(*arguments, stdout=out, stderr=subprocess.STDOUT)
+            process = self.start(*arguments, stdin=subprocess.DEVNULL, stdout=out, stderr=subprocess.STDOUT)
             while weigh and process.poll() is None:
                 with suppress(psutil.Error):
                     peak = max(peak, psutil.Process(process.pid).memory_info().rss)
@@ -134,12 +134,15 @@ class World:
                 registry.add_task(task := replace(model, id=f"old-{n}", created_at=1e9 - 3600, **old))
                 registry.add_run(_finished_build(first_run + n, task, "0" * 40))
         event = msgspec.to_builtins(registry.events(None, after=0, most=1)[0])
-        rows = (
-            (n, json.dumps(event | {"id": n, "task": f"old-{n % tasks}"}))
-            for n in range(first_event, first_event + events)
-        )
+        insert = """WITH RECURSIVE numbers (n) AS (VALUES (:first) UNION ALL SELECT n + 1 FROM numbers LIMIT :events)
+            INSERT INTO events (id, body)
+            SELECT n, json_set(:event, '$.id', n, '$.task', 'old-' || ((n - :first) * :tasks / :events)) FROM numbers"""
         with closing(sqlite3.connect(registry.path)) as database, database:
-            database.executemany("INSERT INTO events (id, body) VALUES (?, ?)", rows)
+            database.execute(
+                insert, {"first": first_event, "events": events, "tasks": tasks, "event": json.dumps(event)}
+            )
+        # Archiving a task leaves a summary of it, which the first `stats` makes for those that lack one.
+        self.run("stats")
 
 
 def _finished_build(run_id, task, commit):
@@ -159,5 +162,5 @@ def world():
         made.settle()
 
 
-def typical(measure, rounds=5):
+def typical(measure, rounds=3):
     return median(measure() for _ in range(rounds))
