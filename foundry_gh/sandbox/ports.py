@@ -1,5 +1,6 @@
 """Serving the connections that come to a listening socket, each in a thread, and copying bytes between two sockets."""
 
+import mmap
 import selectors
 import socket
 import threading
@@ -12,6 +13,7 @@ Serve = Callable[[socket.socket], object]
 
 LOOPBACK = "127.0.0.1"
 CHUNK_BYTES = 256 * 1024
+_COPY_BYTES = 1024 * 1024
 _MOST_CONNECTIONS = 256
 """At once, for one port. More wait for their turn."""
 
@@ -68,7 +70,8 @@ def hang_up(connection: socket.socket) -> None:
 
 def copy(source: socket.socket, target: socket.socket) -> None:
     """Pass on all that `source` sends, and then its end."""
-    buffer = memoryview(bytearray(CHUNK_BYTES))
+    # Unlike a bytearray, a mapping takes memory only as far as it is filled, which a slow connection never does.
+    buffer = memoryview(mmap.mmap(-1, _COPY_BYTES, flags=mmap.MAP_PRIVATE))
     try:
         while size := source.recv_into(buffer):
             target.sendall(buffer[:size])
