@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from foundry_gh.core.task import State
 from foundry_gh.engine import transcript
+from foundry_gh.reports.archive import summarized_archive
 from foundry_gh.web.server import serving
 from tests.web.invented import add_task, open_engine
 
@@ -28,6 +29,7 @@ def _fill(home: Path, tasks: int, transcript_bytes: int, archived: int = 0) -> N
             add_task(engine, number, f"Task {number}", state, hours=number, costs=[0.5, 0.2, 0.1])
         for number in range(tasks + 1, tasks + archived + 1):
             add_task(engine, number, f"Old {number}", "merged", hours=number, costs=[0.5, 0.2, 0.1], archived=True)
+    summarized_archive(engine)  # As `cleanup` does.
     path = transcript.path_of(engine.settings, 3)
     path.parent.mkdir(parents=True)
     path.write_text(LINE * (transcript_bytes // len(LINE)))

@@ -159,7 +159,11 @@ def test_a_days_spend_is_read_without_a_mouse(engine, link, page):
     day = time.localtime(add_task(engine, 7, "Dear", "merged", hours=24 * 5, costs=[12.5]).created_at)
     page.goto(f"{link}stats")
     row = page.get_by_role("row", name=re.compile(f"^{time.strftime('%b', day)} {day.tm_mday} "))
-    expect(row.get_by_text("$12.50")).to_be_visible()
+    desktop = page.viewport_size
+    page.set_viewport_size({"width": 360, "height": 700})
+    row.get_by_role("rowheader").scroll_into_view_if_needed()
+    expect(row.get_by_text("$12.50")).to_be_in_viewport(ratio=0.9)
+    page.set_viewport_size(desktop)
 
 
 def test_every_round_stays_after_an_escalation_and_a_push(engine, link, page):
