@@ -19,12 +19,13 @@ RECORDINGS = Path(__file__).parent / "formats"
 def shown(foundry, tasks):
     peeks = {task: foundry.json("peek", task) for task in tasks}
     text = json.dumps({"status": foundry.json("status"), "peek": peeks, "events": list(map(vars, foundry.events()))})
-    return json.loads(without_digests(text).replace(str(foundry.folder), "/example"))
+    return json.loads(comparable(text).replace(str(foundry.folder), "/example"))
 
 
-def without_digests(text):
-    """A migration may hash these keys afresh."""
-    return re.sub(r'"told:\w+"', '"told"', text)
+def comparable(text):
+    """A migration may hash these keys afresh, and format 1 showed tokens that no run had reported as 0."""
+    text = re.sub(r'"told:\w+"', '"told"', text)
+    return re.sub(r'"(\w*tokens)": 0\b', r'"\1": null', text)
 
 
 def as_far_as(now, then):
@@ -45,7 +46,7 @@ def load(number, path):
 @pytest.mark.parametrize("number", sorted(int(path.stem) for path in RECORDINGS.glob("*.sql")))
 def test_a_registry_of_each_format_shows_the_same_tasks_runs_and_events(foundry, number):
     load(number, foundry.home / "registry.db")
-    then = json.loads(without_digests((RECORDINGS / f"{number}.json").read_text()))
+    then = json.loads(comparable((RECORDINGS / f"{number}.json").read_text()))
     assert as_far_as(shown(foundry, then["peek"]), then) == then
     assert number <= file.FORMAT == len(migrations.migrations._migrations)
     for task in then["peek"]:
