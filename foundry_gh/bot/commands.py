@@ -136,4 +136,4 @@ def _require_fresh_button(engine: Engine, request: BotRequest) -> None:
         since = engine.registry.events(task.id, after=request.about.event, most=-1)
         dealt_with = any(event.kind in ("respawned", "kill", "run started") for event in since)
         if task.state is not State.ATTENTION or dealt_with:
-            raise Refused(f"{task.id} has moved on since that message, and is {task.state}. {task.reason}")
+            raise Refused(f"{task.id} has moved on since that message, and {task.shown_state.phrase}. {task.reason}")

@@ -129,7 +129,7 @@ def say_task(engine: "Engine", task_id: str, as_json: bool, text: str = "") -> N
     if as_json:
         say_json(task)
     else:
-        say(f"{task.id}: {text}" if text else f"{task.id} is {task.state}: {task.reason}")
+        say(f"{task.id}: {text}" if text else f"{task.id} {task.shown_state.phrase}: {task.reason}")
 
 
 def say_doctor_results(results: "Iterable[DoctorResult]") -> "list[DoctorResult]":

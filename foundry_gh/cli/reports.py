@@ -73,7 +73,7 @@ def diagnose(
     if as_json:
         say_json(found)
         return
-    say(f"{found.task.id} is {found.task.state}: {found.task.reason}\n")
+    say(f"{found.task.id} {found.task.shown_state.phrase}: {found.task.reason}\n")
     if found.message:
         say(f"{found.message}\n")
     if race := found.race:

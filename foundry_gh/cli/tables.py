@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from foundry_gh.core.events import Event
+from foundry_gh.core.narration import event_label
+from foundry_gh.core.panel import KEY_TO_LETTERS
 from foundry_gh.core.task import BY_URGENCY
 from foundry_gh.core.text import printable
 from foundry_gh.reports import figures
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
     from foundry_gh.reports.views import TaskView
 
 COLOURS = {
-    "attention": "red",
     "needs you": "red",
     "ready": "green",
     "running": "cyan",
@@ -55,7 +56,7 @@ def _status_row(task: "TaskView", now: float) -> tuple[str, ...]:
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     """Prints the tasks, most urgent first. A reason goes under its row, where 80 columns leave it room."""
     columns = shutil.get_terminal_size().columns
-    heading = ("TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE")
+    heading = ("TASK", "STATE", "AGENT", "CRKGS", "PR", "AGE")
     tasks = sorted(tasks, key=lambda task: BY_URGENCY.index(task.shown_state))
     rows = [_status_row(task, now) for task in tasks]
     widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
@@ -73,14 +74,16 @@ def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     for task, row in zip(tasks, rows, strict=True):
         roles = [sentence for sentence in task.reviewers.chosen_sentences if sentence not in task.reason]
         lines += [line(row), typer.style(wrapper.fill(printable(" ".join([task.reason, *roles]))), dim=True)]
+    lines += ["", typer.style(textwrap.fill(f"CRKGS: {KEY_TO_LETTERS}", wrapper.width), dim=True)]
     typer.echo("\n".join(lines))
 
 
 def print_event(event: Event, *, with_task: bool = True, with_date: bool = False) -> None:
     moment = time.strftime("%Y-%m-%d %H:%M:%S" if with_date else "%H:%M:%S", time.localtime(event.at))
     task = f"{event.task} " if with_task and event.task else ""
+    label = _coloured(event_label(event.kind))
     by = "" if event.by == "foundry" else f" (by {event.by})"
-    typer.echo(f"{typer.style(moment, dim=True)} {task}{_coloured(event.kind)}: {printable(event.text + by)}")
+    typer.echo(f"{typer.style(moment, dim=True)} {task}{label}: {printable(event.text + by)}")
 
 
 def _coloured(state: str) -> str:

@@ -97,9 +97,15 @@ def _print_found(found: "list[Found]") -> None:
 
 
 def _print_steps(steps: "list[Step]", *, nothing: bool) -> None:
+    from foundry_gh.core.gates import NO_GATES
+    from foundry_gh.core.narration import action_words
+
     for step in steps:
-        gates = step.reviewers.letters(step.gates)
-        say(f"{step.id} {step.state} {gates} {step.reason}{f' [would {step.action}]' if step.action else ''}")
+        say(f"{step.id} {step.state.phrase}: {step.reason}")
+        if step.gates != str(NO_GATES):
+            say(f"  {step.reviewers.describe(step.gates)}")
+        if step.action:
+            say(f"  Foundry would {action_words(step.action)}.")
     if nothing and not steps:
         say("Nothing to do.")
 

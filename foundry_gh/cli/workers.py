@@ -41,7 +41,7 @@ def workers(as_json: AsJson = False) -> None:
     elif offers:
         rows = []
         for offer in offers:
-            agents = [f"{agent} (resting)" if agent in offer.resting else agent for agent in offer.agents]
+            agents = [f"{agent} (unavailable for now)" if agent in offer.resting else agent for agent in offer.agents]
             rows.append((offer.name, offer.slots, ", ".join(agents), ", ".join(tasks[offer.name])))
         print_table(("WORKER", "SLOTS", "AGENTS", "TASKS"), rows)
     else:

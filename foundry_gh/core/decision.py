@@ -11,7 +11,7 @@ from foundry_gh.core.task import State
 
 
 class Action(Struct, frozen=True):
-    """Each action has a tag, which completes "Foundry could not ..." and is stored when it is refused."""
+    """Each action has a tag, which is stored when it is refused. `narration` has the words for a person."""
 
     def __str__(self) -> str:
         return str(self.__struct_config__.tag)

@@ -5,6 +5,10 @@ from msgspec import Struct
 from foundry_gh.core.gates import REVIEW_GATES, Gate
 
 _NAMES = {gate: name for name, gate in REVIEW_GATES.items()}
+KEY_TO_LETTERS = (
+    "Passed so far: C is CI, R is Claude's review, K is Codex's, G is Gemini's, and S is in sync with the base branch. "
+    "A dot has not passed yet, a dash was left out, and a small letter was reviewed by another agent."
+)
 
 
 class Panel(Struct, frozen=True):
@@ -43,9 +47,19 @@ class Panel(Struct, frozen=True):
         return "".join(shown)
 
     def describe(self, gates: object) -> str:
-        """The letters, and what each unusual one means."""
-        unusual = [self.label(gate) for gate in Gate if self.label(gate) != gate.label]
-        return self.letters(gates) + (f" [{'; '.join(unusual)}]" if unusual else "")
+        """The gates in sentences: what has passed, what has not, and who gave no review."""
+        judged = [gate for gate in Gate if not self.skips(gate)]
+        groups = {
+            "Passed": [self._in_words(gate) for gate in judged if gate in str(gates)],
+            "Not passed yet": [self._in_words(gate) for gate in judged if gate not in str(gates)],
+            "Left out": [self.label(gate) for gate in Gate if self.skips(gate)],
+        }
+        return " ".join(f"{heading}: {', '.join(names)}." for heading, names in groups.items() if names)
+
+    def _in_words(self, gate: Gate) -> str:
+        if gate not in _NAMES:
+            return "in sync with the base branch" if gate is Gate.IN_SYNC else gate.label
+        return f"{gate.label}'s review" if self.label(gate) == gate.label else f"the review by {self.label(gate)}"
 
     @property
     def stand_in_sentences(self) -> list[str]:

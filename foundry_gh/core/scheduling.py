@@ -9,6 +9,7 @@ from foundry_gh.core.decision import Decision, NewEvent, Start, suggest
 from foundry_gh.core.events import Once
 from foundry_gh.core.facts import Capacity, Facts
 from foundry_gh.core.history import completed, failed
+from foundry_gh.core.narration import ending, work_of
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest
 from foundry_gh.core.settings import AgentModel, Settings
 from foundry_gh.core.task import State
@@ -80,7 +81,8 @@ def _wait_in_turn(facts: Facts, reason: str) -> Decision:
 def _spent_budget(facts: Facts) -> Decision | None:
     settings, capacity = facts.settings, facts.capacity
     if budget := facts.history.spent_budget(settings, facts.awake):
-        return suggest(State.ATTENTION, f"{budget} is spent. Sharpen the spec, then:", facts.command("respawn"))
+        reason = f"The task has used up its budget, {budget}. To go on with a fresh one:"
+        return suggest(State.ATTENTION, reason, facts.command("respawn"))
     if capacity.plan_spent:
         reason = f"Its plan's budget ({capacity.plan_spent}) is spent. Raise it, and enqueue again."
         return Decision(State.ATTENTION, reason)
@@ -132,7 +134,7 @@ def _no_slot(facts: Facts, request: RunRequest) -> Decision | None:
         return _wait_in_turn(facts, reason)
     proposed = Run(id=0, task=task.id, request=request, started_at=0, started_awake=0)
     if slots_taken([*facts.capacity.live, proposed]) > settings.max_concurrent:
-        return _wait_in_turn(facts, f"Waiting for a free slot to {request.purpose} (MAX_CONCURRENT).")
+        return _wait_in_turn(facts, f"Waiting for a free slot for {work_of(request)} (MAX_CONCURRENT).")
     return None
 
 
@@ -186,6 +188,6 @@ def how_it_ended(run: Run) -> str:
     words = run.result.error or (run.result.summary if run.outcome is Outcome.NO_CHANGE else "")
     if run.outcome is Outcome.CHECKS_FAILED:
         words = words[-300:]  # A command's verdict is at the end of its output.
-    sentence = f"The {run.request.purpose} run of {run.request.agent_model} ended as {run.outcome}"
+    sentence = ending(run.request, run.result.outcome)
     detail = one_line(words, 300).rstrip(".")
     return f"{sentence}: {detail}." if detail else f"{sentence}."

@@ -5,6 +5,7 @@ from msgspec import Struct
 from foundry_gh.core import race
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.history import notional_usd, total_usd
+from foundry_gh.core.narration import deed
 from foundry_gh.core.run import DiffSize, Purpose, Run
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.text import counted, dollars, one_line
@@ -98,4 +99,5 @@ def _checks(run: Run) -> str:
     if race.finished(run):
         return "passed"
     detail = one_line(run.message or run.result.error, 300)
-    return f"{run.outcome}: {detail}" if detail else str(run.outcome)
+    ended = deed(run.result.outcome)
+    return f"{ended}: {detail}" if detail else ended

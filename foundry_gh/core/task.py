@@ -29,6 +29,11 @@ class State(StrEnum):
     def label(self) -> str:
         return "needs you" if self is State.ATTENTION else self.value
 
+    @property
+    def phrase(self) -> str:
+        """The words that follow a task's name in a sentence."""
+        return {State.ATTENTION: self.label, State.REVIEWING: "is in review"}.get(self, f"is {self}")
+
 
 BY_URGENCY = (State.ATTENTION, State.READY, State.RUNNING, State.REVIEWING, State.QUEUED, State.MERGED, State.CLOSED)
 

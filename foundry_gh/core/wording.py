@@ -39,8 +39,7 @@ def status(task: Task, agent: str) -> str:
     gates = " · ".join(f"{_sign(task, gate)} {task.reviewers.label(gate)}" for gate in Gate)
     pr = f" · PR #{task.pr}" if task.pr else ""
     reason = WAITS_ITS_TURN if task.waits_its_turn else escape_for_github(task.reason)
-    letters = task.reviewers.letters(task.gates)
-    return f"**Foundry: {task.state}** · `{letters}` · {agent}{pr}\n\n{reason}\n\n{gates}"
+    return f"**Foundry: {task.state}** · {agent}{pr}\n\n{reason}\n\n{gates}"
 
 
 def says_ended(status_comment: str) -> bool:

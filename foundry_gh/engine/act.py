@@ -12,6 +12,7 @@ from foundry_gh.core.decision import Action, Decision
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import ActionFailed, FoundryError, Unreachable, disk_errors
 from foundry_gh.core.events import Merged
+from foundry_gh.core.narration import action_words
 from foundry_gh.core.retries import after_failure
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import Refusal, Task
@@ -106,7 +107,8 @@ def advance(engine: Engine, task_id: str, *, may_start: bool = True) -> Decision
             return decision
         _perform(engine, case, decision.action)
     assert decision.action
-    error = Unreachable(f"{task_id} keeps needing to {decision.action}, which GitHub does not yet show as done.")
+    step = action_words(decision.action)
+    error = Unreachable(f"Foundry keeps trying to {step} for {task_id}, and GitHub does not yet show it as done.")
     _count_failure(engine, before, decision.action, error)
     raise ActionFailed(str(error))
 
@@ -151,7 +153,7 @@ def _perform(engine: Engine, case: Case, action: Action) -> None:
 
 def _count_failure(engine: Engine, task: Task, action: Action, error: FoundryError) -> None:
     """Store the failure, which holds the action back. Raises while it may still pass by itself."""
-    cause = f"Foundry could not {action}. {error}"
+    cause = f"Foundry could not {action_words(action)}. {error}"
     text = engine.redact(f"{cause} To retry: foundry nudge {task.id}")
     refusal = Refusal(digest(action), text, engine.clock.awake(), passing=isinstance(error, Unreachable))
     refusal = after_failure(task.refusal, refusal, task.id, task.nudged_awake)

@@ -189,7 +189,7 @@ def _lasting_reason_to_skip(issue: Issue, task: Task | None) -> str | None:
     if reason := why_not_take(issue):
         return reason
     if task and not task.state.open and issue.labelled and issue.labelled.at <= task.labelled_at:
-        return f"Its task is {task.state}. Label it again to start over."
+        return f"Its task {task.shown_state.phrase}. Label it again to start over."
     # With the registry lost, only the status comment remembers that a person has turned this work down.
     ended = [comment.edited_at for comment in issue.comments if is_own(comment) and says_ended(comment.body)]
     if not task and issue.labelled and issue.labelled.at < max(ended, default=0):
@@ -208,7 +208,11 @@ def _backlog_names(repo: Repo, checkout: str) -> list[str]:
 
 def _in_backlog(repo: Repo, name: str, task: Task | None) -> Found:
     path = f"{BACKLOG}/{name}"
-    reason = f"Its task is {task.state}." if task else f"To start it: foundry spawn {repo.name} {shlex.quote(path)}"
+    reason = (
+        f"Its task {task.shown_state.phrase}."
+        if task
+        else f"To start it: foundry spawn {repo.name} {shlex.quote(path)}"
+    )
     return Found(repo.name, None, one_line(name), "backlog", reason, task.id if task else None, file=path)
 
 

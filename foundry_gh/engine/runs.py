@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core import network, unpushed
 from foundry_gh.core.events import RunEnded, RunStarted
+from foundry_gh.core.narration import ending, work_of
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult, Taken
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
@@ -47,8 +48,7 @@ def claim(engine: Engine, task_id: str, request: RunRequest) -> tuple[Run, IO[by
         run = replace(run, heard=engine.registry.last_id("messages"))
     run = engine.launcher.register(run)
     engine.registry.add_run(run)
-    what = f"the {request.reviewer} review" if request.reviewer else f"the {request.purpose} run"
-    engine.log(task_id, RunStarted(run_id), f"{request.agent_model} started {what}.")
+    engine.log(task_id, RunStarted(run_id), f"{request.agent_model} started {work_of(request)}.")
     return run, alive
 
 
@@ -93,7 +93,7 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
         if result.verdict:
             text = f"The {run.request.reviewer} review of {run.request.head[:7]}: {result.verdict.verdict}."
         else:
-            text = f"The {run.request.purpose} run of {run.request.agent_model} ended as {result.outcome}."
+            text = f"{ending(run.request, result.outcome)}."
         engine.log(run.task, RunEnded(run_id, result.outcome), text)
         unpriced.warn_after(engine, run)
         if source := result.unpushed_source:

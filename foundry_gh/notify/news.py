@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from foundry_gh.core.agent_message import split
 from foundry_gh.core.events import AwaitsPerson, Event, EventLog, MessagePosted, RunStarted, StateChanged
-from foundry_gh.core.gates import REVIEW_GATES, Gate
 from foundry_gh.core.history import History, completed
+from foundry_gh.core.narration import deed
 from foundry_gh.core.problems import merged
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
@@ -67,24 +67,16 @@ def _news_of_run(engine: Engine, event: Event, state: StateChanged | None) -> Ev
     before = History(runs[:-1], 0).last_writer
     if not request.purpose.writes or not before:
         return None
-    if not completed(before):
-        text = f"Attempt {request.attempt}, with {request.agent_model}. The last one ended as {before.outcome}."
+    if before.outcome and not completed(before):
+        text = f"Attempt {request.attempt}, with {request.agent_model}. Last time, the agent {deed(before.outcome)}."
         return replace(event, kind="respawned", text=text) if request.attempt > before.request.attempt else None
     if request.purpose is not Purpose.FIX or not (request.findings or request.failures):
         return None
-    passed = listed(_passed(state)) if state else ""
-    lines = [f"Passed: {passed}."] if passed else []
+    lines = [state.reviewers.describe(state.gates)] if state else []
     if request.failures:
         lines.append(f"CI failed: {one_line(listed(check.name for check in request.failures))}.")
     lines += _truncated([f"{each.source}: {one_line(each.point.text)}" for each in merged(request.findings)])
     return replace(event, kind="round", text=engine.redact("\n".join([*lines, f"{request.agent_model} is fixing it."])))
-
-
-def _passed(state: StateChanged) -> Iterator[str]:
-    panel = state.reviewers
-    for name, gate in {"CI": Gate.CI, **REVIEW_GATES}.items():
-        if gate in state.gates and not panel.skips(gate):
-            yield panel.label(gate) if name in panel.stand_ins | panel.chosen else name
 
 
 def _truncated(lines: list[str]) -> list[str]:
@@ -104,7 +96,7 @@ def _awaits_a_person(event: Event) -> bool:
 
 def body(event: Event, task: Task | None) -> str:
     change = event.payload(StateChanged) if event.kind in list(State) else StateChanged()
-    commit = f"Commit {change.head[:7]}, gates {change.reviewers.describe(change.gates)}" if change.head else ""
+    commit = f"Commit {change.head[:7]}. {change.reviewers.describe(change.gates)}" if change.head else ""
     return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
 
 

@@ -30,7 +30,7 @@ class Cleanup:
 
     def run(self, only: Task | None) -> "Cleanup":
         if only and only.state.open:
-            raise Refused(f"{only.id} is {only.state}. Merge it first, or end it: foundry close {only.id}")
+            raise Refused(f"{only.id} {only.shown_state.phrase}. Merge it first, or end it: foundry close {only.id}")
         if not only:
             self._prune_logs()  # Before the rest, which on a full disk needs the room.
         for task in [only] if only else self.engine.registry.tasks():

@@ -90,7 +90,7 @@ def _outcome_of_an_earlier_pass(case: Case, command: CommentCommand) -> str | No
                 return None if run.live else answer_of(run)
     raise FoundryError(
         f"Foundry was interrupted while it did that, and does nothing twice. Write it again if need be. "
-        f"The task is {case.task.state}: {case.task.reason}"
+        f"The task {case.task.shown_state.phrase}: {case.task.reason}"
     )
 
 

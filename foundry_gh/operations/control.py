@@ -32,7 +32,7 @@ MERGEABILITY_TRIES = 4
 def require_open(task: Task) -> None:
     if not task.state.open:
         way_on = f"foundry respawn {task.id}" if task.state is State.CLOSED else "foundry spawn"
-        raise Refused(f"{task.id} is {task.state}. To go on: {way_on}")
+        raise Refused(f"{task.id} {task.state.phrase}. To go on: {way_on}")
 
 
 def _at_work(engine: Engine, task: Task) -> str:
@@ -116,7 +116,7 @@ def nudge(engine: Engine, task: Task, by: str) -> str:
     require_open(task)
     if agents := _at_work(engine, task):
         engine.tell(task.id, MessageKind.NUDGE, "You seem to be stuck. Stop waiting, and go on with the task.")
-        did = f"Prodded {agents} to stop waiting and go on."
+        did = f"Told {agents} to stop waiting and go on."
         engine.log(task.id, "nudge", did, by=by)
         return did
     resting = cooldowns.probe_now(engine)
@@ -165,8 +165,8 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
             if not decision.may_merge:
                 undecided = decision.state is State.READY and not case.pr.in_queue
                 why = "GitHub is still working out whether it can merge." if undecided else decision.reason
-                gates = case.task.reviewers.letters(decision.gates)
-                raise Refused(f"{task.id} cannot be merged now ({gates}). {why}")
+                gates = case.task.reviewers.describe(decision.gates) if case.task.pr else ""
+                raise Refused(f"{task.id} cannot be merged now. {why}\n{gates}".strip())
             mark_stale(engine, case)
             github_actions.merge(engine, case, Merge(case.pr.head), by)
     runs.wake_those_waiting(engine, task.id)

@@ -99,7 +99,7 @@ def _open_tasks(engine: Engine, repo_id: str) -> list[Task]:
 def _check_issue(issue: Issue, task: Task | None) -> None:
     if task and task.state is not State.MERGED:
         raise Refused(
-            f"Issue #{issue.number} already has the task {task.id} ({task.state}). "
+            f"Issue #{issue.number} already has the task {task.id}, which {task.shown_state.phrase}. "
             f"To start it again: foundry respawn {task.id}"
         )
     if not issue.open:

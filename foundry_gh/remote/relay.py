@@ -122,5 +122,5 @@ def _blocking_reason(run: Run, known: str, connection_error: str, offers: Sequen
     if not able:
         return f"Waiting: no worker offers {agent}. Start one with `foundry worker`."
     if all(agent in offer.resting for offer in able):
-        return f"Waiting: {agent} is resting on every worker."
+        return f"Waiting: {agent} is unavailable on every worker, for a usage limit, a sign-in or an outage."
     return ""

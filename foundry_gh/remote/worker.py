@@ -13,6 +13,7 @@ from foundry_gh.agents.catalog import installed_agents
 from foundry_gh.agents.processes import end_all
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.facts import Cooldown
+from foundry_gh.core.narration import deed
 from foundry_gh.core.policy import REVIEWERS, Policy
 from foundry_gh.core.run import Purpose, RunResult, RunSpec
 from foundry_gh.core.scheduling import DAY
@@ -137,7 +138,7 @@ class Worker:
                 # Before the controller hears, or the same run could come straight back.
                 self._update_cooldown(agent, result, began)
                 worker_run.close(report)
-            self._print_line(f"{claim.workflow} ended as {result.outcome}.")
+            self._print_line(f"{claim.workflow}: the agent {deed(result.outcome)}.")
         except FoundryError:
             self._print_line(f"{claim.workflow} was given up, since this worker was out of touch.")
         finally:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from foundry_gh.core.events import Event
+from foundry_gh.core.narration import work_of
 from foundry_gh.core.task import State
 from foundry_gh.engine import transcript
 from foundry_gh.engine.context import Engine
@@ -37,8 +38,7 @@ def logs(engine: Engine, task_id: str, *, follow: bool) -> Iterator[str]:
             text, offsets[run.id] = transcript.read(engine.settings, run.id, offsets.get(run.id, 0))
             if text and shown != run.id:
                 shown = run.id
-                purpose = f"{run.request.reviewer} {run.request.purpose}".strip()
-                yield f"── run {run.id}: {purpose}, by {run.request.agent_model}\n"
+                yield f"── run {run.id}: {work_of(run.request)}, by {run.request.agent_model}\n"
             if text:
                 yield text
         if not keep_going:

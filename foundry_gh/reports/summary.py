@@ -1,6 +1,6 @@
 """Status in a few lines of plain text, short enough for a chat message."""
 
-from foundry_gh.core.task import BY_URGENCY, Task
+from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.core.text import counted, dollars, one_line
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports.views import view
@@ -16,8 +16,8 @@ def of_task(engine: Engine, task_id: str) -> str:
         cost += f", {dollars(task.usd, task.notional_usd)}"
     lines = [
         f"{task.id}: {task.title}",
-        f"{task.shown_state.label}, gates {task.reviewers.describe(task.gates)}"
-        + (f", commit {task.head[:7]}" if task.head else ""),
+        f"It {_standing(task.shown_state, task.head)}",
+        task.reviewers.describe(task.gates) if task.pr else "",
         f"{task.agent}, {counted(task.fix_cycles, 'fix cycle')}, {cost}",
         task.pr_url,
         task.reason,
@@ -25,9 +25,12 @@ def of_task(engine: Engine, task_id: str) -> str:
     return "\n".join(filter(None, lines))
 
 
+def _standing(state: State, head: str | None) -> str:
+    return f"{state.phrase}, at commit {head[:7]}." if head else f"{state.phrase}."
+
+
 def _in_brief(task: Task) -> str:
-    gates = task.reviewers.describe(task.gates)
-    return f"{task.id} {task.shown_state.label} {gates} {task.head[:7]}\n{one_line(task.reason, 120)}"
+    return f"{task.id} {_standing(task.shown_state, task.head)}\n{one_line(task.reason, 120)}"
 
 
 def of_open_tasks(engine: Engine) -> tuple[str, list[Task]]:

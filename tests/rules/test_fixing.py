@@ -37,8 +37,8 @@ OBJECTION = verdicts(claude=blocking())
 ASKED = {"comments": [comment("/foundry Rename it.")]}
 CONFLICT = {"conflicting": True}
 QUOTED = '1 finding (claude: "It forgets the setting.")'
-RESPAWN = "Sharpen the spec, then: foundry respawn shop-1"
-ACCEPT = f"Accept the PR as it is with `foundry approve shop-1`, or start again. {RESPAWN}"
+RESPAWN = "To try again: foundry respawn shop-1"
+ACCEPT = f"Accept the PR as it is with `foundry approve shop-1`. {RESPAWN}"
 
 
 def after(*fixes, events=(), **changes):

@@ -54,10 +54,15 @@ def test_a_reviewer_that_is_switched_off_is_named_and_stops_no_auto_merge():
 
 
 def test_no_reviewer_is_ticked_that_did_not_review():
-    assert MIXED.describe("CRKGS") == "CRk-S [Claude in place of Codex; Gemini (switched off)]"
-    assert (MIXED.letters("C...S"), Panel().describe("CR.GS")) == ("C..-S", "CR.GS")
+    assert MIXED.describe("CRKGS") == (
+        "Passed: CI, Claude's review, the review by Claude in place of Codex, in sync with the base branch. "
+        "Left out: Gemini (switched off)."
+    )
+    assert Panel().describe("C..G.") == (
+        "Passed: CI, Gemini's review. Not passed yet: Claude's review, Codex's review, in sync with the base branch."
+    )
+    assert (MIXED.letters("C...S"), Panel().letters("CR.GS")) == ("C..-S", "CR.GS")
     comment = wording.status(replace(TASK, gates=ALL_GATES, reviewers=MIXED), "claude")
-    assert "`CRk-S`" in comment
     assert comment.endswith("✅ Claude in place of Codex · \N{HEAVY MINUS SIGN} Gemini (switched off) · ✅ In sync")
 
 
@@ -79,7 +84,7 @@ def test_a_chosen_reviewer_is_asked_whatever_the_workflow_posted():
 
 def test_a_chosen_reviewer_is_named_and_holds_no_auto_merge_back():
     case = reviewed_by("opencode", settings=LOCAL_MODEL)
-    assert case.panel.describe(case.gates) == "CRKGS [Opencode as Codex]"
+    assert "the review by Opencode as Codex, Gemini's review" in case.panel.describe(case.gates)
     assert decide(case).reason.endswith("Opencode has Codex's role.")
     assert decide(reviewed_by("opencode", settings=LOCAL_MODEL, auto_merge=True)).action
 

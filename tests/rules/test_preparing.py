@@ -61,8 +61,8 @@ def test_going_on_without_a_dropped_dependency_takes_an_approval_of_that_very_on
             [design(1, "crashed"), design(2, "stopped"), design(3, "stalled")],
             Answer(
                 "attention",
-                "No design was written. The design run of gemini ended as stalled. "
-                "Sharpen the spec, then: foundry respawn shop-1",
+                "No design was written. gemini stopped responding. "
+                "See what went wrong with `foundry logs shop-1`. To try again: foundry respawn shop-1",
             ),
         ),
     ],
@@ -99,9 +99,9 @@ def test_a_run_that_only_reads_is_told_what_it_is_for(task, expected):
         ([], START_DRAFT),
         (["crashed", None], Answer("running", "codex is drafting a plan.")),
         (["done"], Answer("closed", "The plan is drafted.")),
-        (["blocked"], Answer("closed", "The design run of codex ended as blocked.")),
+        (["blocked"], Answer("closed", "codex met a problem that only a person can fix.")),
         (["crashed", "stopped"], START_DRAFT),
-        (["crashed", "stalled"], Answer("closed", "The design run of codex ended as stalled.")),
+        (["crashed", "stalled"], Answer("closed", "codex stopped responding.")),
     ],
 )
 def test_drafting_a_plan_gets_two_tries(outcomes, expected):
@@ -129,7 +129,7 @@ def test_a_plans_goal_is_reviewed():
         (review_run(1, "claude", "error"), "Red: the plan themes is not shown to meet its goal."),
         (
             run(1, "review", "blocked"),
-            "Red: the plan themes could not be reviewed. The review run of codex ended as blocked.",
+            "Red: the plan themes could not be reviewed. codex met a problem that only a person can fix.",
         ),
     ],
 )

@@ -230,7 +230,7 @@ def test_a_review_that_cannot_start_says_why():
         capacity={"live": [live_run(task="other")]},
         policy={"reviewers": ["codex"]},
     )
-    assert answer(case) == Answer("reviewing", "Waiting for a free slot to review (MAX_CONCURRENT).")
+    assert answer(case) == Answer("reviewing", "Waiting for a free slot for the codex review (MAX_CONCURRENT).")
 
 
 def test_a_red_base_is_noted_while_the_reviews_are_awaited():

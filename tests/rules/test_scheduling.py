@@ -1,6 +1,7 @@
 import pytest
 
 from foundry_gh.core.facts import Capacity, Cooldown
+from foundry_gh.core.narration import deed
 from foundry_gh.core.run import Outcome, Purpose, RunRequest
 from foundry_gh.core.scheduling import agent_at_level, escalation_ladder, how_it_ended, is_available, slots_taken, start
 from foundry_gh.core.settings import AgentModel
@@ -8,7 +9,8 @@ from tests.rules.answers import Answer, Noted, answer
 from tests.rules.builder import AWAKE, NOW, later, live_run, pr_case, queued_case, run
 
 PINNED = {"pinned_agent": True}
-PAUSE = "The build run of codex ended as crashed. Trying again shortly."
+NO_SLOT = "Waiting for a free slot for the build (MAX_CONCURRENT)."
+PAUSE = "codex crashed. Trying again shortly."
 
 
 def starting(case, purpose="build", agent="codex", **fields):
@@ -80,11 +82,11 @@ def test_a_run_that_only_reads_leaves_the_task_waiting():
     [
         (
             {"runs": [run(took=6 * 3600)]},
-            "MAX_TASK_HOURS (6) is spent. Sharpen the spec, then: foundry respawn shop-1",
+            "The task has used up its budget, MAX_TASK_HOURS (6). To go on with a fresh one: foundry respawn shop-1",
         ),
         (
             {"runs": [live_run(1, "review", took=6 * 3600)]},
-            "MAX_TASK_HOURS (6) is spent. Sharpen the spec, then: foundry respawn shop-1",
+            "The task has used up its budget, MAX_TASK_HOURS (6). To go on with a fresh one: foundry respawn shop-1",
         ),
         ({"capacity": {"plan_spent": "$5"}}, "Its plan's budget ($5) is spent. Raise it, and enqueue again."),
         (
@@ -152,7 +154,11 @@ def test_a_pinned_agent_binds_only_the_writing():
         ("build", {"open_prs": 10}, Answer("queued", "Waiting: acme/shop has MAX_OPEN_PRS (10) unmerged.")),
         ("fix", {"open_prs": 10}, goes(purpose="fix")),
         ("build", {"live": [live_run()] * 3}, goes()),
-        ("build", {"live": [live_run()] * 4}, Answer("queued", "Waiting for a free slot to build (MAX_CONCURRENT).")),
+        (
+            "build",
+            {"live": [live_run()] * 4},
+            Answer("queued", NO_SLOT),
+        ),
         ("ask", {"live": [live_run()] * 4}, goes(purpose="ask", state="queued")),
     ],
 )
@@ -216,7 +222,7 @@ def test_a_person_hears_of_a_block_at_once_and_of_the_network_the_third_time(out
     runs = [run(id, outcome=outcome, ago=1, result={"error": "x" * 501}) for id in range(1, times + 1)]
     reasons = {
         "attention": f"{'x' * 499}… Once mended: foundry nudge shop-1",
-        "queued": f"The build run of codex ended as {outcome}: {'x' * 299}…. Trying again shortly.",
+        "queued": f"codex {deed(Outcome(outcome))}: {'x' * 299}…. Trying again shortly.",
     }
     assert starting(queued_case(runs=runs)) == Answer(state, reasons[state])
 
@@ -231,7 +237,7 @@ def test_a_person_hears_of_a_block_at_once_and_of_the_network_the_third_time(out
     ],
 )
 def test_how_a_run_ended_is_one_sentence(outcome, result, detail):
-    assert how_it_ended(run(outcome=outcome, result=result)) == f"The build run of codex ended as {outcome}{detail}."
+    assert how_it_ended(run(outcome=outcome, result=result)) == f"codex {deed(Outcome(outcome))}{detail}."
 
 
 @pytest.mark.parametrize(("reason", "said"), [("{agent} fixes {agent}", "codex fixes {agent}"), ("A {agent}",) * 2])

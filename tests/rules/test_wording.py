@@ -20,15 +20,15 @@ def result(**fields):
 def test_the_status_shows_the_state_the_reason_and_each_gate(pr, link):
     task = replace(TASK, pr=pr, state=State.REVIEWING, gates=task_gates("C.K.S"), reason="Ask @bob")
     assert wording.status(task, "codex") == (
-        f"**Foundry: reviewing** · `C.K.S` · codex{link}\n\nAsk {BOB}\n\n"
-        "✅ CI · ⬜ Claude · ✅ Codex · ⬜ Gemini · ✅ In sync"
+        f"**Foundry: reviewing** · codex{link}\n\nAsk {BOB}\n\n✅ CI · ⬜ Claude · ✅ Codex · ⬜ Gemini · ✅ In sync"
     )
 
 
 @pytest.mark.parametrize("state", State)
 def test_a_status_comment_tells_whether_its_task_has_ended(state):
     comment = "marker\n" + wording.status(replace(TASK, state=state), "codex")
-    assert wording.says_ended(comment) is (state in ("merged", "closed"))
+    released = f"marker\n**Foundry: {state}** · `CRKGS` · codex"
+    assert wording.says_ended(comment) is wording.says_ended(released) is (state in ("merged", "closed"))
 
 
 @pytest.mark.parametrize(("given", "title"), [("", TASK.title), ("a\n@bob", "a `@bob`"), ("a" * 201, "a" * 199 + "…")])

@@ -3,7 +3,8 @@ import pytest
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import OpenPr, Publish, TellOfPush
 from foundry_gh.core.events import ToldOfPush
-from foundry_gh.core.run import Purpose, RemoteState, RunRequest, Stage
+from foundry_gh.core.narration import deed
+from foundry_gh.core.run import Outcome, Purpose, RemoteState, RunRequest, Stage
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import State
 from tests.rules.answers import BUILDING, READY, Answer, answer, request
@@ -140,7 +141,7 @@ def test_the_work_of_an_unfinished_run_is_never_pushed(last):
 )
 def test_a_failure_spends_an_attempt_and_a_second_one_escalates(outcomes, attempt, agent, level):
     case = queued_case(runs=[run(n, outcome=outcome, attempt=n) for n, outcome in enumerate(outcomes, 1)])
-    reason = f"{agent} is on attempt {attempt} of 5: the last run ended as {outcomes[-1]}."
+    reason = f"{agent} is on attempt {attempt} of 5, after codex {deed(Outcome(outcomes[-1]))}."
     assert answer(case) == Answer("running", reason, f"start a build run with {agent}")
     assert request(case) == RunRequest(Purpose.BUILD, AgentModel.parse(agent), attempt=attempt, escalation_level=level)
 
@@ -159,8 +160,8 @@ def test_a_failed_run_is_given_the_same_work_again():
 
 def test_the_attempts_end_at_max_retries_until_a_respawn():
     reason = (
-        "All 5 attempts (MAX_RETRIES) are spent. The build run of codex ended as crashed. "
-        "Sharpen the spec, then: foundry respawn shop-1"
+        "All 5 attempts (MAX_RETRIES) are used up. codex crashed. "
+        "See what went wrong with `foundry logs shop-1`. To try again: foundry respawn shop-1"
     )
     spent = [run(outcome="crashed", attempt=5)]
     assert request(queued_case(runs=[run(outcome="crashed", attempt=4)])).attempt == 5
@@ -186,3 +187,17 @@ def test_tests_are_written_first_when_asked_and_not_pushed_alone(asked):
 
 def test_a_pr_that_github_does_not_show_yet_is_waited_for():
     assert answer(queued_case(task={"pr": 7})) == Answer("reviewing", "Waiting for GitHub to show PR #7.")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "advice"),
+    [
+        ("changed nothing", "say more exactly what."),
+        ("checks failed", "whether the code is wrong, or the check lacks a tool."),
+        ("timed out", "raise AGENT_TIMEOUT."),
+        ("context full", "Split the task into smaller ones."),
+    ],
+)
+def test_the_advice_fits_how_the_last_attempt_failed(outcome, advice):
+    reason = answer(queued_case(runs=[run(outcome=outcome, attempt=5)])).reason
+    assert reason.endswith(f"{advice} To try again: foundry respawn shop-1")

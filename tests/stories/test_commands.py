@@ -84,7 +84,7 @@ def test_spawn_wait_shows_progress_until_the_task_is_ready_or_needs_a_person(fou
     assert result.code == 0 and "shop-add-tax is ready" in result.out
 
     agent.on(BUILD, {"crash": 1})
-    assert "is attention" in foundry("spawn", "acme/shop", "Add shipping", "--wait", code=6).out
+    assert "needs you" in foundry("spawn", "acme/shop", "Add shipping", "--wait", code=6).out
 
 
 def test_status_fits_80_columns_and_needs_no_network(foundry, github, ci_repo):
@@ -94,7 +94,7 @@ def test_status_fits_80_columns_and_needs_no_network(foundry, github, ci_repo):
     del foundry.env["GH_TOKEN"]
 
     lines = foundry("status").out.splitlines()
-    assert lines[0].split() == ["TASK", "STATE", "BACKEND", "CRKGS", "PR", "AGE"]
+    assert lines[0].split() == ["TASK", "STATE", "AGENT", "CRKGS", "PR", "AGE"]
     assert max(map(len, lines)) <= 80 and foundry.status().id in lines
     assert any(line.split()[:4] == ["reviewing", "codex", "....S", "#1"] for line in lines)
 

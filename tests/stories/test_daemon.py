@@ -146,7 +146,7 @@ def test_it_serves_the_phone_and_the_dashboard_and_makes_up_a_missed_cleanup(fou
         clock.advance(2 * 86400, asleep=True)
         daemon = start_daemon()
         until(lambda: "Archived shop-issue-1" in daemon.printed(1) and later.pulls)
-        until(lambda: "started the build run." in daemon.printed(1))
+        until(lambda: "started the build." in daemon.printed(1))
 
 
 def test_repos_that_cannot_be_read_and_a_late_label_event_stop_no_intake(foundry, github, ci_repo, start_daemon):

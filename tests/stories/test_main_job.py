@@ -31,7 +31,7 @@ def test_a_labelled_issue_is_built_reviewed_fixed_and_merged_with_no_repo_set_up
     assert (foundry.status().state, pr.state, issue.state) == ("merged", "MERGED", "CLOSED")
     assert repo.file("tax.py") == "RATE = 20\n"
     (comment,) = issue.comments
-    assert "merged" in comment.body and "CRKGS" in comment.body
+    assert "merged" in comment.body and "✅ CI" in comment.body
 
 
 def test_verdicts_from_ci_make_a_task_ready_and_no_reviewer_runs_here(foundry, ci_repo, agent):

@@ -90,4 +90,4 @@ def test_a_server_left_by_a_run_that_times_out_is_ended(foundry, ci_repo, agent,
     agent.on(BUILD, {"run": f'sleep 300 & echo $! > "{tmp_path}/pid"', "detach": True}, {"sleep": 60})
     ci_repo.open_issue("Add tax")
     foundry("orchestrate")
-    assert "timed out" in foundry.status().reason and is_gone(int((tmp_path / "pid").read_text()))
+    assert "ran out of time" in foundry.status().reason and is_gone(int((tmp_path / "pid").read_text()))

@@ -58,7 +58,7 @@ def test_a_busy_agent_can_be_watched_asked_and_nudged(foundry, ci_repo, agent):
         assert foundry.run("ask", "shop", "Why a new file?").out == "Because it is simpler.\n"
         assert "half.py" in agent.prompts(ASK)[0] and len(agent.prompts()) == 2
 
-        assert "Prodded" in foundry.run("nudge", "shop").out
+        assert "to stop waiting" in foundry.run("nudge", "shop").out
         until(lambda: foundry.status().pr)
     (pr,) = issue.pulls
     assert pr.file("half.py") and not pr.file("stray.py")

@@ -61,7 +61,7 @@ def test_a_task_is_started_steered_asked_and_halted_from_the_phone(foundry, tele
     with agent.pausing(ASK, then=[{"say": "Because of rounding."}]) as arrived:
         question = telegram.say("/ask why cents?", topic=opened.topic)
         arrived()
-        assert "shop-add-tax reviewing" in phone.say("/status")
+        assert "shop-add-tax is in review" in phone.say("/status")
         assert "Renewed" in phone.say("/nudge shop-add")
     assert "Because of rounding." in phone.answer_to(question)
 

@@ -19,14 +19,15 @@ def test_a_task_is_told_in_its_own_topic_from_start_to_merge_with_no_daemon(foun
     all_report(pr, claude="The </code> rate is wrong. " + "🧾" * 5000)
     foundry("check")
     (round_,) = telegram.sent(": fixing")
-    assert "Passed: CI, codex and gemini." in round_.text and "claude: The </code> rate is wrong." in round_.text
+    assert "Passed: CI, Codex's review, Gemini's review" in round_.text
+    assert "claude: The </code> rate is wrong." in round_.text
 
     clock.advance(60)
     telegram.takes_links = False
     all_report(pr)
     foundry("check")
     assert list(telegram.messages[-1].buttons) == ["Merge"] and pr.head[:7] in telegram.messages[-1].text
-    assert all(words in card.text for words in ("ready", "CRKGS", "$1.50", pr.url))
+    assert all(words in card.text for words in ("ready", "Passed: CI, Claude's review", "$1.50", pr.url))
 
     foundry("merge", "shop-issue-1")
     assert headings(telegram, number)[1:] == [

@@ -139,8 +139,8 @@ def test_a_usage_limit_rests_one_worker_and_locked_tests_and_screenshots_travel(
     fleet.add("mac")
     issue = repo.open_issue("Add tax")
     foundry.run("orchestrate")
-    eventually(lambda: "codex is resting on every worker" in foundry.status().reason)
-    assert "codex (resting)" in foundry.run("workers").out
+    eventually(lambda: "codex is unavailable on every worker" in foundry.status().reason)
+    assert "codex (unavailable for now)" in foundry.run("workers").out
 
     fleet.add("cloud")
     foundry.settle()

@@ -151,12 +151,12 @@ def _start_a_fix(case: Case, request: RunRequest, what: str, *, stuck: bool) -> 
 def _give_up(case: Case, request: RunRequest, why: str) -> Decision:
     """A person can overrule reviewers and optional checks, but not a required check or a conflict."""
     if request.failures and case.ci.approval and not case.feedback.people:
-        offer = f"Accept the red {case.ci.approval.text} with `{case.command('approve')}`, or start again."
+        offer = f"Accept the red {case.ci.approval.text} with `{case.command('approve')}`."
         return replace(give_up(case, f"{why} {offer}"), approval=case.ci.approval)
     reviewers_object = request.findings and case.feedback.blocking
     if not reviewers_object or request.failures or case.feedback.people:
         return give_up(case, why)
-    decision = give_up(case, f"{why} Accept the PR as it is with `{case.command('approve')}`, or start again.")
+    decision = give_up(case, f"{why} Accept the PR as it is with `{case.command('approve')}`.")
     return replace(decision, approval=_waiver(case))
 
 

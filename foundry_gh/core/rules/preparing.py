@@ -6,7 +6,7 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, AwaitsPerson, Once
 from foundry_gh.core.history import failed
 from foundry_gh.core.policy import ADVISORY_REVIEWER, BLOCKING_REVIEWERS
-from foundry_gh.core.rules.writing import give_up
+from foundry_gh.core.rules.writing import give_up_after
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, Stage
 from foundry_gh.core.scheduling import how_it_ended, start
 from foundry_gh.core.settings import AgentModel
@@ -46,7 +46,7 @@ def design_first(case: Case) -> Decision | None:
     if tries and tries[-1].live:
         return Decision(State.RUNNING, f"{tries[-1].request.agent_model} is writing the design.")
     if sum(map(failed, tries)) >= case.max_retries:
-        return give_up(case, f"No design was written. {how_it_ended(tries[-1])}")
+        return give_up_after(case, "No design was written.", tries[-1])
     request = RunRequest(Purpose.DESIGN, AgentModel(ADVISORY_REVIEWER), stage=Stage.DESIGN)
     return start(case, request, "{agent} is writing the design.")
 

@@ -6,6 +6,7 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, OpenPr, Publish, TellOfPush, suggest
 from foundry_gh.core.events import Approved, BranchRewritten, Collided, Held, Pushed, ToldOfPush
 from foundry_gh.core.history import completed, failed
+from foundry_gh.core.narration import ending
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, Stage
 from foundry_gh.core.scheduling import agent_at_level, escalation_ladder, how_it_ended, start
 from foundry_gh.core.task import State
@@ -48,7 +49,19 @@ def escalate(case: Case, request: RunRequest) -> RunRequest | None:
 
 
 def give_up(case: Case, why: str) -> Decision:
-    return suggest(State.ATTENTION, f"{why} Sharpen the spec, then:", case.command("respawn"))
+    return suggest(State.ATTENTION, f"{why} To try again:", case.command("respawn"))
+
+
+def give_up_after(case: Case, why: str, run: Run) -> Decision:
+    """Give up, with the advice that fits how the last run failed."""
+    logs = f"`{case.command('logs')}`"
+    advice = {
+        Outcome.NO_CHANGE: "If something should change, say more exactly what.",
+        Outcome.CHECKS_FAILED: f"See in {logs} whether the code is wrong, or the check lacks a tool.",
+        Outcome.TIMED_OUT: "Split the task, or raise AGENT_TIMEOUT.",
+        Outcome.CONTEXT_FULL: "Split the task into smaller ones.",
+    }.get(run.outcome or Outcome.CRASHED, f"See what went wrong with {logs}.")
+    return give_up(case, f"{why} {how_it_ended(run)} {advice}")
 
 
 def let_the_agent_work(case: Case) -> Decision | None:
@@ -101,12 +114,13 @@ def retry_a_failed_run(case: Case) -> Decision | None:
     request = same_request(case, run)
     if failed(run) and run in history.budgeted_writers:
         if history.attempt >= case.max_retries:
-            return give_up(case, f"All {history.attempt} attempts (MAX_RETRIES) are spent. {how_it_ended(run)}")
+            return give_up_after(case, f"All {history.attempt} attempts (MAX_RETRIES) are used up.", run)
         request = replace(request, attempt=history.attempt + 1)
         if history.failures_at_this_level >= TRIES_PER_LEVEL:
             request = escalate(case, request) or request
-    after = f"the last run ended as {run.outcome}"
-    return start(case, request, f"{{agent}} is on attempt {request.attempt} of {case.max_retries}: {after}.")
+    assert run.result
+    after = f"after {ending(run.request, run.result.outcome)}"
+    return start(case, request, f"{{agent}} is on attempt {request.attempt} of {case.max_retries}, {after}.")
 
 
 def write_tests_first(case: Case) -> Decision | None:
