@@ -57,6 +57,12 @@ def waiting(facts: Facts) -> list[CommentCommand]:
     return [command for command in unanswered(facts) if receipt(command.comment) not in facts.events]
 
 
+def stopped_since(facts: Facts, command: CommentCommand) -> bool:
+    """Whether a later comment says to stop. One pass can find both, and a merge cannot be taken back."""
+    later = (each for each in waiting(facts) if written_at(each.comment) >= written_at(command.comment))
+    return any(each.phrase.verb in ("stop", "kill", "halt", "close") for each in later)
+
+
 def _is_due(facts: Facts, command: CommentCommand) -> bool:
     task, comment = facts.task, command.comment
     began = min(task.labelled_at, task.created_at) if task.origin is Origin.LABEL else task.created_at

@@ -50,6 +50,8 @@ def _run(engine: Engine, case: Case, command: CommentCommand) -> str | None:
     from foundry_gh.operations.commands import COMMANDS, Arguments  # Most passes meet no command.
 
     verb, commit, question = _verb(case, command), commit_seen(case, command), ""
+    if verb == "merge" and comment_commands.stopped_since(case, command):
+        raise Refused("A later comment says to stop, so nothing is merged.")
     if verb == "merge" and not commit:
         raise Refused(f"When you wrote that, Foundry had seen no commit on a PR. {case.task.reason}")
     if verb == "merge" and case.snapshot.pr and not case.pr.head.startswith(commit.lower()):

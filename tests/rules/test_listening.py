@@ -249,3 +249,19 @@ def test_a_reply_in_a_thread_that_foundry_resolved_is_a_request(comments, listen
     threads = [thread(*comments, resolved=True)]
     case = ready_case(auto_merge=True, pr={"threads": threads}, task={"listens_from": listens_from})
     assert (bool(case.feedback.people), decide(case).action == Merge(HEAD)) == (counts, not counts)
+
+
+@pytest.mark.parametrize(
+    ("body", "after", "author", "stopped"),
+    [
+        ("/foundry stop", 0, MARIA, True),
+        ("/foundry close", 1, MARIA, True),
+        ("/foundry stop", -1, MARIA, False),
+        ("/foundry stop", 1, STRANGER, False),
+        ("/foundry status", 1, MARIA, False),
+    ],
+)
+def test_a_later_stop_takes_back_a_merge(body, after, author, stopped):
+    case = ready_case(pr={"comments": [comment("/foundry merge"), comment(body, author, created_at=NOW + after)]})
+    merge = next(comment_commands.written_in(case.snapshot))
+    assert comment_commands.stopped_since(case, merge) == stopped
