@@ -42,7 +42,7 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         attach.attach,
     ],
     "Several machines": [workers.worker, workers.workers],
-    "Set up and keep up": [
+    "Set up and maintain": [
         upkeep.demo,
         install.setup,
         install.rehearse,
@@ -53,12 +53,19 @@ GROUPS: dict[str, list[Callable[..., None]]] = {
         install.update,
     ],
 }
+
+
+def _without_example(help_text: str | None) -> str:
+    return (help_text or "").partition("Example:")[0].strip()
+
+
 for group, commands in GROUPS.items():
     for command in commands:
-        app.command(rich_help_panel=group, short_help=(command.__doc__ or "").partition(" Example:")[0])(command)
-app.add_typer(notes.notes, name="notes", rich_help_panel="Plan")
+        app.command(rich_help_panel=group, short_help=_without_example(command.__doc__))(command)
+app.add_typer(notes.notes, name="notes", rich_help_panel="Plan", short_help=_without_example(notes.notes.info.help))
 for name, subcommands in {"ci": upkeep.ci, "service": install.service, "runner": install.runner}.items():
-    app.add_typer(subcommands, name=name, rich_help_panel="Set up and keep up")
+    summary = _without_example(subcommands.info.help)
+    app.add_typer(subcommands, name=name, rich_help_panel="Set up and maintain", short_help=summary)
 
 
 def _print_version(asked: bool) -> None:
@@ -73,6 +80,9 @@ def foundry(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Label a GitHub issue `foundry`, and get a reviewed, fixed pull request from a coding agent."""
+    """Label a GitHub issue `foundry`, and get a reviewed, fixed pull request from a coding agent.
+
+    Example: foundry demo
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A title may hold what the terminal's encoding lacks.

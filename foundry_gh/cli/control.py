@@ -51,7 +51,7 @@ def nudge(
     pr: Annotated[int | None, typer.Argument(help="A PR's number, after owner/repo.", show_default=False)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Prod a stalled agent, or retry what the task waits for. Example: foundry nudge acme/shop 57"""
+    """Tell a stuck agent to go on, or retry what the task waits for. Example: foundry nudge acme/shop 57"""
     engine, found = open_task(task if pr is None else f"{task}#{pr}")
     say_task(engine, found.id, as_json, _run("nudge", engine, found))
 
@@ -62,7 +62,7 @@ def approve(
     question: Annotated[str | None, typer.Option(help="Approve only if it still asks this question.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let a held commit be pushed, or accept what is left on one. Example: foundry approve shop-issue-42"""
+    """Say yes to what a task asks you to approve. Example: foundry approve shop-issue-42"""
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, _run("approve", engine, found, commit=sha, question=question))
 
@@ -73,7 +73,7 @@ def respawn(
     prompt_file: Annotated[Path | None, typer.Option(help="Further instructions.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Read the spec again and go on, with fresh budgets. Example: foundry respawn shop-issue-42 claude:opus"""
+    """Read the issue again and retry, with fresh budgets. Example: foundry respawn shop-issue-42 claude:opus"""
     from foundry_gh.operations import spawn
 
     engine, found = open_task(task)
@@ -86,7 +86,7 @@ def pick(
     agent: Annotated[str, typer.Argument(help="Whose entry to take.", show_default=False)],
     as_json: AsJson = False,
 ) -> None:
-    """Take another entry of a race. Example: foundry pick shop-issue-42 codex"""
+    """After a race, use another agent's work instead. Example: foundry pick shop-issue-42 codex"""
     engine, found = open_task(task)
     say_task(engine, found.id, as_json, _run("pick", engine, found, agent=agent))
 
@@ -117,7 +117,7 @@ def halt(
 
 
 def resume(task: AnyTask = None, as_json: AsJson = False) -> None:
-    """Lift a halt. Example: foundry resume"""
+    """Let work go on after `halt`. Example: foundry resume"""
     engine, found = open_any_task(task)
     _say_halt(engine, found, as_json, _run("resume", engine, found))
 

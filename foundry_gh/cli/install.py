@@ -23,8 +23,14 @@ from foundry_gh.cli.setup.run_mode import RunMode
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed, redact
 
-service = typer.Typer(no_args_is_help=True, help="Keep `foundry daemon` running, with systemd or launchd.")
-runner = typer.Typer(no_args_is_help=True, help="Let GitHub Actions wake Foundry on this machine.")
+service = typer.Typer(
+    no_args_is_help=True,
+    help="Keep `foundry daemon` running, with systemd or launchd. Example: foundry service install",
+)
+runner = typer.Typer(
+    no_args_is_help=True,
+    help="Let GitHub Actions wake Foundry on this machine. Example: foundry runner install acme/shop",
+)
 
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]+(?=@)")
 
@@ -88,7 +94,7 @@ def rehearse(
 
 
 def config(as_json: AsJson = False) -> None:
-    """Show each setting's value and where it came from, with secrets masked."""
+    """Show each setting's value and where it came from, with secrets masked. Example: foundry config"""
     from foundry_gh.cli.tables import print_table
     from foundry_gh.config import load_settings, secret_values
     from foundry_gh.config.environment import SECRET_NAME
@@ -112,7 +118,7 @@ def config(as_json: AsJson = False) -> None:
 
 
 def update() -> None:
-    """Upgrade Foundry from where it was installed. Running agents are not disturbed."""
+    """Upgrade Foundry from where it was installed. Running agents are not disturbed. Example: foundry update"""
     from foundry_gh.install import installation
 
     installation.update()
@@ -130,7 +136,7 @@ def _save_this_shells_settings() -> None:
 
 @service.command("install")
 def install_service() -> None:
-    """Start the daemon now and from now on. Run it again after your PATH changes."""
+    """Start the daemon now and from now on. Run it again after your PATH changes. Example: foundry service install"""
     from foundry_gh.install import service as services
 
     services.require_a_manager()
@@ -140,7 +146,7 @@ def install_service() -> None:
 
 @service.command()
 def uninstall() -> None:
-    """Stop the daemon and remove the service. Running agents finish their work."""
+    """Stop the daemon and remove the service. Running agents finish their work. Example: foundry service uninstall"""
     from foundry_gh.install import service as services
 
     say(services.uninstall())
@@ -148,7 +154,10 @@ def uninstall() -> None:
 
 @service.command()
 def restart() -> None:
-    """Start the daemon again, as whatever `foundry` now is. Running agents are not disturbed."""
+    """Restart the daemon with the installed version. Running agents are not disturbed.
+
+    Example: foundry service restart
+    """
     from foundry_gh.engine.health import restart_daemon
 
     say("The daemon is starting again." if restart_daemon(open_engine()) else "No daemon is running.")
@@ -156,7 +165,7 @@ def restart() -> None:
 
 @service.command()
 def status(as_json: AsJson = False) -> None:
-    """Say whether the service is running. Exits with 1 if it is not."""
+    """Say whether the service is running. Exits with 1 if it is not. Example: foundry service status"""
     from foundry_gh.install import service as services
 
     manager = services.manager()

@@ -19,7 +19,9 @@ class _ListsByDefault(TyperGroup):
         return super().parse_args(ctx, args if named else ["list", *args])
 
 
-notes = typer.Typer(cls=_ListsByDefault, help="Keep what a repo's agents and reviewers should know.")
+notes = typer.Typer(
+    cls=_ListsByDefault, help="Keep what a repo's agents and reviewers should know. Example: foundry notes acme/shop"
+)
 
 
 @notes.command("list")
@@ -61,7 +63,7 @@ def add(
 
 @notes.command()
 def accept(note: NoteId, as_json: AsJson = False) -> None:
-    """Let a proposed note reach prompts. Example: foundry notes accept 7"""
+    """Accept a proposed note, so that agents are given it. Example: foundry notes accept 7"""
     from foundry_gh.operations import notes
 
     _say(notes.accept(open_engine(), note, who()), as_json)
@@ -69,7 +71,7 @@ def accept(note: NoteId, as_json: AsJson = False) -> None:
 
 @notes.command()
 def drop(note: NoteId, as_json: AsJson = False) -> None:
-    """Keep a note out of prompts. Example: foundry notes drop 7"""
+    """Stop giving a note to agents. Example: foundry notes drop 7"""
     from foundry_gh.operations import notes
 
     _say(notes.drop(open_engine(), note, who()), as_json)

@@ -49,7 +49,7 @@ def enqueue(
 
 
 def queue(as_json: AsJson = False) -> None:
-    """Show the tasks that have not begun, in order, and what each waits for. Uses no network."""
+    """Show the tasks that have not begun, in order, and what each waits for. Uses no network. Example: foundry queue"""
     from foundry_gh.engine import dependencies
     from foundry_gh.operations import plans
 

@@ -24,7 +24,7 @@ from foundry_gh.core.text import listed
 
 
 def status(as_json: AsJson = False) -> None:
-    """Show every task, its gates and its reason. Uses no network."""
+    """Show every task, what it has passed and what it waits for. Uses no network. Example: foundry status"""
     from foundry_gh.reports import views
 
     engine = open_engine()
@@ -126,7 +126,7 @@ def events(task: AnyTask = None, follow: Follow = False, as_json: AsJson = False
 
 
 def stats(as_json: AsJson = False) -> None:
-    """Show merge rate, time to merge, fix cycles, tokens and cost, by agent and repo."""
+    """Show merge rate, time to merge, fix cycles, tokens and cost, by agent and repo. Example: foundry stats"""
     from foundry_gh.cli.tables import print_records
     from foundry_gh.reports.stats import stats as compute_stats
 

@@ -19,21 +19,24 @@ from foundry_gh.cli.common import (
 
 Web = Annotated[bool, typer.Option("--web", help="Serve the dashboard too.")]
 
-ci = typer.Typer(no_args_is_help=True, help="Run the reviews in GitHub Actions.")
+ci = typer.Typer(no_args_is_help=True, help="Run the reviews in GitHub Actions. Example: foundry ci install acme/shop")
 
 
 def demo(
     agent: Annotated[str | None, typer.Option(help="Use this real agent of yours instead of the scripted one.")] = None,
     web: Web = False,
 ) -> None:
-    """Watch three issues become merged PRs, with no account and no network."""
+    """Watch three issues become merged PRs, with no account and no network. Example: foundry demo"""
     from foundry_gh.demo.story import play
 
     play(agent, web=web)
 
 
 def daemon(web: Web = False) -> None:
-    """Keep watch: take labelled issues, tend tasks, run the Telegram bot and clean up each night."""
+    """Keep running: start labelled issues, move tasks on, answer in Telegram and clean up each night.
+
+    Example: foundry daemon --web
+    """
     from foundry_gh.daemon.process import Daemon
     from foundry_gh.notify import alarm
 
@@ -42,7 +45,10 @@ def daemon(web: Web = False) -> None:
 
 
 def cleanup(task: AnyTask = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Archive merged and closed tasks, and remove their worktrees, merged branches and old logs."""
+    """Archive merged and closed tasks, and remove their worktrees, merged branches and old logs.
+
+    Example: foundry cleanup --dry-run
+    """
     from foundry_gh.operations.cleanup import Cleanup
 
     make_room()

@@ -51,7 +51,7 @@ def scan(repo: AnyRepo = None, as_json: AsJson = False) -> None:
 
 
 def orchestrate(repo: AnyRepo = None, dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Take every labelled issue, then tend every task. Made for cron. Example: foundry orchestrate"""
+    """Start labelled issues and move every task on, once. Made for cron. Example: foundry orchestrate"""
     from foundry_gh.engine import loop
     from foundry_gh.operations.comments import obey
 
@@ -176,7 +176,7 @@ def merge(
     sha: Annotated[str | None, typer.Option(help="Merge only if the PR is still at this commit.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Merge a ready task's exact commit. Example: foundry merge shop-issue-42"""
+    """Merge a ready task's PR, at the commit that `status` shows. Example: foundry merge shop-issue-42"""
     from foundry_gh.operations import control
 
     engine, found = open_task(task)

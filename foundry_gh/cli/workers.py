@@ -27,7 +27,7 @@ def worker(
 
 
 def workers(as_json: AsJson = False) -> None:
-    """List the workers that Temporal has heard from in the last minute, and their agents."""
+    """List the workers that Temporal has heard from in the last minute, and their agents. Example: foundry workers"""
     from msgspec.structs import asdict
 
     from foundry_gh.cli.tables import print_table

@@ -53,7 +53,7 @@ def step_failed(engine: Engine, task: Task, step: str, error: str) -> None:
         streak = pauses.after_failure(earlier, likeness(error, task.id), task.id, pause, engine.clock.awake())
         engine.registry.kv.set(_key(task), streaks | {step: streak})
         if streak.pause and not earlier.pause:
-            text = f"{pause} No build starts there, but for one try now and then. Once mended: foundry nudge {task.id}"
+            text = f"{pause} Only a trial build starts there now and then. Once that is fixed: foundry nudge {task.id}"
             engine.log("", "repo paused", text, notice=True)
 
 

@@ -141,7 +141,7 @@ def assess_risk(engine: Engine, case: Case, action: AssessRisk) -> None:
     assessment = kind(action.head, level, why, risk.changes_interface(changes), action.moved_base or base)
     if isinstance(assessment, HeadSeen):
         assessment = replace(assessment, workflows=expected_workflows(case, clone, base, changes))
-    engine.log(task.id, assessment, f"The head is {action.head[:7]}, of {level} risk.")
+    engine.log(task.id, assessment, f"The latest commit, {action.head[:7]}, is of {level} risk.")
 
 
 def tell_of_push(engine: Engine, case: Case, action: TellOfPush) -> None:

@@ -162,7 +162,7 @@ def ask_for_screenshots(engine: Engine, case: Case, action: AskForScreenshots) -
 
 
 def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
-    marker, text = own_marker("resolved"), "This holds no gate shut any more, so Foundry is resolving it."
+    marker, text = own_marker("resolved"), "This no longer blocks the merge, so Foundry is resolving it."
     replies = [writes.ThreadReply(thread_id, marker, text, resolve=True) for thread_id in action.thread_ids]
     writes.answer_threads(engine.github, replies)
 
