@@ -7,7 +7,7 @@ def test_an_old_approve_button_waives_no_new_finding(foundry, telegram, phone, c
     for finding in ("It is slow.", "It leaks the key."):
         all_report(pr, claude=finding)
         foundry("check")
-    old, new = telegram.sent("needs you")
+    old, new = telegram.sent(": needs you")
 
     phone.start()
     refusal = phone.press(old, "Approve")

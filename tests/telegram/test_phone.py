@@ -78,13 +78,13 @@ def test_the_buttons_on_needs_you_each_work_once(foundry, telegram, phone, ci_re
     agent.on(BUILD, {"crash": 1}, times=1)
     issue = ci_repo.open_issue("Change CI")
     foundry("orchestrate")
-    (crashed,) = telegram.sent("needs you")
+    (crashed,) = telegram.sent(": needs you")
     assert list(crashed.buttons) == ["Respawn", "Kill"]
 
     phone.start()
     telegram.press(crashed, "Respawn")
     telegram.press(crashed, "Respawn")
-    held = until(lambda: telegram.sent("needs you")[1:])[0]
+    held = until(lambda: telegram.sent(": needs you")[1:])[0]
     until(lambda: telegram.sent("has moved on"))
     assert len(telegram.sent(": respawned")) == 1 and not issue.pulls
 
