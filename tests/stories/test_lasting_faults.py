@@ -35,7 +35,7 @@ def test_a_revoked_token_is_told_and_no_task_stays_ready(foundry, github, ci_rep
     token, github.token = github.token, "another"
     cron(foundry, clock, 3)
     assert heard("from its work:\nGitHub does not accept the token. Set GH_TOKEN") == 1
-    assert foundry.status().state == "attention" and not heard("needs you")
+    assert foundry.status().state == "attention" and not heard(": needs you")
 
     github.token = token
     cron(foundry, clock, 2)
