@@ -57,9 +57,7 @@ _ACTIONS = {
     "close pr": "close the PR",
     "close issue": "close the issue",
 }
-_EVENT_KINDS = {"agent resting": "agent unavailable", "pr opened": "PR opened"} | {
-    state.value: state.label for state in State
-}
+_EVENT_KINDS = {"agent resting": "agent unavailable"} | {state.value: state.label for state in State}
 
 
 def work_of(request: RunRequest) -> str:

@@ -161,10 +161,11 @@ def _backoff(facts: Facts, request: RunRequest) -> Decision | None:
     if facts.awake >= last.ended_awake + pause:
         return None
     if base_failure:
-        advice = "The task goes on once that is mended. If mending it is the task:"
+        advice = "The task goes on once that is fixed. If fixing it is the task:"
         return suggest(State.ATTENTION, f"{one_line(last.result.error, 600)} {advice}", facts.command("nudge"))
     if outcome is Outcome.BLOCKED or (outcome is Outcome.UNREACHABLE and count >= QUIET_NETWORK_TRIES):
-        return suggest(State.ATTENTION, f"{one_line(last.result.error, 500)} Once mended:", facts.command("nudge"))
+        reason = f"{one_line(last.result.error, 500)} Once that is fixed:"
+        return suggest(State.ATTENTION, reason, facts.command("nudge"))
     return Decision(facts.waiting_state, f"{how_it_ended(last)} Trying again shortly.")
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from .text import clip, escape_after_words, escape_for_github, one_line
 
 APPROVE, CHANGES, ERROR = "approve", "changes", "error"
+VERDICT_WORDS = {APPROVE: "approves", CHANGES: "asks for changes", ERROR: "gave no verdict"}
 MOST_FINDINGS = 50
 MOST_CRITERIA = 60
 
@@ -165,7 +166,7 @@ def write_point(point: Point) -> str:
 
 def write_body(heading: str, verdict: Verdict) -> str:
     """The summary is quoted so that no line of it reads back as a finding."""
-    word = {APPROVE: "approves", CHANGES: "asks for changes", ERROR: "gave no verdict"}[verdict.verdict]
+    word = VERDICT_WORDS[verdict.verdict]
     summary = "\n".join(f"> {line}" for line in escape_for_github(verdict.summary).splitlines())
     points = "\n".join(f"- {write_point(point)}" for point in verdict.points)
     criteria = "\n".join(

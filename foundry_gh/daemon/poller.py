@@ -55,7 +55,7 @@ class Poller:
             try:
                 self._reload_settings()
             except FoundryError as error:
-                problems.append(Broken(f"{error} No agent starts until that is mended."))
+                problems.append(Broken(f"{error} No agent starts until that is fixed."))
             engine = self.engine
         if engine.clock.awake() >= self._not_before:
             problems = self._look(engine, problems)

@@ -16,6 +16,7 @@ from foundry_gh.core.narration import ending, work_of
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult, Taken
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State
+from foundry_gh.core.verdict import VERDICT_WORDS
 from foundry_gh.engine import cooldowns, launcher, pauses, proposals, unpriced
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine
@@ -91,7 +92,9 @@ def finish(engine: Engine, run_id: int, result: RunResult) -> None:
             ended = min(ended, run.started_awake + engine.settings.agent_timeout)
         run = engine.registry.update_run(run_id, result=result, ended_at=engine.clock.now(), ended_awake=ended)
         if result.verdict:
-            text = f"The {run.request.reviewer} review of {run.request.head[:7]}: {result.verdict.verdict}."
+            text = (
+                f"The {run.request.reviewer} review of {run.request.head[:7]} {VERDICT_WORDS[result.verdict.verdict]}."
+            )
         else:
             text = f"{ending(run.request, result.outcome)}."
         engine.log(run.task, RunEnded(run_id, result.outcome), text)

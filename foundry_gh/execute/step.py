@@ -63,7 +63,7 @@ class Step(Struct, frozen=True):
             return "The sandbox may be in its way. Have the commands in .foundry.yml write only in the repo or $HOME."
         if self.kind == "hook":
             return "Mend the hook, or have `setup` in .foundry.yml install what it needs."
-        return f"Mend that, or change `{self.kind}` in .foundry.yml."
+        return f"Fix that, or change `{self.kind}` in .foundry.yml."
 
     @property
     def judges_the_message(self) -> bool:

@@ -95,7 +95,7 @@ def file_issue(engine: Engine, number: int, by: str) -> RepoNote:
 def outcome(engine: Engine, note: RepoNote) -> str:
     """Say where a note now stands, and whether the repo's notes have outgrown a prompt."""
     if note.state is NoteState.FILED:
-        return f"Note {note.id} is {note.issue_url}. To have it mended, label it `foundry`."
+        return f"Note {note.id} is {note.issue_url}. To have it fixed, label it `foundry`."
     if note.state is not NoteState.ACCEPTED:
         return f"Note {note.id} is {note.state}."
     accepted = [each for each in engine.registry.notes(note.repo_id) if each.state is NoteState.ACCEPTED]

@@ -12,6 +12,7 @@ from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.scoreboard import Scoreboard, scoreboard
 from foundry_gh.core.task import Task
 from foundry_gh.core.text import counted, dollars
+from foundry_gh.core.verdict import VERDICT_WORDS
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.reports.changes import held_diff
@@ -69,7 +70,9 @@ def _gate_details(case: Case) -> list[str]:
     if not case.snapshot.pr or not case.task.state.open:
         return ["" if case.task.pr else "There is no PR yet."] * len(Gate)
     review_details = {
-        r.name: f"{r.verdict}, with {counted(len(r.findings), 'finding')}." if r.verdict else r.given_up or "Awaited."
+        r.name: f"It {VERDICT_WORDS[r.verdict]}, with {counted(len(r.findings), 'finding')}."
+        if r.verdict
+        else r.given_up or "Awaited."
         for r in case.reviewers
     }
     sync = {None: "GitHub is working it out.", True: "It conflicts with the base.", False: "No conflict."}

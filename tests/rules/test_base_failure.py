@@ -17,7 +17,7 @@ def stopped(make_case=queued_case, purpose="build", later=(), **changes):
 
 def test_it_waits_and_says_how_to_go_on():
     decision = decide(stopped())
-    advice = "The task goes on once that is mended. If mending it is the task: foundry nudge shop-1"
+    advice = "The task goes on once that is fixed. If fixing it is the task: foundry nudge shop-1"
     assert (decision.state, decision.action, decision.reason) == ("attention", None, f"main fails. {advice}")
 
 

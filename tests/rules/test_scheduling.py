@@ -221,7 +221,7 @@ def test_a_question_neither_causes_a_pause_nor_waits_for_one(failed, asked):
 def test_a_person_hears_of_a_block_at_once_and_of_the_network_the_third_time(outcome, times, state):
     runs = [run(id, outcome=outcome, ago=1, result={"error": "x" * 501}) for id in range(1, times + 1)]
     reasons = {
-        "attention": f"{'x' * 499}… Once mended: foundry nudge shop-1",
+        "attention": f"{'x' * 499}… Once that is fixed: foundry nudge shop-1",
         "queued": f"codex {deed(Outcome(outcome))}: {'x' * 299}…. Trying again shortly.",
     }
     assert starting(queued_case(runs=runs)) == Answer(state, reasons[state])

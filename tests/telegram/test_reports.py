@@ -33,7 +33,7 @@ def test_a_task_is_told_in_its_own_topic_from_start_to_merge_with_no_daemon(foun
     assert headings(telegram, number)[1:] == [
         f"shop-issue-1: {news}" for news in ("PR opened", "fixing", "ready", "merged")
     ]
-    assert topic.closed and "\nmerged" in card.text and len(headings(telegram, None)) == 1
+    assert topic.closed and "\nIt is merged" in card.text and len(headings(telegram, None)) == 1
 
 
 def test_without_a_topic_news_goes_to_the_main_chat(foundry, telegram, ci_repo, clock):

@@ -93,7 +93,7 @@ def fix_the_round(case: Case) -> Decision | None:
 def name_an_unmendable_check(case: Case) -> Decision | None:
     if case.ci.state is not CiState.UNMENDABLE:
         return None
-    reason = f"{case.ci.text} The repo does not require it, and the agent could not mend it. To accept it as it is:"
+    reason = f"{case.ci.text} The repo does not require it, and the agent could not fix it. To accept it as it is:"
     return suggest(State.ATTENTION, reason, case.command("approve"), case.ci.approval)
 
 
