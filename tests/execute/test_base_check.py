@@ -37,7 +37,7 @@ def test_a_check_that_fails_on_the_base_too_costs_two_turns_and_then_none_until_
 
 def test_a_task_that_mends_the_base_step_by_step_never_waits_for_it(shop):
     policy = Policy(verify=("cat tries; test $(wc -l < tries) = 3",))
-    result = shop.run(rule("Take 10% off.", {"run": "echo again >> tries"}), policy=policy)
+    result = shop.run(rule("JSON", {"run": "echo again >> tries"}), policy=policy)
     assert result.outcome is Outcome.DONE and "main itself" not in transcript(shop)
 
 

@@ -38,7 +38,7 @@ def test_a_run_ends_as_one_commit_whatever_the_agent_did_with_git(project):
     project.clone.keep("runs/1", commit)
     tree.prepare("foundry/task", start)
     assert sorted(path.name for path in project.path.iterdir()) == [".git", ".gitignore", "a", "gone", "node_modules"]
-    assert kept(project) == []
+    assert [project.clone.git.line("log", "-1", "--format=%s", each) for each in kept(project)] == ["The agent's own"]
 
 
 def test_a_virtual_environment_is_not_committed_though_git_does_not_ignore_it(project):
