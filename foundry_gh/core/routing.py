@@ -67,8 +67,9 @@ def route(
     passed_over = "".join(f"; {c.agent} was asked for but is not usable" for c in asked if c.agent in settings.agents)
 
     default = settings.default_model if settings.default_model.agent in usable else AgentModel(usable[0])
+    text = f"{title} {spec}".casefold()  # Most keywords are not in it, and a plan asks for each task.
     scores = {
-        agent: {word: weight for word in words if (weight := _weight(word, title, spec))}
+        agent: {word: weight for word in words if word.casefold() in text and (weight := _weight(word, title, spec))}
         for agent, words in {**KEYWORDS, **keywords}.items()
         if agent in usable
     }
@@ -81,7 +82,5 @@ def route(
 
 
 def _weight(word: str, title: str, spec: str) -> int:
-    if word.casefold() not in f"{title} {spec}".casefold():  # Most do not occur, and a plan asks for each task.
-        return 0
     whole_word = re.compile(rf"(?<!{_LETTER}){re.escape(word)}(?!{_LETTER})", re.IGNORECASE)
     return TITLE_WEIGHT if whole_word.search(title) else 1 if whole_word.search(spec) else 0

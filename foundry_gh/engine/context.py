@@ -177,6 +177,11 @@ class Engine:
     def snapshot(self, task_id: str) -> Snapshot:
         return self.registry.kv.get(_snapshot_key(task_id)) or Snapshot(stale=True)
 
+    def add_task(self, task: Task, snapshot: Snapshot) -> None:
+        with self.registry.transaction():
+            self.registry.add_task(task)
+            self.registry.kv.set(_snapshot_key(task.id), snapshot)
+
     def save_snapshot(self, task_id: str, snapshot: Snapshot) -> None:
         """Store the snapshot. The task's new version tells whoever began to read earlier that theirs may be older."""
         with self.registry.transaction():

@@ -74,8 +74,7 @@ def add_task(engine: Engine, repo: Repo, ending: str, way: Route, snapshot: Snap
     task = replace(task, base=task.base or base_of(task, policy, repo))
     if engine.repo_named(repo.name) != repo:
         engine.save_repo(repo)
-    engine.registry.add_task(task)
-    engine.save_snapshot(task_id, snapshot)
+    engine.add_task(task, snapshot)
     engine.log(task_id, "queued", f"Queued for {way.agent_model}: {way.why}.", by=by)
     return task
 

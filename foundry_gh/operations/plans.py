@@ -15,7 +15,6 @@ from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed
 from foundry_gh.engine import pin, runs
 from foundry_gh.engine.context import Engine
-from foundry_gh.engine.intake import writable
 from foundry_gh.engine.names import Project, find_project, short_slug, slug
 from foundry_gh.engine.plan_review import review_when_whole
 from foundry_gh.operations.specs import read_text, resolve_repo
@@ -173,6 +172,8 @@ def _repo_of(engine: Engine, project: Project) -> Repo:
     known = engine.repo_named(project.name)
     if known and known.name.lower() == project.name.lower():
         return known
+    from foundry_gh.engine.intake import writable  # Imported here because it brings all that reads GitHub.
+
     return writable(resolve_repo(engine, project).repo)
 
 
