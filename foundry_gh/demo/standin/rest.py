@@ -145,6 +145,11 @@ def rerun(call: RestCall, run_id: str, which: str) -> Json:
     return {}
 
 
+@route("GET", "actions/runs/*/jobs", key="jobs")
+def jobs(call: RestCall, run_id: str) -> list[Json]:
+    return [{"id": check.id} for check in call.repo.jobs_of_run(int(run_id))]
+
+
 @route("GET", "actions/jobs/*/logs")
 def job_log(call: RestCall, job_id: str) -> None:
     raise HttpError(302, Location=f"{call.repo.github.url}/logs/{job_id}")
