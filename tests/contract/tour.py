@@ -1,8 +1,8 @@
 """One story that calls every function of the adapter, sends every operation and gets every page."""
 
 from foundry_gh.core.issue_context import Reference
+from foundry_gh.github import account, blockers, branch_names, filing, reads, referred, writes
 from foundry_gh.github import actions as ci
-from foundry_gh.github import blockers, branch_names, filing, reads, referred, writes
 from foundry_gh.github.client import Client
 from tests.standin.records import Ruleset
 
@@ -42,6 +42,8 @@ def tour(github):
     pr.eject("e2e")
 
     reads.repos(client, [name, "acme/none"])
+    names = [name, github.add_repo("acme/docs", files).name]
+    account.create_labels(client, list(reads.repos(client, names).values()))
     client.known_comments[node(issue)] = reads.issue(client, name, issue.number).comments
     client.permissions.clear()
     reads.issue(client, name, issue.number)
