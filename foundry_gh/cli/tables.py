@@ -74,7 +74,7 @@ def print_status(tasks: Sequence["TaskView"], now: float) -> None:
     for task, row in zip(tasks, rows, strict=True):
         roles = [sentence for sentence in task.reviewers.chosen_sentences if sentence not in task.reason]
         lines += [line(row), typer.style(wrapper.fill(printable(" ".join([task.reason, *roles]))), dim=True)]
-    lines += ["", typer.style(textwrap.fill(f"CRKGS: {KEY_TO_LETTERS}", wrapper.width), dim=True)]
+    lines += ["", typer.style(textwrap.fill(KEY_TO_LETTERS, wrapper.width), dim=True)]
     typer.echo("\n".join(lines))
 
 

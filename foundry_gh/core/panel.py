@@ -6,8 +6,9 @@ from foundry_gh.core.gates import REVIEW_GATES, Gate
 
 _NAMES = {gate: name for name, gate in REVIEW_GATES.items()}
 KEY_TO_LETTERS = (
-    "Passed so far: C is CI, R is Claude's review, K is Codex's, G is Gemini's, and S is in sync with the base branch. "
-    "A dot has not passed yet, a dash was left out, and a small letter was reviewed by another agent."
+    "CRKGS shows the gates that a PR has passed: C is CI, R is Claude's review, K is Codex's, G is Gemini's, and S is "
+    "in sync with the base branch. A dot has not passed yet, a dash was left out, and a small letter means that "
+    "another agent gave that review."
 )
 
 

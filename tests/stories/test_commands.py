@@ -95,6 +95,7 @@ def test_status_fits_80_columns_and_needs_no_network(foundry, github, ci_repo):
 
     lines = foundry("status").out.splitlines()
     assert lines[0].split() == ["TASK", "STATE", "AGENT", "CRKGS", "PR", "AGE"]
+    assert "C is CI, R is Claude's review" in " ".join(lines)
     assert max(map(len, lines)) <= 80 and foundry.status().id in lines
     assert any(line.split()[:4] == ["reviewing", "codex", "....S", "#1"] for line in lines)
 
