@@ -54,3 +54,18 @@ def test_an_approval_is_put_in_words_and_a_digest_is_never_shown():
     assert in_words(decide(queued_case(waits={"dropped": ["#2"]})).approval) == "going on without #2"
     left = decide(objected(claude=blocking("Slow."))).approval
     assert in_words(left) == 'aaaaaaa with what is left on it: claude: "Slow."'
+
+
+@pytest.mark.parametrize(
+    ("what", "words"),
+    [
+        ("push", "pushing the held commit aaaaaaa"),
+        ("reset", "going on from aaaaaaa, which the branch was set back to"),
+        ("untested", "going on with aaaaaaa untested"),
+        ("checks", "aaaaaaa although lint failed"),
+        ("base", "aaaaaaa for the PR's new base"),
+        ("plan", "the agent's plan"),
+    ],
+)
+def test_each_kind_of_approval_says_what_it_allows(what, words):
+    assert in_words(Approved(what, HEAD, text="lint")) == words

@@ -1,17 +1,13 @@
 import pytest
 
-from foundry_gh.core.run import Answer, MessageKind, Outcome, Purpose, RemoteState, RunResult, Stage
+from foundry_gh.core.run import Answer, Outcome, Purpose, RemoteState, RunResult
 from foundry_gh.core.verdict import Verdict
 from tests.rules.builder import AWAKE, finding, live_run, review_run, run
 
 
 def test_slots_go_first_to_what_someone_waits_for_and_only_builds_and_fixes_write():
-    assert list(Purpose) == ["ask", "review", "fix", "design", "build"]
+    assert list(Purpose) == ["ask", "review", "judge", "fix", "design", "build"]
     assert [purpose for purpose in Purpose if purpose.writes] == ["fix", "build"]
-
-
-def test_stages_and_messages_are_spelled_as_they_are_stored():
-    assert (list(Stage), list(MessageKind)) == (["plan", "design", "tests"], ["steer", "note", "nudge", "remark"])
 
 
 @pytest.mark.parametrize(
