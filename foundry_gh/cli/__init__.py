@@ -1,6 +1,5 @@
 """The `foundry` command. Each command parses, calls one operation, and prints."""
 
-import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,8 +9,6 @@ from foundry_gh.core.text import one_line, redact
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Importing makes many objects and no garbage. By default, looking for some takes 7% of a short command.
-    gc.set_threshold(20_000, 1)
     from foundry_gh.cli.app import app
     from foundry_gh.cli.common import deliver_news
 
