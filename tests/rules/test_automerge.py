@@ -4,7 +4,7 @@ from foundry_gh.core import unpushed
 from foundry_gh.core.automerge import doubts
 from foundry_gh.core.events import IssueDropped
 from foundry_gh.core.run import UnpushedSource
-from tests.rules.builder import comment, ready_case, recorded, run
+from tests.rules.builder import comment, message, ready_case, recorded, run
 
 SOURCE = UnpushedSource("c" * 40, ("lib/a.py",), 1)
 
@@ -13,6 +13,7 @@ SOURCE = UnpushedSource("c" * 40, ("lib/a.py",), 1)
     ("given", "doubt"),
     [
         ({"events": [recorded(IssueDropped())]}, "Its issue was deleted or moved."),
+        ({"messages": [message("remark")]}, "A maintainer's words have not reached the agent."),
         ({"runs": [run(result={"unpushed_source": SOURCE})]}, unpushed.remark(SOURCE)),
         ({"issue": {"comments": [comment("/foundry stop")]}}, "A command in a comment has yet to be carried out."),
     ],

@@ -2,6 +2,7 @@ import pytest
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.holds import holds
+from foundry_gh.core.text import one_line
 from tests.rules.builder import NOW, STRANGER, comment, ready_case, review, thread, verdicts
 
 HOLDING = """do-not-merge,DO NOT MERGE,do_not_merge,DoNotMerge,don't merge,dont-merge,do-not-merge/hold,DNM,hold,on hold
@@ -61,3 +62,15 @@ def test_a_held_pr_waits_for_a_person_and_says_why():
     decision = decide(ready_case(auto_merge=True, pr={"labels": ["hold"]}))
     assert decision.reason == 'It is on hold, by the label "hold" on the PR. Lift that to have it merged.'
     assert (decision.action, decision.may_merge, decision.waits_for_person) == (None, False, True)
+
+
+@pytest.mark.parametrize("title", ["Tax DNM for now", "do_not_merge: Tax", "WIP: " + "x" * 100])
+def test_a_holding_title_is_quoted(title):
+    assert holds(ready_case(pr={"title": title})) == [f'the PR\'s title "{one_line(title, 80)}"']
+
+
+def test_each_hold_is_named():
+    case = ready_case(pr={"labels": ["hold"], "comments": [comment("/hold")]})
+    both = 'the label "hold" on the PR, and maria\'s `/hold` (until someone comments `/hold cancel`)'
+    assert both in decide(case).reason
+    assert both in decide(ready_case(pr={"labels": ["hold"], "comments": case.pr.comments, "in_queue": True})).reason

@@ -4,7 +4,7 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Dequeue
 from foundry_gh.core.events import AwaitsGitHub, Dequeued, NotPassedOn, RemarkHeard
 from foundry_gh.core.snapshot import Ejection
-from tests.rules.builder import HEAD, comment, message, noted, ready_case, recorded, review, verdicts
+from tests.rules.builder import HEAD, OLD_HEAD, comment, message, noted, ready_case, recorded, review, verdicts
 
 FIRST_STAY = recorded(AwaitsGitHub(HEAD, "queue:"), ago=60)
 TAKEN_OUT = recorded(Dequeued(HEAD, "queue:"))
@@ -52,3 +52,15 @@ def test_a_maintainers_word_takes_a_pr_out_of_the_queue(pr, changes, cause):
 )
 def test_only_foundrys_own_removal_is_no_failure(failed, events, state):
     assert decide(ready_case(pr={"ejection": Ejection("E2", "manual", failed)}, events=events)).state == state
+
+
+@pytest.mark.parametrize("other", [AwaitsGitHub(OLD_HEAD, "queue:E1"), AwaitsGitHub(HEAD, "blocked")])
+def test_only_this_heads_stays_in_the_queue_say_who_took_it_out(other):
+    events = [FIRST_STAY, TAKEN_OUT, recorded(other)]
+    assert decide(ready_case(pr={"ejection": Ejection("E2", "manual", ())}, events=events)).state == "ready"
+
+
+def test_a_person_is_told_of_the_removal_and_not_of_the_stay():
+    decision = decide(ready_case(pr={"in_queue": True, "labels": ["hold"]}))
+    told = [(event.text, event.notice) for event in decision.new_events]
+    assert told == [("aaaaaaa is in the merge queue.", False), (decision.reason, True)]

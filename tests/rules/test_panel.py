@@ -3,12 +3,12 @@ from msgspec.structs import replace
 
 from foundry_gh.core import acceptance, wording
 from foundry_gh.core.decide import decide
-from foundry_gh.core.gates import ALL_GATES
+from foundry_gh.core.gates import ALL_GATES, Gate
 from foundry_gh.core.panel import Panel
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.verdict import Verdict
 from foundry_gh.web.wording import lamps
-from tests.rules.builder import HEAD, TASK, posted, published, ready_case, run, verdicts
+from tests.rules.builder import HEAD, NEW_HEAD, TASK, posted, published, pushed, queued_case, ready_case, run, verdicts
 
 MIXED = Panel(off=("gemini",), stand_ins={"codex": "claude"})
 LOCAL_MODEL = {"review_agents": {"codex": AgentModel("opencode", "qwen")}}
@@ -92,3 +92,12 @@ def test_a_chosen_reviewer_is_named_and_holds_no_auto_merge_back():
 def test_the_dashboards_lamps_name_a_stand_in_and_light_none_for_a_reviewer_that_is_off():
     shown = lamps("CRKGS", MIXED)
     assert "CI, Claude, Claude in place of Codex, In sync" in shown and "<b>k</b><i>-</i>" in shown
+
+
+def test_nobody_has_reviewed_before_there_is_a_pr_or_while_github_shows_an_old_head():
+    assert queued_case().panel == Panel()
+    assert ready_case(settings=LOCAL_MODEL, events=[pushed(NEW_HEAD, (HEAD,))]).panel == Panel()
+
+
+def test_a_silent_reviewer_is_not_called_switched_off():
+    assert Panel(silent=("gemini",)).label(Gate.GEMINI) == "Gemini (no review)"
