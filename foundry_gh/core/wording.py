@@ -39,7 +39,9 @@ def status(task: Task, agent: str) -> str:
     gates = " · ".join(f"{_sign(task, gate)} {task.reviewers.label(gate)}" for gate in Gate)
     pr = f" · PR #{task.pr}" if task.pr else ""
     reason = WAITS_ITS_TURN if task.waits_its_turn else escape_for_github(task.reason)
-    return f"**Foundry: {task.state}** · {agent}{pr}\n\n{reason}\n\n{gates}"
+    # Anyone may read an issue, so the comment does not say "needs you".
+    state = "attention needed" if task.state is State.ATTENTION else task.state
+    return f"**Foundry: {state}** · {agent}{pr}\n\n{reason}\n\n{gates}"
 
 
 def says_ended(status_comment: str) -> bool:

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse
 
 from foundry_gh.core.errors import FoundryError, NoSuchTask
+from foundry_gh.core.narration import deed, event_label
 from foundry_gh.core.task import BY_URGENCY
 from foundry_gh.core.text import clip, counted
 from foundry_gh.engine import transcript
@@ -40,6 +41,8 @@ _FILTERS = (
     wording.entries,
     wording.diff_rows,
     wording.lamps,
+    deed,
+    event_label,
 )
 _templates.filters |= {each.__name__: each for each in (*_FILTERS, clip, counted, quote)}
 _templates.globals |= {

@@ -86,3 +86,7 @@ def test_each_finding_is_listed_with_its_own_answer():
         "**codex answers the feedback on aaaaaaa.**\n\n- claude: **blocking**: Slow.\n\n  → Declined: No.\n  Never.\n\n"
         f"- codex: **blocking**: {'b' * 399}…\n\n  → Nothing was changed."
     )
+
+
+def test_a_status_comment_asks_for_attention_in_words():
+    assert wording.status(replace(TASK, state=State.ATTENTION), "codex").startswith("**Foundry: attention needed** · ")
