@@ -53,7 +53,9 @@ def test_the_pages_show_only_commands_and_options_that_exist():
 def test_the_settings_are_those_on_their_page(tmp_path):
     keys = load_settings({"HOME": str(tmp_path)}).sources
     real = {re.sub(r"^(CLAUDE|CODEX|GEMINI)_(?=COMMAND|MODEL|REVIEW|PRICE)", "<NAME>_", key) for key in keys}
-    table = "\n".join(line for line in page("configuration").partition("###")[0].splitlines() if line.startswith("|"))
+    table = "\n".join(
+        line for line in page("configuration").partition("## What is in")[0].splitlines() if line.startswith("|")
+    )
     assert set(re.findall(r"`([A-Z_<>]+)`", table)) == real | {"MCP_<NAME>"}
 
 
@@ -61,7 +63,7 @@ def test_the_example_files_are_valid(tmp_path):
     def example(name, language):
         return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
 
-    assert read_policy(example("configuration", "yaml"), AGENTS).verify == ("npm run lint", "npm test")
+    assert read_policy(example("repo", "yaml"), AGENTS).verify == ("npm run lint", "npm test")
     assert [task.id for task in read_plan("cards.yml", example("plans", "yaml"), AGENTS).tasks] == ["table", "redeem"]
     (tmp_path / "config.local.env").write_text(example("configuration", "sh"))
     settings = load_settings({"HOME": "/home/maria", "FOUNDRY_HOME": str(tmp_path)})
@@ -69,8 +71,9 @@ def test_the_example_files_are_valid(tmp_path):
 
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
-    for path, text in PAGES.items():
-        assert path.name == "README.md" or f"(docs/{path.name})" in PAGES[ROOT / "README.md"]
+    changelog = ROOT / "CHANGELOG.md"
+    for path, text in (PAGES | {changelog: changelog.read_text()}).items():
+        assert path.parent == ROOT or f"(docs/{path.name})" in PAGES[ROOT / "README.md"]
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             linked = (path.parent / target).resolve() if target else path
             assert linked.exists(), f"{path.name}: {target}"
