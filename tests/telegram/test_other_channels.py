@@ -65,11 +65,17 @@ def test_every_command_in_the_skill_works(foundry, ci_repo, agent):
     issue = ci_repo.open_issue("Add tax")
     values = {"REPO": "acme/shop", "ISSUE": "1", "TASK": "acme/shop#1", "FILE": str(spec), "REF": "PAP-7"}
     values |= {"SPEC": "Change CI", "MESSAGE": "Use cents", "QUESTION": "Why?"}
+    values |= {"AGENTS": "codex,claude", "TEXT": "Money is whole cents.", "NOTE": "1"}
     agent.on([BUILD, "Change CI"], write(".github/workflows/ci.yml", "name: Changed\non: [pull_request]\n"))
 
     printed = {}
     for line in re.findall(r"^ *foundry (.*)", text, re.MULTILINE):
         given = dict(values)
+        if "--race" in line:
+            given["SPEC"] = "Draw logo"
+        if line.startswith("pick"):
+            raced = foundry.json("peek", "shop-draw-logo")["task"]
+            given |= {"TASK": raced["id"], "AGENT": "claude" if raced["agent"] == "codex" else "codex"}
         if line.startswith("approve"):
             held = foundry.json("peek", "shop-change-ci")["task"]
             given |= {"TASK": held["id"], "SHA": re.search(r"\b[0-9a-f]{7}\b", held["reason"])[0]}
