@@ -9,9 +9,11 @@ from enum import StrEnum
 from msgspec import NODEFAULT, Struct, structs
 
 from foundry_gh import core
+from foundry_gh.core.checks import OWN_WORKFLOWS
 from foundry_gh.core.decision import Action
 from foundry_gh.core.gates import NO_GATES
 from foundry_gh.core.run import Outcome, RunResult
+from foundry_gh.core.stored import STORED_NAMES
 
 MODULES = [importlib.import_module(each.name) for each in pkgutil.iter_modules(core.__path__, "foundry_gh.core.")]
 TYPES = [
@@ -126,3 +128,18 @@ def test_a_field_that_was_not_stored_reads_as_empty_unless_it_is_listed():
                 name = f"{record.__name__}.{field.name}"
                 default = field.default_factory() if field.default is NODEFAULT else field.default
                 assert default == (DEFAULTS[name] if name in DEFAULTS else empty(field.type)), name
+
+
+def test_a_renamed_field_keeps_its_stored_key():
+    keys = {
+        "agent_model": "choice",
+        "escalation_level": "rung",
+        "read_only": "errand",
+        "remote": "away",
+        "request": "order",
+    }
+    assert keys == STORED_NAMES
+
+
+def test_workflows_keep_the_file_names_that_repos_have_installed():
+    assert OWN_WORKFLOWS == ("claude-code-review.yml", "codex-review.yml", "gemini-check.yml", "foundry-gate.yml")

@@ -1,0 +1,52 @@
+"""Findings as they are named on GitHub, and as they are gathered from every commit's reviews."""
+
+from foundry_gh.core.digest import digest
+from foundry_gh.core.reviews import every_review, finding_marker, judge
+from tests.rules.builder import (
+    HEAD,
+    NOW,
+    OLD_HEAD,
+    STRANGER,
+    blocking,
+    minor,
+    pr_case,
+    queued_case,
+    review_run,
+    run,
+    verdict_review,
+)
+
+SLOW, TYPO = blocking("Slow.", "app.py"), minor()
+
+
+def test_a_findings_marker_names_its_reviewer_its_file_and_its_words():
+    assert finding_marker("claude", SLOW) == f"<!-- foundry:finding {digest('claude', 'app.py', 'Slow.')[:6]} -->"
+
+
+def test_an_objection_rests_on_the_blocking_findings_or_else_on_all():
+    for points, objections in [((SLOW, TYPO), [SLOW]), ((TYPO,), [TYPO])]:
+        reviewer = judge(pr_case(reviews=[verdict_review("claude", "changes", *points)]), "claude")
+        assert [finding.point.blocking for finding in reviewer.objections] == [each.blocking for each in objections]
+
+
+def summary(case):
+    return [(commit, at, [(f.source, f.point.text) for f in findings]) for commit, at, findings in every_review(case)]
+
+
+def test_every_verdict_is_gathered_but_no_error_and_no_strangers():
+    local = review_run(2, "codex", "changes", SLOW, head=OLD_HEAD)
+    runs = [run(1), local, review_run(3, "codex", "error")]
+    reviews = [
+        verdict_review("claude", "changes", blocking("Wrong.")),
+        verdict_review("gemini", "error"),
+        verdict_review("codex", "changes", SLOW, author=STRANGER),
+    ]
+    here = (OLD_HEAD, local.started_at, [("codex", "Slow.")])
+    assert summary(pr_case(runs=runs, reviews=reviews)) == [here, (HEAD, NOW, [("claude", "Wrong.")])]
+    assert summary(queued_case(runs=runs)) == [here]
+
+
+def test_advice_that_cannot_be_afforded_joins_the_minor_findings():
+    reviews = [verdict_review("claude", "approve", TYPO), verdict_review("gemini", "changes", SLOW)]
+    feedback = pr_case(reviews=reviews, settings={"max_review_fixes": 0}).feedback
+    assert ([finding.source for finding in feedback.minor], feedback.advice) == (["claude", "gemini"], ())
