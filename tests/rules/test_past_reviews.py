@@ -8,11 +8,13 @@ from tests.rules.builder import (
     OLD_HEAD,
     STRANGER,
     blocking,
+    comment,
     minor,
     pr_case,
     queued_case,
     review_run,
     run,
+    thread,
     verdict_review,
 )
 
@@ -50,3 +52,15 @@ def test_advice_that_cannot_be_afforded_joins_the_minor_findings():
     reviews = [verdict_review("claude", "approve", TYPO), verdict_review("gemini", "changes", SLOW)]
     feedback = pr_case(reviews=reviews, settings={"max_review_fixes": 0}).feedback
     assert ([finding.source for finding in feedback.minor], feedback.advice) == (["claude", "gemini"], ())
+
+
+def test_a_local_finding_is_tied_only_to_the_thread_that_foundry_opened_for_it():
+    body = finding_marker("codex", SLOW)
+    threads = [
+        thread(comment(body, by_viewer=True), id="ours"),
+        thread(comment(body, STRANGER), id="copied"),
+        thread(comment(finding_marker("claude", SLOW), by_viewer=True), id="claude's"),
+        thread(id="empty"),
+    ]
+    case = pr_case(runs=[review_run(2, "codex", "changes", SLOW, TYPO)], pr={"threads": threads})
+    assert [finding.thread_id for finding in judge(case, "codex").findings] == ["ours", ""]
