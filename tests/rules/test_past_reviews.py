@@ -1,13 +1,18 @@
-"""Findings as they are named on GitHub, and as they are gathered from every commit's reviews."""
+"""Findings as they are named and posted on GitHub, and as they are gathered from each commit."""
 
 from foundry_gh.core.digest import digest
 from foundry_gh.core.reviews import every_review, finding_marker, judge
+from foundry_gh.core.settings import ReviewMode
+from foundry_gh.core.text import clip
+from foundry_gh.core.verdict import Verdict, shortened, write_body
 from tests.rules.builder import (
+    CI_WORKFLOW,
     HEAD,
     NOW,
     OLD_HEAD,
     STRANGER,
     blocking,
+    check,
     comment,
     minor,
     pr_case,
@@ -64,3 +69,18 @@ def test_a_local_finding_is_tied_only_to_the_thread_that_foundry_opened_for_it()
     ]
     case = pr_case(runs=[review_run(2, "codex", "changes", SLOW, TYPO)], pr={"threads": threads})
     assert [finding.thread_id for finding in judge(case, "codex").findings] == ["ours", ""]
+
+
+def test_a_namesakes_job_is_not_waited_for():
+    job = check("review", "running", file="claude-code-review.yml")
+    assert judge(
+        pr_case(checks=[job], repo={"workflows": [CI_WORKFLOW]}, settings={"review_mode": ReviewMode.CI}), "claude"
+    ).given_up
+
+
+def test_only_the_longest_findings_are_shortened_to_fit():
+    verdict = Verdict("changes", "", (blocking("x" * 1000), TYPO))
+    size = len(write_body("", verdict))
+    assert shortened(verdict, size) == verdict
+    assert shortened(verdict, size - 1).points == (blocking(clip("x" * 1000, 750)), TYPO)
+    assert shortened(Verdict("approve", "Fine."), 1) == Verdict("approve", "Fine.")
