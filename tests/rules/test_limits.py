@@ -18,7 +18,7 @@ KB, MB = 1024, 1024 * 1024
         ("PLAN_TASKS", 1, "security", "; {} tasks"),
         ("DIFF_BYTES", MB, "security", "a diff | {} MB"),
         ("CHANGED_FILES", 1, "security", "more than {} files"),
-        ("SHOWN_DIFF_CHARACTERS", 1, "security", "share {} characters"),
+        ("SHOWN_DIFF_CHARACTERS", 1, "security", " {} characters"),
         ("FILE_BYTES", MB, "security", "larger than {} MB"),
         ("CI_LOG_BYTES", MB, "security", "a CI log | {} MB"),
         ("TRANSCRIPT_BYTES", MB, "security", "transcript | {} MB"),
