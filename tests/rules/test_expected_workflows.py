@@ -21,6 +21,8 @@ def test_each_workflow_has_an_answer_of_its_own():
     assert on_push(CI, others) == (Expected("ci.yml", "CI", Due.MUST), Expected("b.yml", "B", Due.FILTERED))
 
 
-@pytest.mark.parametrize(("pattern", "name"), [("[a-c]", "b"), ("[A-C]", "B"), ("a\nb", "a\nb"), ("a**", "a\nb")])
+@pytest.mark.parametrize(
+    ("pattern", "name"), [("[a-c]", "b"), ("[a]", "a"), (r"\d", "d"), ("[A-C]", "B"), ("a\nb", "a\nb"), ("a**", "a\nb")]
+)
 def test_a_filter_knows_both_cases_and_any_character(pattern, name):
     assert matches([pattern], name)

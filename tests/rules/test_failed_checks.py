@@ -137,3 +137,8 @@ FILTERED = seen(ago=GRACE, workflows=(Expected("push.yml", "Push", Due.FILTERED)
 def test_what_silence_means_depends_on_what_could_have_reported(checks, given, state, text):
     found = ci(*checks, **given)
     assert (found.state, found.text) == (state, text)
+
+
+def test_a_person_may_go_on_without_a_service_that_never_reported():
+    found = ci(repo=NO_WORKFLOWS, pr={"base_checks": [status()]}, waited=100_000)
+    assert found.approval == Approved("untested", HEAD)

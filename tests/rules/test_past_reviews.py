@@ -4,8 +4,9 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.reviews import every_review, finding_marker, judge
 from foundry_gh.core.settings import ReviewMode
 from foundry_gh.core.text import clip
-from foundry_gh.core.verdict import Verdict, shortened, write_body
+from foundry_gh.core.verdict import Verdict, marker, shortened, write_body
 from tests.rules.builder import (
+    ACTIONS,
     CI_WORKFLOW,
     HEAD,
     NOW,
@@ -17,6 +18,7 @@ from tests.rules.builder import (
     minor,
     pr_case,
     queued_case,
+    review,
     review_run,
     run,
     thread,
@@ -84,3 +86,8 @@ def test_only_the_longest_findings_are_shortened_to_fit():
     assert shortened(verdict, size) == verdict
     assert shortened(verdict, size - 1).points == (blocking(clip("x" * 1000, 750)), TYPO)
     assert shortened(Verdict("approve", "Fine."), 1) == Verdict("approve", "Fine.")
+
+
+def test_a_past_objection_in_prose_is_a_finding():
+    prose = review("COMMENTED", f"{marker('claude', 'changes', HEAD)}\nToo slow.", ACTIONS)
+    assert summary(pr_case(reviews=[prose])) == [(HEAD, NOW, [("claude", "Too slow.")])]
