@@ -4,6 +4,7 @@ import pytest
 
 from foundry_gh.core.ci import mendable_failures, triage
 from foundry_gh.core.ci_state import GRACE, CiState
+from foundry_gh.core.decide import decide
 from foundry_gh.core.events import Approved, CiRestarted, Described
 from foundry_gh.core.triggers import Due, Expected
 from tests.rules.builder import (
@@ -17,6 +18,7 @@ from tests.rules.builder import (
     noted,
     pr_case,
     published,
+    ready_case,
     recorded,
     rerun,
     run,
@@ -142,3 +144,10 @@ def test_what_silence_means_depends_on_what_could_have_reported(checks, given, s
 def test_a_person_may_go_on_without_a_service_that_never_reported():
     found = ci(repo=NO_WORKFLOWS, pr={"base_checks": [status()]}, waited=100_000)
     assert found.approval == Approved("untested", HEAD)
+
+
+@pytest.mark.parametrize("name", ["deploy", "coverage"])
+def test_a_person_is_offered_to_accept_a_failure_that_no_agent_will_mend(name):
+    failure, spent = status(name, "failed"), {"max_review_fixes": 1, "max_retries": 1}
+    decision = decide(ready_case(checks=[check(), failure], settings=spent, waited=GRACE, **after_a_fix_of(failure)))
+    assert (decision.state, decision.approval) == ("attention", Approved("checks", HEAD, (f":{name}",), text=name))
