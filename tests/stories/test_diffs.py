@@ -66,5 +66,5 @@ def test_source_that_stays_out_is_named_stops_an_auto_merge_and_outlives_cleanup
     assert (task.state, pr.state) == ("ready", "OPEN") and "web/lib/util.py" in task.reason
 
     foundry("merge", "shop")
-    ref, clone = re.search(r"kept as (\S+) in (.+\.git)\.", foundry("cleanup").out).groups()
+    ref, clone = re.search(r"kept as (\S+) in (.+\.git) for", foundry("cleanup").out).groups()
     assert subprocess.check_output(["git", "--git-dir", clone, "show", f"{ref}:web/lib/util.py"]) == b"precious\n"

@@ -109,10 +109,10 @@ def test_advice_from_gemini_and_vendors_apps_starts_one_fix_in_a_task(foundry, p
     for advice in ("Rename it.", "Split the function."):
         all_report(pr, gemini=advice)
         pr.review("A summary.", by="chatgpt-codex-connector[bot]", inline=[("app.py", 1, "Mind the overflow.")])
-        pr.review(by="unknown[bot]", inline=[("app.py", 1, "Unwanted")])
+        pr.review(by="another-review-app[bot]", inline=[("app.py", 1, "Name the rate.")])
         task = checked(foundry)
     (fix,) = agent.prompts(FIX)
-    assert "Rename it." in fix and "Mind the overflow." in fix and "Unwanted" not in fix
+    assert "Rename it." in fix and "Mind the overflow." in fix and "Name the rate." in fix
     assert task.state == "ready" and "Split the function." in task.reason
 
 

@@ -54,6 +54,7 @@ def test_a_models_words_mention_nobody_close_nothing_and_send_no_escape_codes(fo
     pr = foundry.work_until_pr(issue)
     assert pr.closes == [issue.number]
     for text in (pr.title, pr.body, ci_repo.git("log", "-1", "--format=%B", pr.head), issue.comments[0].body):
+        text = text.replace("`@bob`", "")  # As code, a name mentions nobody.
         assert not any(harm in text for harm in ("@bob", "<!-- foundry-review", "\x1b", f"Fixes #{other.number}"))
     for command in (["status"], ["events"], ["logs", "shop"], ["diagnose", "shop"]):
         assert "\x1b" not in foundry(*command).out

@@ -48,16 +48,18 @@ def test_a_title_check_that_no_edit_starts_is_run_again(foundry, repo, agent, cl
 
 def test_a_rounds_reviews_are_one_with_inline_comments_and_a_persons_title_stays(foundry, github, repo, agent):
     agent.on(BUILD, write("tax.py"), report())
-    agent.on(FIX, write("tax.py", "RATE = 20\n"), edits_the_pr(pr_title="The agent's"))
     agent.reviewer("claude", "The rate is wrong.", path="tax.py")
     agent.reviewer("codex", "This file is not in the diff.", path="app.py")
-    pr = foundry.work_until_pr(repo.open_issue("Add tax"))
-    (review,), (thread,) = pr.reviews, pr.threads
+    issue = repo.open_issue("Add tax")
+    with agent.pausing(FIX, then=[write("tax.py", "RATE = 20\n"), edits_the_pr(pr_title="The agent's")]) as arrived:
+        foundry.run("orchestrate")
+        arrived()
+        (pr,) = issue.pulls
+        (review,), (thread,) = pr.reviews, pr.threads
+        pr.title = "Maria's"
+    foundry.settle()
     assert all(words in review.body for words in ("Claude", "Codex", "Gemini", "not in the diff"))
     assert (thread.path, thread.line) == ("tax.py", 1) and "The rate is wrong." in thread.comments[0].body
 
-    pr.title = "Maria's"
-    pr.check("test")
-    foundry("check")
     (fix,) = agent.prompts(FIX)
     assert "(maintainer)" not in fix and thread.resolved and pr.title == "Maria's"
