@@ -17,7 +17,7 @@ import psutil
 from msgspec.structs import replace
 
 from foundry_gh.config import load_settings
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.events import HeadSeen, Published
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, RunResult, Usage
 from foundry_gh.core.task import State

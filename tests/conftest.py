@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from tests.harness import forks
 from tests.harness.agent import Agent
 from tests.harness.foundry import Clock, Foundry

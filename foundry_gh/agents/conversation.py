@@ -18,7 +18,8 @@ from foundry_gh.agents.updates import UpdateListener
 from foundry_gh.agents.vendors import Launch
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.issue_context import Image
-from foundry_gh.core.run import Emit, Inbox, Message, MessageKind, Outcome, Session
+from foundry_gh.core.run import Message, MessageKind, Outcome, Session
+from foundry_gh.core.run_spec import Emit, Inbox
 from foundry_gh.core.text import one_line, redact
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from foundry_gh.agents.state import dig
-from foundry_gh.core.run import TranscriptEntry
+from foundry_gh.core.run_spec import TranscriptEntry
 from foundry_gh.core.text import one_line, printable
 
 _END_CHARACTERS = 1_800

@@ -8,7 +8,8 @@ from foundry_gh.agents.prices import Tokens, cost, tokens_by_model
 from foundry_gh.agents.state import dig
 from foundry_gh.agents.tool_calls import ToolCalls
 from foundry_gh.agents.vendors import Launch
-from foundry_gh.core.run import Emit, Session, TranscriptEntry, Usage, Working
+from foundry_gh.core.run import Session, Usage
+from foundry_gh.core.run_spec import Emit, TranscriptEntry, Working
 from foundry_gh.core.text import clip
 
 _ENTRY_CHARACTERS = 4_000

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.bot.parsing import BotRequest
 from foundry_gh.core.errors import FoundryError, Refused
-from foundry_gh.core.phrases import asks_nothing
+from foundry_gh.core.people.phrases import asks_nothing
 from foundry_gh.core.rules.asking import wants_a_word
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import State

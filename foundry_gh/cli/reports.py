@@ -66,7 +66,7 @@ def diagnose(
         _run_doctor(as_json)
         return
     from foundry_gh.cli.tables import print_table
-    from foundry_gh.core.scoreboard import HEADINGS
+    from foundry_gh.core.posts.scoreboard import HEADINGS
     from foundry_gh.reports.diagnose import diagnose as diagnose_task
 
     found = diagnose_task(*open_task(task))

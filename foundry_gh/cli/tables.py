@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from foundry_gh.core.events import Event
+from foundry_gh.core.event_log import Event
 from foundry_gh.core.narration import event_label
-from foundry_gh.core.panel import KEY_TO_LETTERS
+from foundry_gh.core.review.panel import KEY_TO_LETTERS
 from foundry_gh.core.task import BY_URGENCY
 from foundry_gh.core.text import printable
 from foundry_gh.reports import figures

@@ -1,10 +1,11 @@
 """Why a PR that has passed every gate is still left for a person to merge."""
 
-from foundry_gh.core import comment_commands, remarks, unpushed
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci_state import CiState
+from foundry_gh.core.ci.state import CiState
 from foundry_gh.core.events import Approved, IssueDropped
-from foundry_gh.core.feedback import unmet_requests
+from foundry_gh.core.people import comment_commands, remarks
+from foundry_gh.core.posts import unpushed
+from foundry_gh.core.review.feedback import unmet_requests
 from foundry_gh.core.rules.fixing import quoted
 
 

@@ -2,14 +2,14 @@
 
 from functools import cached_property
 
-from foundry_gh.core.ci import triage
-from foundry_gh.core.ci_state import Ci
+from foundry_gh.core.ci.state import Ci
+from foundry_gh.core.ci.triage import triage
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.feedback import Feedback, gather
 from foundry_gh.core.gates import NO_GATES, REVIEW_GATES, Gate, Gates
-from foundry_gh.core.panel import Panel
 from foundry_gh.core.policy import REVIEWERS
-from foundry_gh.core.reviews import Reviewer, judge
+from foundry_gh.core.review.feedback import Feedback, gather
+from foundry_gh.core.review.panel import Panel
+from foundry_gh.core.review.reviews import Reviewer, judge
 from foundry_gh.core.verdict import APPROVE
 
 

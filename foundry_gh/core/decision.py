@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
-from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, Payload, RenameChecked, RerunRequested
+from foundry_gh.core.event_log import Payload
+from foundry_gh.core.events import AcceptanceShown, Approved, NotPassedOn, RenameChecked, RerunRequested
 from foundry_gh.core.gates import Gates
-from foundry_gh.core.remarks import Remark
+from foundry_gh.core.people.remarks import Remark
 from foundry_gh.core.run import MessageKind, RunRequest, Taken
 from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import State

@@ -9,17 +9,8 @@ from msgspec.structs import replace
 
 from foundry_gh.core.dependencies import Waits
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import (
-    Approved,
-    BaseMerged,
-    Event,
-    EventLog,
-    FailureSteered,
-    HeadSeen,
-    Payload,
-    Published,
-    Pushed,
-)
+from foundry_gh.core.event_log import Event, EventLog, Payload
+from foundry_gh.core.events import Approved, BaseMerged, FailureSteered, HeadSeen, Published, Pushed
 from foundry_gh.core.history import History
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Finding, Message, MessageKind, Outcome, Purpose, Run

@@ -5,7 +5,7 @@ An outsider can edit the issue but not the PR, and an agent's text is escaped so
 
 from collections.abc import Callable
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS, review_workflow
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import clip, escape_for_github, fenced

@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from foundry_gh.core.dependencies import NORMAL
 from foundry_gh.core.gates import NO_GATES, Gates
-from foundry_gh.core.panel import Panel
 from foundry_gh.core.plan import Acceptance
+from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.stored import STORED_NAMES
 

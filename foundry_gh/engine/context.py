@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from foundry_gh.config import github_token, load_settings, secret_values
-from foundry_gh.core.events import Event, Payload
+from foundry_gh.core.event_log import Event, Payload
 from foundry_gh.core.facts import Cooldown
 from foundry_gh.core.plan import PinnedPlan
 from foundry_gh.core.run import Message, MessageKind

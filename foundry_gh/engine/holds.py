@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from foundry_gh.core import risk
-from foundry_gh.core.change import FileChange
 from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.files import risk
+from foundry_gh.core.files.change import FileChange
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.engine.context import Engine

@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.posts.wording import says_ended
 from foundry_gh.core.routing import require_an_agent
 from foundry_gh.core.snapshot import LABEL, LABEL_EVENT_DELAY, Issue, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import listed, one_line
 from foundry_gh.core.trust import is_own, spec_of, why_not_take
-from foundry_gh.core.wording import says_ended
 from foundry_gh.engine import pin
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import Project, find_project, known_projects

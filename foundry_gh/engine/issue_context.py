@@ -13,11 +13,11 @@ from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import Refused
 from foundry_gh.core.history import completed
 from foundry_gh.core.issue_context import Excerpt, Image, IssueContext, Reference
+from foundry_gh.core.posts.wording import left_out
 from foundry_gh.core.run import MessageKind, Run
 from foundry_gh.core.snapshot import Issue
 from foundry_gh.core.text import one_line
 from foundry_gh.core.trust import by_maintainer, is_maintainer, own_marker, visible
-from foundry_gh.core.wording import left_out
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import referred, writes
 

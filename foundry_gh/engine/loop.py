@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core.comment_commands import written_in
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError, disk_errors
-from foundry_gh.core.panel import Panel
+from foundry_gh.core.people.comment_commands import written_in
+from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import faults, runs

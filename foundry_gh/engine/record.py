@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from foundry_gh.core.approvals import in_words
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, NewEvent, SayNotPassedOn, Start
 from foundry_gh.core.dependencies import priority
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import ApprovalAsked, StateChanged
+from foundry_gh.core.people.approvals import in_words
 from foundry_gh.core.snapshot import PrState
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine

@@ -10,9 +10,10 @@ from typing import IO
 
 from msgspec.structs import replace
 
-from foundry_gh.core import network, unpushed
+from foundry_gh.core import network
 from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.narration import ending, work_of
+from foundry_gh.core.posts import unpushed
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult, Taken
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
 from foundry_gh.core.task import State

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from foundry_gh.core import limits
-from foundry_gh.core.run import TranscriptEntry
+from foundry_gh.core.run_spec import TranscriptEntry
 from foundry_gh.core.settings import Settings
 
 

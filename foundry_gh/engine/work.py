@@ -9,37 +9,22 @@ from msgspec.structs import replace
 
 from foundry_gh.agents.processes import identify
 from foundry_gh.core.case import Case
-from foundry_gh.core.checks import repos_own
-from foundry_gh.core.description import account_in
+from foundry_gh.core.ci.checks import repos_own
+from foundry_gh.core.ci.logs import MOST_LOGS, without_numbers
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
-from foundry_gh.core.logs import MOST_LOGS, without_numbers
 from foundry_gh.core.notes import for_prompt
 from foundry_gh.core.planning import planning
-from foundry_gh.core.run import (
-    Brief,
-    EarlierRun,
-    Exchange,
-    Message,
-    MessageKind,
-    Outcome,
-    Process,
-    Progress,
-    Run,
-    RunResult,
-    RunSpec,
-    Session,
-    TranscriptEntry,
-    Usage,
-    Working,
-)
+from foundry_gh.core.posts.description import account_in
+from foundry_gh.core.review.threads import withheld
+from foundry_gh.core.run import Message, MessageKind, Outcome, Process, Run, RunResult, Session, Usage
+from foundry_gh.core.run_spec import Brief, EarlierRun, Exchange, Progress, RunSpec, TranscriptEntry, Working
 from foundry_gh.core.scheduling import DAY, daily_budget_spent
 from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import one_line
-from foundry_gh.core.threads import withheld
 from foundry_gh.engine import cooldowns, goal, runs, transcript, unpriced
 from foundry_gh.engine.actions.ci import failure_log
 from foundry_gh.engine.branches import require_creatable

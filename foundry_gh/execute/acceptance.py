@@ -6,10 +6,10 @@ from pathlib import Path
 
 from foundry_gh.config import code_patterns
 from foundry_gh.core import limits
+from foundry_gh.core.files.risk import matching
+from foundry_gh.core.files.shown_diff import as_text, show
 from foundry_gh.core.plan import CodePattern
-from foundry_gh.core.risk import matching
 from foundry_gh.core.run import LockedTests
-from foundry_gh.core.shown_diff import as_text, show
 from foundry_gh.core.text import listed, redact
 from foundry_gh.execute.context import RunContext
 from foundry_gh.workspace.clone import Clone

@@ -10,7 +10,8 @@ from foundry_gh.agents.hosts import own_hosts, telemetry_hosts
 from foundry_gh.agents.launch import Launch, plan_launch
 from foundry_gh.agents.relay import Relay
 from foundry_gh.core.network import explanation
-from foundry_gh.core.run import Message, MessageKind, Outcome, Progress, Session, Usage, Working
+from foundry_gh.core.run import Message, MessageKind, Outcome, Session, Usage
+from foundry_gh.core.run_spec import Progress, Working
 from foundry_gh.execute.context import RunAborted, RunContext, agent_log, scratch_dir
 from foundry_gh.prompts import Prompt
 from foundry_gh.sandbox.network import Exits

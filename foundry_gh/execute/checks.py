@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foundry_gh.core import limits
 from foundry_gh.core.digest import digest
-from foundry_gh.core.run import TranscriptEntry
+from foundry_gh.core.run_spec import TranscriptEntry
 from foundry_gh.core.text import clip, listed
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.context import OUTPUT_BYTES, RunContext

@@ -17,7 +17,8 @@ from foundry_gh.agents.processes import TAG_VARIABLE, end_all, identify
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
 from foundry_gh.core.network import explanation
-from foundry_gh.core.run import BaseFailure, Emit, Inbox, Outcome, Process, Progress, RunSpec, TranscriptEntry
+from foundry_gh.core.run import BaseFailure, Outcome, Process
+from foundry_gh.core.run_spec import Emit, Inbox, Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import listed, one_line, printable, redact
 from foundry_gh.execute.disk import DiskMeter

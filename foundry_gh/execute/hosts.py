@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 from foundry_gh import atomic
-from foundry_gh.core import lockfiles
 from foundry_gh.core.digest import digest
+from foundry_gh.core.files import lockfiles
 from foundry_gh.core.network import ANY_HOST, Host, hosts_in
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.settings import Settings

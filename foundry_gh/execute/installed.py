@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from foundry_gh.core import limits
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.files.setup_inputs import inputs
 from foundry_gh.core.scheduling import DAY
-from foundry_gh.core.setup_inputs import inputs
 from foundry_gh.execute import home
 from foundry_gh.execute.context import RunContext
 from foundry_gh.workspace.diffs import SUBMODULE_MODE

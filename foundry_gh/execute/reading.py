@@ -6,8 +6,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from foundry_gh.core import race
-from foundry_gh.core.run import Answer, Finding, Outcome, RunResult, RunSpec
-from foundry_gh.core.shown_diff import as_text, show
+from foundry_gh.core.files.shown_diff import as_text, show
+from foundry_gh.core.run import Answer, Finding, Outcome, RunResult
+from foundry_gh.core.run_spec import RunSpec
 from foundry_gh.core.verdict import ERROR, MOST_CRITERIA, Verdict, read_reply, with_criteria
 from foundry_gh.execute.agent import RunAgent
 from foundry_gh.execute.checks import Checks

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from foundry_gh.core.notes import ProposedNote, read_proposals
-from foundry_gh.core.problems import shared
-from foundry_gh.core.run import Answer, Outcome, Planning, Purpose, RunSpec
+from foundry_gh.core.review.problems import shared
+from foundry_gh.core.run import Answer, Outcome, Planning, Purpose
+from foundry_gh.core.run_spec import RunSpec
 from foundry_gh.core.text import escape_for_commit, one_line, redact
 from foundry_gh.core.verdict import closing_json
 from foundry_gh.workspace.clone import Clone

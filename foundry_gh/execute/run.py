@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from wakepy import keep
 
 from foundry_gh.core.errors import FoundryError, Unreachable, disk_errors
-from foundry_gh.core.run import Emit, Inbox, Outcome, Purpose, RunResult, RunSpec
+from foundry_gh.core.run import Outcome, Purpose, RunResult
+from foundry_gh.core.run_spec import Emit, Inbox, RunSpec
 from foundry_gh.core.settings import Settings
 from foundry_gh.core.text import printable, redact
 from foundry_gh.execute.context import RunAborted, RunContext

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from foundry_gh.agents.processes import end_all
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
+from foundry_gh.core.ci.logs import cause
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.logs import cause
 from foundry_gh.core.policy import Policy
 from foundry_gh.core.run import Outcome, Run, RunResult
 from foundry_gh.core.settings import Settings

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from foundry_gh.core.logs import cause, without_numbers
+from foundry_gh.core.ci.logs import cause, without_numbers
 from foundry_gh.core.network import BLOCKED
 from foundry_gh.core.text import one_line
 from foundry_gh.execute.context import OUTPUT_BYTES

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from foundry_gh.core.files.risk import too_many_files
+from foundry_gh.core.files.shown_diff import visible_name
 from foundry_gh.core.network import BlockedHost, explanation
-from foundry_gh.core.risk import too_many_files
-from foundry_gh.core.run import RunSpec
-from foundry_gh.core.shown_diff import visible_name
+from foundry_gh.core.run_spec import RunSpec
 from foundry_gh.core.text import listed
 from foundry_gh.workspace import unpushed
 from foundry_gh.workspace.worktree import Worktree

@@ -6,10 +6,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from foundry_gh.core.change import Commit
-from foundry_gh.core.problems import merged
-from foundry_gh.core.risk import has_interface
-from foundry_gh.core.run import DiffSize, Outcome, Purpose, RunResult, RunSpec, Screenshots
+from foundry_gh.core.files.change import Commit
+from foundry_gh.core.files.risk import has_interface
+from foundry_gh.core.review.problems import merged
+from foundry_gh.core.run import DiffSize, Outcome, Purpose, RunResult, Screenshots
+from foundry_gh.core.run_spec import RunSpec
 from foundry_gh.execute import acceptance
 from foundry_gh.execute.agent import RunAgent
 from foundry_gh.execute.base_check import BaseCheck

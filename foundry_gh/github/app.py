@@ -14,8 +14,8 @@ import msgspec
 from msgspec import Struct
 
 from foundry_gh.atomic import replacing
-from foundry_gh.core.change import Identity
 from foundry_gh.core.errors import FoundryError, Unreachable
+from foundry_gh.core.files.change import Identity
 
 from .client import PAGE, BadToken, Client, Json, Rejected, web_url
 from .people import parse_timestamp

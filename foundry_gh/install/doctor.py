@@ -18,7 +18,7 @@ from foundry_gh.agents.probe import probe
 from foundry_gh.agents.processes import TAG_VARIABLE
 from foundry_gh.agents.relay import Relay
 from foundry_gh.core.branches import prefix_of
-from foundry_gh.core.checks import review_workflow
+from foundry_gh.core.ci.checks import review_workflow
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.network import explanation
 from foundry_gh.core.routing import require_an_agent

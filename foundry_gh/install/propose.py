@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from foundry_gh.core.branches import prefix_of
-from foundry_gh.core.checks import OWN_WORKFLOWS, REVIEW_WORKFLOWS, namesakes
+from foundry_gh.core.ci.checks import OWN_WORKFLOWS, REVIEW_WORKFLOWS, namesakes
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.text import listed

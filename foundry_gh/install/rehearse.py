@@ -10,7 +10,8 @@ from foundry_gh.config.policy import read_policy
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Progress, Purpose, RunRequest, RunSpec, TranscriptEntry
+from foundry_gh.core.run import Purpose, RunRequest
+from foundry_gh.core.run_spec import Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.engine.cases import policy_of
 from foundry_gh.engine.context import Engine

@@ -9,7 +9,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from foundry_gh import core
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.policy import ADVISORY_REVIEWER
 from foundry_gh.core.verdict import SCHEMA
 from foundry_gh.install.ci_templates.prepare import MATERIAL

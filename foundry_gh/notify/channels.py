@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Event
+from foundry_gh.core.event_log import Event
 from foundry_gh.engine.context import Engine
 from foundry_gh.notify.errors import Misconfigured, TooFast, Undelivered
 from foundry_gh.notify.news import body, heading, news_in, summarize_late

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from foundry_gh.core.agent_message import split
-from foundry_gh.core.events import AwaitsPerson, Event, EventLog, MessagePosted, RunStarted, StateChanged
+from foundry_gh.core.event_log import Event, EventLog
+from foundry_gh.core.events import AwaitsPerson, MessagePosted, RunStarted, StateChanged
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.narration import deed
-from foundry_gh.core.problems import merged
+from foundry_gh.core.posts.agent_message import split
+from foundry_gh.core.review.problems import merged
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, counted, listed, one_line

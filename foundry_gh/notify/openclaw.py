@@ -4,7 +4,8 @@ import re
 
 import httpx
 
-from foundry_gh.core.events import Event, StateChanged
+from foundry_gh.core.event_log import Event
+from foundry_gh.core.events import StateChanged
 from foundry_gh.core.task import Task
 from foundry_gh.notify.errors import Misconfigured, Undelivered
 

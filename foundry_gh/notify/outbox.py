@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from foundry_gh.core.events import Event
+from foundry_gh.core.event_log import Event
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.kv import Key
 

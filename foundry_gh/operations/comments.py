@@ -1,11 +1,11 @@
 """Carrying out the commands that maintainers write on GitHub. A pass calls `obey` before it goes on with a task."""
 
-from foundry_gh.core import comment_commands
 from foundry_gh.core.case import Case
-from foundry_gh.core.comment_commands import CommentCommand, approval_seen, commit_seen, receipt
 from foundry_gh.core.decide import decide
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.events import CommandReceived, CommentAnswered, CommentObeyed
+from foundry_gh.core.people import comment_commands
+from foundry_gh.core.people.comment_commands import CommentCommand, approval_seen, commit_seen, receipt
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.text import escape_for_github, one_line
 from foundry_gh.core.trust import own_marker, visible

@@ -4,12 +4,12 @@ import time
 
 from msgspec.structs import replace
 
-from foundry_gh.core.approvals import in_words, is_meant
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Dequeue, Merge, SayNotPassedOn, Start, suggest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.events import PrClosed, TaskClosed
 from foundry_gh.core.history import History, completed
+from foundry_gh.core.people.approvals import in_words, is_meant
 from foundry_gh.core.run import MessageKind, Outcome, Purpose, Run, RunRequest
 from foundry_gh.core.scheduling import how_it_ended, start
 from foundry_gh.core.task import State, Task

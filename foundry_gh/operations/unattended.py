@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from foundry_gh.core import morning
 from foundry_gh.core.errors import Broken, FoundryError
+from foundry_gh.core.posts import morning
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.engine import faults, pauses
 from foundry_gh.engine.context import Engine

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from foundry_gh.core.errors import Broken, no_room
-from foundry_gh.core.events import Event
+from foundry_gh.core.event_log import Event
 from foundry_gh.registry.locks import lock
 
 FORMAT = 2

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from foundry_gh.core.events import Event, EventLog, Payload
+from foundry_gh.core.event_log import Event, EventLog, Payload
 from foundry_gh.core.notes import RepoNote
 from foundry_gh.core.run import Message, Run
 from foundry_gh.core.task import Task

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from foundry_gh.config import secret_values
 from foundry_gh.core import limits
 from foundry_gh.core.errors import FoundryError, Refused
-from foundry_gh.core.run import Outcome, Purpose, Run, RunResult, RunSpec, UnpushedSource
+from foundry_gh.core.run import Outcome, Purpose, Run, RunResult, UnpushedSource
+from foundry_gh.core.run_spec import RunSpec
 from foundry_gh.core.text import redact
 from foundry_gh.engine import unpriced
 from foundry_gh.engine.cases import load_case

@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.run import Purpose, RunResult, RunSpec, Session, TranscriptEntry, Usage
+from foundry_gh.core.run import Purpose, RunResult, Session, Usage
+from foundry_gh.core.run_spec import RunSpec, TranscriptEntry
 from foundry_gh.workspace.bundles import Bundle
 
 T = TypeVar("T")

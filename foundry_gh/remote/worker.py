@@ -15,7 +15,8 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.facts import Cooldown
 from foundry_gh.core.narration import deed
 from foundry_gh.core.policy import REVIEWERS, Policy
-from foundry_gh.core.run import Purpose, RunResult, RunSpec
+from foundry_gh.core.run import Purpose, RunResult
+from foundry_gh.core.run_spec import RunSpec
 from foundry_gh.core.scheduling import DAY
 from foundry_gh.core.text import counted, listed
 from foundry_gh.engine.context import Engine

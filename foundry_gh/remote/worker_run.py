@@ -14,7 +14,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from foundry_gh.core.errors import FoundryError, Unreachable
-from foundry_gh.core.run import Message, Outcome, Progress, RunResult, RunSpec, Session, TranscriptEntry, Usage
+from foundry_gh.core.run import Message, Outcome, RunResult, Session, Usage
+from foundry_gh.core.run_spec import Progress, RunSpec, TranscriptEntry
 from foundry_gh.core.text import printable, redact
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import known_projects

@@ -7,7 +7,7 @@ from msgspec import Struct
 from foundry_gh.core.case import Case
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import HeadSeen, Held
-from foundry_gh.core.shown_diff import ShownFile, as_text, show
+from foundry_gh.core.files.shown_diff import ShownFile, as_text, show
 from foundry_gh.core.task import State
 from foundry_gh.engine.context import Engine
 from foundry_gh.workspace import diffs

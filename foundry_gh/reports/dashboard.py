@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
-from foundry_gh.core.events import Approved, Event, RunEnded
+from foundry_gh.core.event_log import Event
+from foundry_gh.core.events import Approved, RunEnded
 from foundry_gh.core.run import Purpose, Run
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import transcript

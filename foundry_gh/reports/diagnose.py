@@ -3,13 +3,13 @@
 from msgspec import Struct
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci_state import CiState
+from foundry_gh.core.ci.state import CiState
 from foundry_gh.core.decide import decide
 from foundry_gh.core.gates import Gate
 from foundry_gh.core.history import completed, notional_usd, total_usd
 from foundry_gh.core.policy import REVIEWERS
+from foundry_gh.core.posts.scoreboard import Scoreboard, scoreboard
 from foundry_gh.core.scheduling import how_it_ended
-from foundry_gh.core.scoreboard import Scoreboard, scoreboard
 from foundry_gh.core.task import Task
 from foundry_gh.core.text import counted, dollars
 from foundry_gh.core.verdict import VERDICT_WORDS

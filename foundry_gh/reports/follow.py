@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
-from foundry_gh.core.events import Event
+from foundry_gh.core.event_log import Event
 from foundry_gh.core.narration import work_of
 from foundry_gh.core.task import State
 from foundry_gh.engine import transcript

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from foundry_gh.core.case import Case
 from foundry_gh.core.history import completed
-from foundry_gh.core.reviews import every_review
+from foundry_gh.core.review.reviews import every_review
 from foundry_gh.core.run import Answer, Finding, Purpose, Run
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from foundry_gh.core.history import History, notional_usd, total_tokens, total_usd
-from foundry_gh.core.panel import Panel
+from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.run import Run
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine import transcript

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from markupsafe import Markup, escape
 
 from foundry_gh.core.code_spans import pieces
-from foundry_gh.core.diff import parse_hunks
+from foundry_gh.core.files.diff import parse_hunks
 from foundry_gh.core.gates import Gate
-from foundry_gh.core.panel import Panel
+from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.task import State
 from foundry_gh.core.text import dollars
 

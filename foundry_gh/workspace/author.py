@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from foundry_gh.core.change import Identity
 from foundry_gh.core.errors import FoundryError
+from foundry_gh.core.files.change import Identity
 from foundry_gh.core.policy import CommitStyle
 from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.diffs import EMPTY_TREE

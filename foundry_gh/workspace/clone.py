@@ -10,8 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
-from foundry_gh.core.change import Commit, FileChange, Identity
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.files.change import Commit, FileChange, Identity
 from foundry_gh.core.policy import CommitStyle
 from foundry_gh.workspace import diffs
 from foundry_gh.workspace.author import Author

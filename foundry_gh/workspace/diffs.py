@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Sequence
 from msgspec.structs import replace
 
 from foundry_gh.core import limits
-from foundry_gh.core.change import FileChange
-from foundry_gh.core.diff import Hunk, parse_diff
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.shown_diff import ShownFile
+from foundry_gh.core.files.change import FileChange
+from foundry_gh.core.files.diff import Hunk, parse_diff
+from foundry_gh.core.files.shown_diff import ShownFile
 from foundry_gh.workspace.command import Git
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

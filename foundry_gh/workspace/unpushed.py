@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from foundry_gh.core import limits, source
+from foundry_gh.core import limits
+from foundry_gh.core.files import source
+from foundry_gh.core.files.shown_diff import visible_name
 from foundry_gh.core.run import UnpushedSource
-from foundry_gh.core.shown_diff import visible_name
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.command import Git
 from foundry_gh.workspace.files import delete, is_direct, put

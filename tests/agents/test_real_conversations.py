@@ -5,7 +5,8 @@ import signal
 import pytest
 
 from foundry_gh.core.errors import FoundryError
-from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, TranscriptEntry, Usage, Working
+from foundry_gh.core.run import MessageKind, Outcome, Process, Purpose, Session, Usage
+from foundry_gh.core.run_spec import TranscriptEntry, Working
 from tests.agents.model_server import Hold, Run, Say, Write
 from tests.agents.real_agents import API_KEY, only
 from tests.agents.wire_formats import INPUT_TOKENS, OUTPUT_TOKENS

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from foundry_gh.agents.processes import end_all, identify, is_alive
-from foundry_gh.core.run import MessageKind, Outcome, Process, Session, TranscriptEntry, Usage, Working
+from foundry_gh.core.run import MessageKind, Outcome, Process, Session, Usage
+from foundry_gh.core.run_spec import TranscriptEntry, Working
 
 STARTED = {"write": "started"}
 

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Outcome, TranscriptEntry
+from foundry_gh.core.run import Outcome
+from foundry_gh.core.run_spec import TranscriptEntry
 from tests.execute.test_execute import Shop, rule, write
 
 pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="bubblewrap is not installed")

@@ -11,20 +11,8 @@ import pytest
 import tests.standin
 from foundry_gh.config import load_settings
 from foundry_gh.core.policy import CommitStyle, Policy
-from foundry_gh.core.run import (
-    Answer,
-    EarlierRun,
-    Finding,
-    Outcome,
-    Purpose,
-    Run,
-    RunRequest,
-    RunResult,
-    RunSpec,
-    Session,
-    TranscriptEntry,
-    Usage,
-)
+from foundry_gh.core.run import Answer, Finding, Outcome, Purpose, Run, RunRequest, RunResult, Session, Usage
+from foundry_gh.core.run_spec import EarlierRun, RunSpec, TranscriptEntry
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.snapshot import Check, CheckStatus
 from foundry_gh.core.verdict import Point

@@ -3,7 +3,8 @@
 import pytest
 
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Outcome, Purpose, TranscriptEntry
+from foundry_gh.core.run import Outcome, Purpose
+from foundry_gh.core.run_spec import TranscriptEntry
 from foundry_gh.execute import home
 from foundry_gh.workspace.files import delete
 from tests.execute.test_execute import BRANCH, TASK, Shop, pytestmark, rule, say, write  # noqa: F401

@@ -3,7 +3,8 @@
 import pytest
 
 from foundry_gh.core.policy import Policy
-from foundry_gh.core.run import Outcome, Purpose, TranscriptEntry
+from foundry_gh.core.run import Outcome, Purpose
+from foundry_gh.core.run_spec import TranscriptEntry
 from tests.execute import test_execute
 from tests.execute.test_execute import BRANCH, Shop, pytestmark, rule, say  # noqa: F401
 from tests.execute.test_home_and_git import does, files

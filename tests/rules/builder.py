@@ -16,10 +16,10 @@ from msgspec.structs import replace
 from foundry_gh.config.load import load_settings
 from foundry_gh.core import events as payloads
 from foundry_gh.core.case import Case
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.dependencies import Waits
 from foundry_gh.core.digest import digest
-from foundry_gh.core.events import Event, EventLog
+from foundry_gh.core.event_log import Event, EventLog
 from foundry_gh.core.facts import Capacity
 from foundry_gh.core.gates import Gates
 from foundry_gh.core.policy import REVIEWERS, Policy

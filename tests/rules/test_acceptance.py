@@ -1,7 +1,7 @@
 import pytest
 
-from foundry_gh.core.acceptance import section, with_section
 from foundry_gh.core.plan import Acceptance
+from foundry_gh.core.review.acceptance import section, with_section
 from foundry_gh.core.run import LockedTests
 from foundry_gh.core.verdict import Criterion, Verdict, marker, with_criteria, write_body
 from tests.rules.builder import (

@@ -1,7 +1,7 @@
 import pytest
 
-from foundry_gh.core.agent_message import as_comments, split, what_it_did
 from foundry_gh.core.limits import GITHUB_BODY_CHARACTERS
+from foundry_gh.core.posts.agent_message import as_comments, split, what_it_did
 from tests.rules.builder import HEAD, run
 
 

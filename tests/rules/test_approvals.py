@@ -1,8 +1,8 @@
 import pytest
 
-from foundry_gh.core.approvals import in_words, is_meant
 from foundry_gh.core.decide import decide
 from foundry_gh.core.events import ApprovalAsked, Approved
+from foundry_gh.core.people.approvals import in_words, is_meant
 from tests.rules.builder import HEAD, OLD_HEAD, approval_of, blocking, queued_case, ready_case, recorded, verdicts
 
 NOW_ASKED = Approved("findings", HEAD, ("f1", "f2"))

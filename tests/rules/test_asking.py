@@ -2,13 +2,13 @@ import pytest
 from msgspec.structs import replace
 
 from foundry_gh.core import limits
-from foundry_gh.core.agent_message import as_comments, split
-from foundry_gh.core.approvals import is_meant
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import PassOn, PostMessage
 from foundry_gh.core.events import ApprovalAsked, Approved, MessagePosted
 from foundry_gh.core.history import failed
+from foundry_gh.core.people.approvals import is_meant
 from foundry_gh.core.planning import planning
+from foundry_gh.core.posts.agent_message import as_comments, split
 from foundry_gh.core.task import State
 from tests.rules.answers import READY, answer, request
 from tests.rules.builder import (

@@ -1,8 +1,8 @@
 import pytest
 
-from foundry_gh.core import unpushed
 from foundry_gh.core.automerge import doubts
 from foundry_gh.core.events import IssueDropped
+from foundry_gh.core.posts import unpushed
 from foundry_gh.core.run import UnpushedSource
 from tests.rules.builder import comment, message, ready_case, recorded, run
 

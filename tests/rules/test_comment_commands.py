@@ -1,6 +1,7 @@
 import pytest
 
-from foundry_gh.core.comment_commands import (
+from foundry_gh.core.events import ApprovalAsked, CommandReceived
+from foundry_gh.core.people.comment_commands import (
     approval_seen,
     commit_seen,
     receipt,
@@ -9,7 +10,6 @@ from foundry_gh.core.comment_commands import (
     waiting,
     written_in,
 )
-from foundry_gh.core.events import ApprovalAsked, CommandReceived
 from foundry_gh.core.task import Origin, State
 from tests.rules.builder import HEAD, NOW, OLD_HEAD, comment, pr_case, recorded, review, thread
 

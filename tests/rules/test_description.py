@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.description import rewritten
+from foundry_gh.core.posts.description import rewritten
 
 SECTION = "<!-- foundry:spec -->\nA\n\nB\n<!-- foundry:spec-end -->"
 

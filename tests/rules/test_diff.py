@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.diff import FileDiff, Hunk, parse_diff
+from foundry_gh.core.files.diff import FileDiff, Hunk, parse_diff
 
 PATCH = """diff --git a/a.py b/a.py
 --- a/a.py

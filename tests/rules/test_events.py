@@ -3,7 +3,7 @@
 import pytest
 
 from foundry_gh.core import events as e
-from foundry_gh.core.events import Event, EventLog
+from foundry_gh.core.event_log import Event, EventLog
 from tests.rules.builder import AWAKE, NOW, check, recorded
 
 

@@ -1,7 +1,7 @@
 import pytest
 
+from foundry_gh.core.ci.triggers import Due, Expected, Head, expected, matches
 from foundry_gh.core.snapshot import Trigger, Workflow
-from foundry_gh.core.triggers import Due, Expected, Head, expected, matches
 
 CI = Workflow("ci.yml", "CI", False, triggers=(Trigger("push"),))
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from foundry_gh.core.ci import mendable_failures, triage
-from foundry_gh.core.ci_state import GRACE, CiState
+from foundry_gh.core.ci.state import GRACE, CiState
+from foundry_gh.core.ci.triage import mendable_failures, triage
+from foundry_gh.core.ci.triggers import Due, Expected
 from foundry_gh.core.decide import decide
 from foundry_gh.core.events import Approved, CiRestarted, Described
-from foundry_gh.core.triggers import Due, Expected
 from tests.rules.builder import (
     HEAD,
     NOW,

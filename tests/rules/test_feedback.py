@@ -1,11 +1,11 @@
 import pytest
 from msgspec.structs import asdict, replace
 
-from foundry_gh.core.feedback import ADVICE, Feedback, gather, objectors, same_point, unmet_requests
-from foundry_gh.core.reviews import Reviewer
+from foundry_gh.core.review.feedback import ADVICE, Feedback, gather, objectors, same_point, unmet_requests
+from foundry_gh.core.review.reviews import Reviewer
+from foundry_gh.core.review.threads import WITHHELD
 from foundry_gh.core.run import Answer, Finding, Screenshots
 from foundry_gh.core.snapshot import Actor
-from foundry_gh.core.threads import WITHHELD
 from tests.rules.builder import (
     ACTIONS,
     MARIA,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from foundry_gh.core.setup_inputs import inputs
-from foundry_gh.core.source import is_compiled, is_marked_by_a_tool, is_source_file, is_tools_folder
+from foundry_gh.core.files.setup_inputs import inputs
+from foundry_gh.core.files.source import is_compiled, is_marked_by_a_tool, is_source_file, is_tools_folder
 
 
 def test_each_language_is_source():

@@ -1,7 +1,7 @@
 import pytest
 
 from foundry_gh.core.decide import decide
-from foundry_gh.core.holds import holds
+from foundry_gh.core.people.holds import holds
 from foundry_gh.core.text import one_line
 from tests.rules.builder import NOW, STRANGER, comment, ready_case, review, thread, verdicts
 

@@ -3,7 +3,7 @@
 import pytest
 
 from foundry_gh.core import issue_context
-from foundry_gh.core.description import account_in, squash_message
+from foundry_gh.core.posts.description import account_in, squash_message
 from foundry_gh.core.text import escape_for_commit
 from tests.rules.builder import TASK
 

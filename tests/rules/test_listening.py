@@ -1,11 +1,12 @@
 import pytest
 from msgspec.structs import replace
 
-from foundry_gh.core import comment_commands, remarks, threads
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import ClosePr, Merge, PassOn, SayNotPassedOn
 from foundry_gh.core.events import ApprovalAsked, CommentAnswered, NotPassedOn, PrClosed, RemarkHeard, TaskClosed
-from foundry_gh.core.phrases import Phrase, addressed, asks_nothing
+from foundry_gh.core.people import comment_commands, remarks
+from foundry_gh.core.people.phrases import Phrase, addressed, asks_nothing
+from foundry_gh.core.review import threads
 from foundry_gh.core.snapshot import Edit
 from foundry_gh.core.task import Origin, State
 from tests.rules.builder import (

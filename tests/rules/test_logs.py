@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.logs import cause, failing_part, without_numbers
+from foundry_gh.core.ci.logs import cause, failing_part, without_numbers
 
 GAP = "\n[…]\n"
 FAILURES = ["Traceback (", "FAIL a", "FAILED a", "FAILURES", "KeyError: a", "error[E1]", "error TS1", "error: a"]

@@ -3,7 +3,7 @@ from datetime import datetime, time
 import pytest
 from msgspec.structs import replace
 
-from foundry_gh.core.morning import is_due, report
+from foundry_gh.core.posts.morning import is_due, report
 from foundry_gh.core.task import State
 from tests.rules.builder import TASK, run
 

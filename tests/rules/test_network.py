@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.lockfiles import hosts_named, names_hosts
+from foundry_gh.core.files.lockfiles import hosts_named, names_hosts
 from foundry_gh.core.network import MOST_BLOCKED, BlockedHost, Host, Why, explanation, hosts_in, is_public, section
 
 

@@ -10,7 +10,7 @@ from foundry_gh.core.notes import (
     split_kind,
     twin_of,
 )
-from foundry_gh.core.phrases import Phrase, addressed
+from foundry_gh.core.people.phrases import Phrase, addressed
 
 
 def note(number, text="Use cents.", state=NoteState.ACCEPTED, **more):

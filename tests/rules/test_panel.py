@@ -1,10 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from foundry_gh.core import acceptance, wording
 from foundry_gh.core.decide import decide
 from foundry_gh.core.gates import ALL_GATES, Gate
-from foundry_gh.core.panel import Panel
+from foundry_gh.core.posts import wording
+from foundry_gh.core.review import acceptance
+from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.verdict import Verdict
 from foundry_gh.web.wording import lamps

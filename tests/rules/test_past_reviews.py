@@ -1,7 +1,7 @@
 """Findings as they are named and posted on GitHub, and as they are gathered from each commit."""
 
 from foundry_gh.core.digest import digest
-from foundry_gh.core.reviews import every_review, finding_marker, judge
+from foundry_gh.core.review.reviews import every_review, finding_marker, judge
 from foundry_gh.core.settings import ReviewMode
 from foundry_gh.core.text import clip
 from foundry_gh.core.verdict import Verdict, marker, shortened, write_body

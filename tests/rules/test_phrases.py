@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.phrases import Phrase, addressed, asks_nothing
+from foundry_gh.core.people.phrases import Phrase, addressed, asks_nothing
 
 
 @pytest.mark.parametrize(

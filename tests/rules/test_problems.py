@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.problems import merged, shared
+from foundry_gh.core.review.problems import merged, shared
 from foundry_gh.core.run import Answer, Finding
 from foundry_gh.core.verdict import Point
 

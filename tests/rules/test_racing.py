@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from foundry_gh.core import race, scoreboard
+from foundry_gh.core import race
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Publish, Start, Stop, TakeEntry
 from foundry_gh.core.events import MessagePosted
 from foundry_gh.core.facts import Cooldown
+from foundry_gh.core.posts import scoreboard
 from foundry_gh.core.run import DiffSize, Outcome, RemoteState, Taken
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import State

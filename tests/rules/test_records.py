@@ -9,13 +9,13 @@ from enum import StrEnum
 from msgspec import NODEFAULT, Struct, structs
 
 from foundry_gh import core
-from foundry_gh.core.checks import OWN_WORKFLOWS
+from foundry_gh.core.ci.checks import OWN_WORKFLOWS
 from foundry_gh.core.decision import Action
 from foundry_gh.core.gates import NO_GATES
 from foundry_gh.core.run import Outcome, RunResult
 from foundry_gh.core.stored import STORED_NAMES
 
-MODULES = [importlib.import_module(each.name) for each in pkgutil.iter_modules(core.__path__, "foundry_gh.core.")]
+MODULES = [importlib.import_module(each.name) for each in pkgutil.walk_packages(core.__path__, "foundry_gh.core.")]
 TYPES = [
     each
     for module in MODULES

@@ -1,10 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
-from foundry_gh.core.checks import namesakes
+from foundry_gh.core.ci.checks import namesakes
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.events import RerunRequested
-from foundry_gh.core.reviews import Reviewer, judge, own_threads, verdict_marker
+from foundry_gh.core.review.reviews import Reviewer, judge, own_threads, verdict_marker
 from foundry_gh.core.run import Answer, Purpose, RunRequest
 from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.settings import AgentModel, ReviewMode

@@ -1,7 +1,7 @@
 import pytest
 
-from foundry_gh.core.change import FileChange
-from foundry_gh.core.risk import (
+from foundry_gh.core.files.change import FileChange
+from foundry_gh.core.files.risk import (
     Risk,
     assess,
     changes_interface,

@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.setup_inputs import inputs
+from foundry_gh.core.files.setup_inputs import inputs
 
 FILES = {
     "package.json": '{"scripts": {"build": "tsc", "postinstall": "node tools/link.js", "deps": "sh tools/deps.sh"}}',

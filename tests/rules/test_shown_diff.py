@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.shown_diff import ShownFile, as_text, show, visible, visible_name
+from foundry_gh.core.files.shown_diff import ShownFile, as_text, show, visible, visible_name
 from foundry_gh.core.text import redact
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.source import is_compiled, is_marked_by_a_tool, is_source_file, is_tools_folder
+from foundry_gh.core.files.source import is_compiled, is_marked_by_a_tool, is_source_file, is_tools_folder
 
 
 @pytest.mark.parametrize("name", ["util.py", "App.TSX", "main.c", "schema.sql", "data.json", "Makefile", "a.d.ts"])

@@ -1,6 +1,6 @@
 import pytest
 
-from foundry_gh.core.triggers import Due, Head, expected, matches
+from foundry_gh.core.ci.triggers import Due, Head, expected, matches
 from foundry_gh.github.workflow_files import parse_workflows
 
 

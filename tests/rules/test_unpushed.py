@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from foundry_gh.core.acceptance import section
 from foundry_gh.core.history import History
+from foundry_gh.core.posts.unpushed import remark
+from foundry_gh.core.review.acceptance import section
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest, RunResult, UnpushedSource
 from foundry_gh.core.settings import AgentModel
-from foundry_gh.core.unpushed import remark
 
 SOURCE = UnpushedSource("c" * 40, ("lib/a.py",), 1)
 LEFT = RunResult(Outcome.DONE, unpushed_source=SOURCE)

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from foundry_gh.core import wording
+from foundry_gh.core.posts import wording
 from foundry_gh.core.run import Answer, Outcome, RunResult, Screenshots
 from foundry_gh.core.task import State
 from foundry_gh.core.verdict import Verdict

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from foundry_gh.core.run import Answer, Outcome, Planning, RunResult, Usage, Working
+from foundry_gh.core.run import Answer, Outcome, Planning, RunResult, Usage
+from foundry_gh.core.run_spec import Working
 from foundry_gh.core.verdict import APPROVE, CHANGES, ERROR, Point, Verdict
 from foundry_gh.engine import runs, work
 from tests.simulation.git import BASE

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from hashlib import sha1
 from pathlib import Path
 
-from foundry_gh.core.change import Commit, FileChange
+from foundry_gh.core.files.change import Commit, FileChange
 from foundry_gh.workspace.clone import Clone, Moved
 
 BASE = "trunk"

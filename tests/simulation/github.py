@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 
 from foundry_gh.core import snapshot as shown
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.snapshot import Actor, Blocker, BranchRules, Check, CheckStatus, Comment, PrState, Workflow
 from foundry_gh.github.client import Rejected
 from foundry_gh.github.reads import GONE, FingerprintBatch, ListedIssue

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 GUARDS = [
     (
         "a verdict counts only for its own commit",
-        "core/reviews.py",
+        "core/review/reviews.py",
         "review.commit in facts.reviewed_heads and ",
         "",
         "did not approve that commit",

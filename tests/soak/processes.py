@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 
 import psutil
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from tests.conftest import FILES
 from tests.harness.agent import report
 from tests.harness.reviewers import all_report

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from foundry_gh.core.checks import GATE_WORKFLOW, REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import GATE_WORKFLOW, REVIEW_WORKFLOWS
 from foundry_gh.demo.standin.records import PASSING, DemoCheck
 
 TIMED_OUT = "The job has exceeded the maximum execution time of 20m0s"

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from foundry_gh.core.digest import digest
-from foundry_gh.core.reviews import finding_id
+from foundry_gh.core.review.reviews import finding_id
 from tests.harness.agent import FIX, REVIEW, report, write
 from tests.harness.reviewers import all_report, says
 from tests.stories.test_gates import checked

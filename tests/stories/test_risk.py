@@ -1,7 +1,7 @@
 import pytest
 
-from foundry_gh.core.change import FileChange
-from foundry_gh.core.risk import assess
+from foundry_gh.core.files.change import FileChange
+from foundry_gh.core.files.risk import assess
 from foundry_gh.workspace.worktree import SCREENSHOTS
 from tests.harness.agent import BUILD, FIX, report, write
 from tests.harness.reviewers import all_report

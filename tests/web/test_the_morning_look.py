@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from foundry_gh.cli.tables import print_records, print_status
-from foundry_gh.core.events import AwaitsPerson, Event
+from foundry_gh.core.event_log import Event
+from foundry_gh.core.events import AwaitsPerson
 from foundry_gh.core.run import Answer, Outcome, Purpose, RunResult
 from foundry_gh.core.snapshot import Snapshot
 from foundry_gh.core.task import ReadOnlyTask, State

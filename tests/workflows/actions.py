@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.install.workflows import render_workflows
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 import yaml
 
-from foundry_gh.core.checks import OWN_WORKFLOWS
+from foundry_gh.core.ci.checks import OWN_WORKFLOWS
 from foundry_gh.core.policy import REVIEWERS
 from foundry_gh.install.workflows import REVIEWER_SECRETS, render_workflows
 from foundry_gh.prompts import render

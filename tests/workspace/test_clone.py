@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from foundry_gh.core import limits
-from foundry_gh.core.change import Identity
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
+from foundry_gh.core.files.change import Identity
 from foundry_gh.core.policy import CommitStyle, Policy
 from foundry_gh.workspace.checkout import remote_repo
 from foundry_gh.workspace.clone import Clone, Moved

@@ -22,7 +22,7 @@ from foundry_gh.config import github_token
 from foundry_gh.config.edit import LocalFile, write_whole
 from foundry_gh.config.environment import ENVIRONMENT
 from foundry_gh.config.load import DEFAULT
-from foundry_gh.core.checks import GATE_WORKFLOW, REVIEW_WORKFLOWS, review_workflow
+from foundry_gh.core.ci.checks import GATE_WORKFLOW, REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.text import listed
 from foundry_gh.engine.context import Engine

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from foundry_gh.core import remarks
-from foundry_gh.core.agent_message import what_it_did
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, PostMessage, suggest
 from foundry_gh.core.events import MessagePosted
+from foundry_gh.core.people import remarks
 from foundry_gh.core.planning import go_ahead, planning, plans
+from foundry_gh.core.posts.agent_message import what_it_did
 from foundry_gh.core.rules.listening import pass_on
 from foundry_gh.core.rules.racing import start_a_race
 from foundry_gh.core.rules.writing import same_request

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.checks import names
-from foundry_gh.core.ci import mendable_failures
-from foundry_gh.core.ci_state import CiState
+from foundry_gh.core.ci.checks import names
+from foundry_gh.core.ci.logs import MOST_LOGS
+from foundry_gh.core.ci.state import CiState
+from foundry_gh.core.ci.triage import mendable_failures
 from foundry_gh.core.decision import CheckConflict, Decision, SteerFailure, suggest
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, ConflictChecked, FailureLogsRead, FailureSteered
-from foundry_gh.core.feedback import ADVICE, same_point
-from foundry_gh.core.logs import MOST_LOGS
-from foundry_gh.core.problems import merged
+from foundry_gh.core.review.feedback import ADVICE, same_point
+from foundry_gh.core.review.problems import merged
 from foundry_gh.core.rules.asking import has_explained, what_it_said
 from foundry_gh.core.rules.writing import TRIES_PER_LEVEL, escalate, give_up, next_request
 from foundry_gh.core.run import Finding, Run, RunRequest

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from foundry_gh.core import remarks
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Decision, PassOn, SayNotPassedOn
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import NotPassedOn, RemarkHeard
-from foundry_gh.core.remarks import Remark
+from foundry_gh.core.people import remarks
+from foundry_gh.core.people.remarks import Remark
 from foundry_gh.core.run import MessageKind
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from foundry_gh.core import remarks
 from foundry_gh.core.automerge import doubts
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, Decision, Dequeue, Merge, MergeBase, NewEvent, ResolveThreads, suggest
@@ -20,11 +19,12 @@ from foundry_gh.core.events import (
     RiskAssessed,
     Targeted,
 )
-from foundry_gh.core.feedback import objectors
+from foundry_gh.core.files.risk import Risk
 from foundry_gh.core.gates import ALL_GATES
-from foundry_gh.core.holds import holds
-from foundry_gh.core.reviews import own_threads
-from foundry_gh.core.risk import Risk
+from foundry_gh.core.people import remarks
+from foundry_gh.core.people.holds import holds
+from foundry_gh.core.review.feedback import objectors
+from foundry_gh.core.review.reviews import own_threads
 from foundry_gh.core.rules.fixing import quoted
 from foundry_gh.core.rules.reviewing import lacks_screenshots
 from foundry_gh.core.snapshot import CheckStatus, Ejection

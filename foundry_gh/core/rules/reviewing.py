@@ -4,9 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from foundry_gh.core import acceptance
 from foundry_gh.core.case import Case
-from foundry_gh.core.ci_state import GRACE, CiState
+from foundry_gh.core.ci.state import GRACE, CiState
 from foundry_gh.core.decision import (
     AskForScreenshots,
     AssessRisk,
@@ -23,6 +22,7 @@ from foundry_gh.core.decision import (
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import AcceptanceShown, Approved, BaseWasRed, Described, Posted, ScreenshotsAsked, Targeted
 from foundry_gh.core.history import completed
+from foundry_gh.core.review import acceptance
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.scheduling import start
 from foundry_gh.core.task import State

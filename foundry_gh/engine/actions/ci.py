@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from foundry_gh.core.case import Case
-from foundry_gh.core.change import FileChange
-from foundry_gh.core.checks import OWN_WORKFLOWS
+from foundry_gh.core.ci.checks import OWN_WORKFLOWS
+from foundry_gh.core.ci.logs import failing_part
+from foundry_gh.core.ci.triggers import Expected, Head, expected
 from foundry_gh.core.decision import FindDisabledWorkflows, ReadCancellation, SteerFailure
 from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.events import CancellationRead, FailureSteered, HeadSeen, PrOpened, WorkflowsDisabled
-from foundry_gh.core.logs import failing_part
+from foundry_gh.core.files.change import FileChange
 from foundry_gh.core.run import MessageKind
 from foundry_gh.core.snapshot import WORKFLOWS_FOLDER, Check, Workflow
 from foundry_gh.core.text import fenced, listed, one_line
-from foundry_gh.core.triggers import Expected, Head, expected
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import actions, reads
 from foundry_gh.github.workflow_files import parse_workflows

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from foundry_gh.core import risk
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import AssessRisk, CheckConflict, MergeBase, Publish, TellOfPush
 from foundry_gh.core.errors import Refused, Unreachable
@@ -19,6 +18,7 @@ from foundry_gh.core.events import (
     Reassessed,
     ToldOfPush,
 )
+from foundry_gh.core.files import risk
 from foundry_gh.core.run import MessageKind, Outcome, RunResult
 from foundry_gh.core.text import listed
 from foundry_gh.engine.actions.ci import expected_workflows

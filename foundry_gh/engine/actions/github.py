@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from foundry_gh.core import acceptance, pinned_spec, wording
+from foundry_gh.core import pinned_spec
 from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import (
@@ -18,7 +18,6 @@ from foundry_gh.core.decision import (
     ResolveThreads,
     ShowAcceptance,
 )
-from foundry_gh.core.description import squash_message
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import NoSuchRepo, Refused
 from foundry_gh.core.events import (
@@ -33,7 +32,10 @@ from foundry_gh.core.events import (
     ScreenshotsAsked,
 )
 from foundry_gh.core.history import History, completed
-from foundry_gh.core.reviews import own_threads
+from foundry_gh.core.posts import wording
+from foundry_gh.core.posts.description import squash_message
+from foundry_gh.core.review import acceptance
+from foundry_gh.core.review.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
 from foundry_gh.core.run import Run
 from foundry_gh.core.snapshot import Snapshot

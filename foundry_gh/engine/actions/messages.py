@@ -1,10 +1,10 @@
 """Passing an agent's message on to people, whole."""
 
-from foundry_gh.core.agent_message import as_comments, what_it_did
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PostMessage
 from foundry_gh.core.errors import Refused
 from foundry_gh.core.events import MessagePosted
+from foundry_gh.core.posts.agent_message import as_comments, what_it_did
 from foundry_gh.core.trust import own_marker
 from foundry_gh.engine.context import Engine
 from foundry_gh.github import writes

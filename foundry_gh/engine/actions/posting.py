@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from foundry_gh.core import wording
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import Describe, PostReview
-from foundry_gh.core.description import rewritten
-from foundry_gh.core.diff import parse_diff
 from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import Described, Posted, PrOpened
+from foundry_gh.core.files.diff import parse_diff
 from foundry_gh.core.history import completed
-from foundry_gh.core.reviews import finding_marker
+from foundry_gh.core.posts import wording
+from foundry_gh.core.posts.description import rewritten
+from foundry_gh.core.review.reviews import finding_marker
 from foundry_gh.core.run import MessageKind, Run
 from foundry_gh.core.text import escape_for_commit, one_line
 from foundry_gh.core.trust import own_marker

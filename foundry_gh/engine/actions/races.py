@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
-from foundry_gh.core import race, scoreboard
+from foundry_gh.core import race
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import TakeEntry
+from foundry_gh.core.posts import scoreboard
 from foundry_gh.core.rules.writing import next_request
 from foundry_gh.core.run import Run, RunResult, Taken
 from foundry_gh.engine import runs

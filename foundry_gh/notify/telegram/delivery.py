@@ -7,7 +7,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from foundry_gh.core.events import Event, Once, StateChanged
+from foundry_gh.core.event_log import Event
+from foundry_gh.core.events import Once, StateChanged
 from foundry_gh.core.task import State, Task
 from foundry_gh.engine.context import Engine
 from foundry_gh.notify.errors import ChatMoved, MessageRejected, TooFast

@@ -11,7 +11,7 @@ from msgspec import Struct
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import RemarkHeard
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.phrases import addressed, asks_nothing
+from foundry_gh.core.people.phrases import addressed, asks_nothing
 from foundry_gh.core.run import Message, MessageKind, Run
 from foundry_gh.core.snapshot import Comment, Issue
 from foundry_gh.core.task import Origin

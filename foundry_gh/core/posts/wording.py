@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from foundry_gh.core import limits
 from foundry_gh.core.gates import Gate
-from foundry_gh.core.problems import merged
+from foundry_gh.core.review.problems import merged
 from foundry_gh.core.run import Answer, Finding, Run, RunRequest, RunResult, Screenshots
 from foundry_gh.core.task import State, Task
 from foundry_gh.core.text import clip, escape_after_words, escape_for_commit, escape_for_github, one_line

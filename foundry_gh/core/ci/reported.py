@@ -1,13 +1,13 @@
 """Whether all the CI that should report on a head has done so, and what it shows if none of it failed."""
 
-from foundry_gh.core.checks import OWN_WORKFLOWS, having, names, repos_own, required
-from foundry_gh.core.ci_state import GRACE, Ci, CiState
+from foundry_gh.core.ci.checks import OWN_WORKFLOWS, having, names, repos_own, required
+from foundry_gh.core.ci.state import GRACE, Ci, CiState
+from foundry_gh.core.ci.triggers import Due, Expected
 from foundry_gh.core.decision import FindDisabledWorkflows
 from foundry_gh.core.events import Approved, WorkflowsDisabled
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.snapshot import Check, CheckStatus, Workflow
 from foundry_gh.core.text import listed, one_line
-from foundry_gh.core.triggers import Due, Expected
 
 
 def without_a_failure(facts: Facts, checks: list[Check]) -> Ci:

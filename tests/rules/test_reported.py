@@ -1,9 +1,9 @@
 import pytest
 
-from foundry_gh.core.ci import triage
+from foundry_gh.core.ci.triage import triage
+from foundry_gh.core.ci.triggers import Due, Expected
 from foundry_gh.core.decision import FindDisabledWorkflows, ReadCancellation
 from foundry_gh.core.events import CancellationRead
-from foundry_gh.core.triggers import Due, Expected
 from tests.rules.builder import HEAD, OLD_HEAD, approved, check, disabled, pr_case, recorded, rerun, run, seen, status
 
 OTHER, PREVIEW, RED = check(file="other.yml"), status("preview", "failed"), check(status="failed")

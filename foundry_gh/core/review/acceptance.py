@@ -2,10 +2,11 @@
 
 import re
 
-from foundry_gh.core import network, scoreboard, unpushed
+from foundry_gh.core import network
 from foundry_gh.core.case import Case
 from foundry_gh.core.events import HeadSeen
 from foundry_gh.core.gates import Gate
+from foundry_gh.core.posts import scoreboard, unpushed
 from foundry_gh.core.text import clip, escape_for_github, listed, one_line
 from foundry_gh.core.trust import own_marker
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from foundry_gh.core.events import ApprovalAsked, CommandReceived, CommentAnswered, Event, HeadSeen
+from foundry_gh.core.event_log import Event
+from foundry_gh.core.events import ApprovalAsked, CommandReceived, CommentAnswered, HeadSeen
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.phrases import Phrase, addressed
-from foundry_gh.core.remarks import is_a_finding, is_new, is_pinned, written_at
+from foundry_gh.core.people.phrases import Phrase, addressed
+from foundry_gh.core.people.remarks import is_a_finding, is_new, is_pinned, written_at
 from foundry_gh.core.snapshot import Comment, Snapshot
 from foundry_gh.core.task import Origin, State
 from foundry_gh.core.trust import by_maintainer

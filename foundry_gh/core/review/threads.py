@@ -3,7 +3,7 @@
 import re
 
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.remarks import is_new
+from foundry_gh.core.people.remarks import is_new
 from foundry_gh.core.snapshot import Comment, Thread
 from foundry_gh.core.text import clip, fenced, printable
 from foundry_gh.core.trust import (

@@ -4,9 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from foundry_gh.core.checks import having, names, repos_own, required
-from foundry_gh.core.ci_reported import without_a_failure
-from foundry_gh.core.ci_state import GRACE, Ci, CiState
+from foundry_gh.core.ci.checks import having, names, repos_own, required
+from foundry_gh.core.ci.reported import without_a_failure
+from foundry_gh.core.ci.state import GRACE, Ci, CiState
 from foundry_gh.core.decision import NewEvent, ReadCancellation, Rerun
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Approved, BaseWasRed, CancellationRead, CiRestarted, Described, Once, RerunRequested

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from foundry_gh.core.checks import REVIEW_WORKFLOWS, review_workflow
-from foundry_gh.core.ci import rerun_of, rerun_once
+from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS, review_workflow
+from foundry_gh.core.ci.triage import rerun_of, rerun_once
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.digest import digest
 from foundry_gh.core.facts import Facts

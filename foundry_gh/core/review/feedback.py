@@ -7,12 +7,12 @@ from itertools import dropwhile
 
 from msgspec import Struct
 
-from foundry_gh.core import threads
-from foundry_gh.core.comment_commands import receipt
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.phrases import addressed, asks_nothing
-from foundry_gh.core.remarks import finding_id, is_new, is_pinned
-from foundry_gh.core.reviews import Reviewer
+from foundry_gh.core.people.comment_commands import receipt
+from foundry_gh.core.people.phrases import addressed, asks_nothing
+from foundry_gh.core.people.remarks import finding_id, is_new, is_pinned
+from foundry_gh.core.review import threads
+from foundry_gh.core.review.reviews import Reviewer
 from foundry_gh.core.run import Finding
 from foundry_gh.core.snapshot import Comment, Thread
 from foundry_gh.core.text import clip

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
 from foundry_gh.core import limits
-from foundry_gh.core.change import FileChange
+from foundry_gh.core.files.change import FileChange
 from foundry_gh.core.text import listed, one_line
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from foundry_gh.core.ci import triage
-from foundry_gh.core.ci_state import CiState
+from foundry_gh.core.ci.state import CiState
+from foundry_gh.core.ci.triage import triage
 from foundry_gh.core.decision import Rerun
 from foundry_gh.core.events import RerunRequested
 from foundry_gh.core.snapshot import Workflow

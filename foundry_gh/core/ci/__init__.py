@@ -1,0 +1,1 @@
+"""CI: which checks must report, what they say, and what their logs show."""

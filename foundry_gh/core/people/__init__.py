@@ -1,0 +1,1 @@
+"""What maintainers say and do: remarks, commands, holds and approvals."""

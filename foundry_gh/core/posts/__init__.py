@@ -1,0 +1,1 @@
+"""What Foundry writes on issues and PRs, and in its reports."""
