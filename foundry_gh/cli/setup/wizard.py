@@ -232,7 +232,7 @@ class Wizard:
         if wanted is None and has_bot and dialogue.settings.tg_chat_id and dialogue.settings.tg_allowed_users:
             say("It is set up. `foundry setup --telegram` sends a test.")
         elif dialogue.agree(
-            "Report to Telegram, and take orders from it?", wanted, default=has_bot and not dialogue.yes
+            "Report to Telegram, and accept commands from it?", wanted, default=has_bot and not dialogue.yes
         ):
             from foundry_gh.cli.setup.telegram import connect
 

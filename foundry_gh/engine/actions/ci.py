@@ -51,7 +51,9 @@ def find_disabled_workflows(engine: Engine, case: Case, action: FindDisabledWork
     # A token that may not list workflows learns of none that is off, so all are still awaited.
     with suppress(Refused):
         files = actions.disabled_workflows(engine.github, case.task.repo)
-    text = f"Disabled workflows: {one_line(listed(files)) or 'none'}."
+    text = "CI is late, and no workflow is switched off on GitHub."
+    if files:
+        text = f"Foundry does not wait for what is switched off on GitHub: {one_line(listed(files))}."
     engine.log(case.task.id, WorkflowsDisabled(action.head, case.task.nudges, files), text)
 
 
