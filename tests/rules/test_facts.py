@@ -1,5 +1,7 @@
 import pytest
+from msgspec.structs import replace
 
+from foundry_gh.core.events import FailureSteered
 from tests.rules.builder import (
     AWAKE,
     HEAD,
@@ -7,12 +9,15 @@ from tests.rules.builder import (
     OLD_HEAD,
     approved,
     base_merged,
+    check,
+    finding,
     live_run,
     message,
     pr_case,
     published,
     pushed,
     queued_case,
+    recorded,
     run,
 )
 
@@ -105,3 +110,13 @@ def test_a_head_is_old_once_foundry_has_pushed_over_it(events, old):
 def test_the_newest_commit_holds_all_unpublished_work(later, events, unpublished):
     found = queued_case(runs=[BUILT, *later], events=events).unpublished
     assert (found and found.id) == unpublished
+
+
+def test_a_failure_that_was_sent_to_one_fix_is_not_anothers():
+    failure = check(status="failed")
+    case = pr_case(events=[recorded(FailureSteered(1, 1, failure))])
+    assert [case.with_steered_failures(run(id, "fix")).request.failures for id in (1, 2)] == [(failure,), ()]
+
+
+def test_a_waiver_that_was_stored_as_a_key_alone_covers_its_commit():
+    assert pr_case(events=[replace(approved("findings"), data={})]).waives([finding()])

@@ -1,5 +1,5 @@
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import ClosePr, Merge, PassOn, SayNotPassedOn
@@ -7,6 +7,8 @@ from foundry_gh.core.events import ApprovalAsked, CommentAnswered, NotPassedOn, 
 from foundry_gh.core.people import comment_commands, remarks
 from foundry_gh.core.people.phrases import Phrase, addressed, asks_nothing
 from foundry_gh.core.review import threads
+from foundry_gh.core.rules import listening
+from foundry_gh.core.run import MessageKind
 from foundry_gh.core.snapshot import Edit
 from foundry_gh.core.task import Origin, State
 from tests.rules.builder import (
@@ -266,3 +268,34 @@ def test_a_later_stop_takes_back_a_merge(body, after, author, stopped):
     case = ready_case(pr={"comments": [comment("/foundry merge"), comment(body, author, created_at=NOW + after)]})
     merge = next(comment_commands.written_in(case.snapshot))
     assert comment_commands.stopped_since(case, merge) == stopped
+
+
+@pytest.mark.parametrize("flag", ["in_line", "waits_for_person"])
+def test_passing_a_remark_on_leaves_the_task_as_it_is(flag):
+    gates = decide(ready_case()).gates
+    task = {"state": State.READY, "reason": "As it was.", "gates": gates, flag: True}
+    case = ready_case(task=task, pr={"comments": [comment("Rename it.")]})
+    decision = listening.pass_on_remarks(case)
+    assert {name: getattr(decision, name) for name in task} == task
+    assert decision.action == PassOn(tuple(remarks.unheard(case)), MessageKind.REMARK)
+
+
+def test_word_of_waiting_remarks_says_how_to_send_them_and_that_nothing_merges():
+    text = (
+        "What maria wrote was not passed on to the agent, since no run is coming. "
+        "To send it, comment `/foundry see above`. Until then Foundry merges nothing here by itself."
+    )
+    assert decide(ready_case(auto_merge=True, **WAITS)).action == SayNotPassedOn(NotPassedOn("1"), 7, text)
+    assert decide(ready_case(auto_merge=True, messages=WAITS["messages"])).action is None
+
+
+def test_word_of_a_withheld_edit_is_given_once_for_each_outsider_and_pinning():
+    def word(outsider=STRANGER, **given):
+        return decide(ready_case(issue={"body": "b", "edits": [Edit(outsider, NOW - 1), EDIT]}, **given)).action
+
+    said, number, text = astuple(word())
+    assert number == 1 and text.startswith("An edit of issue #1 was not passed on: ")
+    events = [recorded(said)]
+    assert word(events=events) is None
+    assert word(events=events, task={"pinned_at": TASK.pinned_at + 1})
+    assert word(replace(STRANGER, login="eve"), events=events)

@@ -14,7 +14,7 @@ from foundry_gh.core.decision import (
     ShowAcceptance,
     Stop,
 )
-from foundry_gh.core.events import RerunRequested, ScreenshotsAsked
+from foundry_gh.core.events import Described, RerunRequested, ScreenshotsAsked
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.rules import reviewing
 from foundry_gh.core.run import Screenshots
@@ -278,3 +278,27 @@ def test_ci_that_never_began_can_be_done_without():
 def test_stuck_ci_cannot_be_approved():
     case = ready_case(checks=[check(status="needs approval")])
     assert answer(case) == Answer("attention", f"CI needs a maintainer's approval to run test: {URL}/checks")
+
+
+@pytest.mark.parametrize("image", ['<IMG src="a.png">', "<video>", "https://github.com/user-attachments/assets/a1"])
+def test_a_screenshot_need_not_be_in_markdown(image):
+    assert answer(ready_case(pr={"body": image}, events=[seen(interface=True)])) == READY
+
+
+def test_a_description_is_edited_once():
+    fix = run(2, "fix", result={"pr_title": "fix: tax"})
+    assert reviewing.post_what_runs_said(ready_case(runs=[fix], events=[recorded(Described(2))])) is None
+
+
+@pytest.mark.parametrize(
+    ("claude", "settings", "posts"),
+    [
+        ([], LOCAL, False),
+        ([live_run(4, "review", agent="claude", reviewer="claude", head=HEAD)], LOCAL, False),
+        ([review_run(4, "claude")], LOCAL, True),
+        ([], {}, True),
+    ],
+)
+def test_reviews_are_held_back_only_for_one_that_is_to_come_from_this_machine(claude, settings, posts):
+    case = pr_case(checks=[check()], runs=[review_run(2, "codex"), review_run(3, "gemini"), *claude], settings=settings)
+    assert bool(reviewing.post_what_runs_said(case)) is posts
