@@ -91,7 +91,7 @@ def test_each_failure_of_the_provider_is_named_and_only_an_overflow_spends_an_at
         (401, "signed out", f"{agent} is signed out"),
         ("usage limit", "usage limit", "usage limit"),
         (500, "provider outage", "not answering"),
-        ("overflow", "context full", "context full"),
+        ("overflow", "context full", "filled its context window"),
     ]:
         model.on("", Fail(how))
         foundry("orchestrate") if how == 401 else foundry("nudge", "shop")
