@@ -299,3 +299,19 @@ def test_word_of_a_withheld_edit_is_given_once_for_each_outsider_and_pinning():
     assert word(events=events) is None
     assert word(events=events, task={"pinned_at": TASK.pinned_at + 1})
     assert word(replace(STRANGER, login="eve"), events=events)
+
+
+@pytest.mark.parametrize(
+    ("edits", "action"),
+    [
+        ([Edit(MARIA, TASK.labelled_at)], PassOn),
+        ([Edit(MARIA, TASK.labelled_at), Edit(STRANGER, NOW)], SayNotPassedOn),
+    ],
+)
+def test_an_edit_in_the_second_of_the_label_is_not_lost(edits, action):
+    assert type(decide(ready_case(auto_merge=True, issue={"body": "b", "edits": edits})).action) is action
+
+
+def test_a_comment_that_was_heard_is_not_taken_for_an_edit():
+    case = ready_case(auto_merge=True, issue={"edits": [EDIT]}, events=[recorded(RemarkHeard("c"))])
+    assert decide(case).action == Merge(HEAD)

@@ -1,7 +1,7 @@
 import pytest
 
 from foundry_gh.core import narration
-from foundry_gh.core.decision import Dequeue, OpenPr, PinAgain
+from foundry_gh.core.decision import Action, Dequeue, OpenPr, PinAgain, Start
 from foundry_gh.core.run import Outcome, Purpose
 from foundry_gh.core.task import State
 from tests.rules.builder import run
@@ -49,3 +49,17 @@ def test_an_event_is_labelled_plainly(kind, label):
 )
 def test_a_state_completes_a_sentence_about_its_task(state, phrase):
     assert State(state).phrase == phrase
+
+
+# A start describes itself.
+TAGS = [str(kind.__struct_config__.tag) for kind in Action.__subclasses__() if kind is not Start]
+
+
+@pytest.mark.parametrize("words", [*map(narration.deed, Outcome), *map(narration.action_words, TAGS)])
+def test_the_words_go_in_the_middle_of_a_sentence_and_keep_their_abbreviations(words):
+    assert words[0].islower() and not {"pr", "ci"} & set(words.split())
+
+
+@pytest.mark.parametrize("tag", TAGS)
+def test_an_actions_words_say_what_it_is_done_to(tag):
+    assert {"the", "a", "for"} & set(narration.action_words(tag).split())

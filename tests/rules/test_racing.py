@@ -130,3 +130,8 @@ def test_the_entry_that_was_taken_is_published_and_shown():
         "claude wins. It rounds.",
     ]
     assert not scoreboard.section(queued_case())
+
+
+def test_an_entry_on_this_machine_is_never_given_up_for_want_of_a_worker():
+    assert step(racing(CODEX, entry(2, "claude", None, took=601))) == "running"
+    assert step(racing(entry(1, "codex", None, took=601, remote=RemoteState()), entry(2, "claude", None))) == "running"

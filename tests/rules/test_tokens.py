@@ -22,3 +22,8 @@ def test_a_whole_token_is_found_and_a_short_one_holds_no_push(name, start, lengt
     token, shape = start + ("aB" * length)[:length], FORMATS[name]
     assert re.search(shape.scanned, token) and not re.search(shape.scanned, token[:-1])
     assert bool(re.fullmatch(shape.masked, token)) is masked
+
+
+@pytest.mark.parametrize("text", ["ghp_" + "a" * 30, "%3Aghs_" + "a" * 36])
+def test_a_github_token_is_masked_alone_or_run_into_other_text(text):
+    assert re.search(FORMATS["GitHub Token"].masked, text)
