@@ -1,14 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
+# These need a browser, a sandbox or other programs, and have targets of their own.
+SEPARATE_TESTS := agents contract install sandbox temporal toolchains web
 
-.PHONY: demo test lint mutate tools test-sandbox test-agents test-temporal test-install test-unprivileged soak soak-simulation soak-processes bench ci-templates constraints
+.PHONY: demo test lint mutate tools test-web test-sandbox test-agents test-temporal test-toolchains test-install test-unprivileged soak soak-simulation soak-processes bench ci-templates constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
 
 test: .venv/with-test
-	$(WITH_TOOLS) $(BIN)/pytest -n auto --ignore=tests/agents --ignore=tests/contract --ignore=tests/install --ignore=tests/temporal --ignore=tests/toolchains
+	$(WITH_TOOLS) $(BIN)/pytest -n auto $(SEPARATE_TESTS:%=--ignore=tests/%)
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -16,13 +18,17 @@ lint: .venv/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# MODULES="trust risk" limits it to those files of foundry_gh/core.
+# MODULES="trust files/risk" limits it to those files of foundry_gh/core.
 mutate: .venv/with-mutate
 	$(BIN)/python -m tests.mutate $(MODULES)
 
 tools: .tools/with-npm
 
-# The part of `make test` that differs most between systems.
+# The dashboard, in Chromium.
+test-web: .venv/with-test
+	$(WITH_TOOLS) $(BIN)/pytest tests/web
+
+# What differs most between systems.
 test-sandbox: .venv/with-test tools
 	$(WITH_TOOLS) $(BIN)/pytest tests/sandbox
 
