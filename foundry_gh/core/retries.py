@@ -4,8 +4,9 @@ import re
 
 from msgspec.structs import replace
 
-from foundry_gh.core.decision import Decision
+from foundry_gh.core.decision import Decision, NewEvent
 from foundry_gh.core.digest import digest
+from foundry_gh.core.events import Once
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.task import Refusal, State
 
@@ -49,9 +50,14 @@ def with_backoff(facts: Facts, decision: Decision) -> Decision:
         return decision
     due = _is_due(facts, refusal)
     if refusal.passing:
-        return decision if due else replace(decision, reason=refusal.text, action=None)
+        reason = refusal.text if decision.state.open else decision.reason
+        return decision if due else replace(decision, reason=reason, action=None)
     reason = refusal.text if refusal.tries < MOST_TRIES else f"After {MOST_TRIES} tries, no more follow. {refusal.text}"
     action = decision.action if due else None
+    if not decision.state.open:
+        # `attention` is an open state, and would bring a task that a person has closed back to life.
+        told = NewEvent(Once(f"refused:{refusal.action}:{facts.task.nudges}"), refusal.text)
+        return replace(decision, action=action, new_events=(told,))
     stuck = replace(decision, state=State.ATTENTION, reason=reason, action=action, command=facts.command("nudge"))
     # A person must hear of it, and younger PRs must not wait behind it.
     return replace(stuck, quiet=False, in_line=False)

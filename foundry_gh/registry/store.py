@@ -29,9 +29,10 @@ class Registry(Tables):
     def tasks_to_reconcile(self) -> list[Task]:
         unfinished = "state NOT IN ('merged', 'closed') OR NOT reported"
         answered = "state = 'closed' AND json_extract(body, '$.awaits_reply')"
+        retrying = "state = 'closed' AND json_extract(body, '$.refusal') IS NOT NULL"
         running = "id IN (SELECT task FROM runs WHERE ended_at IS NULL)"
         may_reopen = "state = 'closed' AND json_extract(body, '$.may_reopen')"
-        where = f"archived = 0 AND ({unfinished} OR {answered} OR {running}) OR {may_reopen}"
+        where = f"archived = 0 AND ({unfinished} OR {answered} OR {retrying} OR {running}) OR {may_reopen}"
         return self.select(Task, "tasks", f"{where} ORDER BY rowid")
 
     def tasks_open_since(self, moment: float) -> list[Task]:

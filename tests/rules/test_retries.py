@@ -4,11 +4,12 @@ from msgspec.structs import replace
 from foundry_gh.core import pauses
 from foundry_gh.core.case import Case
 from foundry_gh.core.decide import decide
-from foundry_gh.core.decision import Merge
+from foundry_gh.core.decision import ClosePr, Merge
+from foundry_gh.core.events import TaskClosed
 from foundry_gh.core.pauses import Streak
 from foundry_gh.core.retries import after_failure, likeness
-from foundry_gh.core.task import Refusal
-from tests.rules.builder import HEAD, blocking, queued_case, ready_case, refusal, verdict_review
+from foundry_gh.core.task import Refusal, State
+from tests.rules.builder import HEAD, blocking, queued_case, ready_case, recorded, refusal, verdict_review
 
 HOUR = 3600
 
@@ -97,3 +98,13 @@ def test_only_readiness_is_withdrawn_when_github_cannot_be_read(case, state):
     decision = decide(Case(**fields | {"snapshot": replace(case.snapshot, unreadable="No token.")}))
     assert decision.state == state
     assert state != "attention" or (decision.quiet and not decision.action and not decision.may_merge)
+
+
+@pytest.mark.parametrize(("passing", "told"), [(True, []), (False, ["No."])])
+@pytest.mark.parametrize(("ago", "action"), [(1, None), (5 * HOUR, ClosePr())])
+def test_a_closed_task_stays_closed_while_its_pr_cannot_be(passing, told, ago, action):
+    failures = replace(refusal(ClosePr(), "No.", ago=ago), tries=4, passing=passing)
+    task = {"state": State.CLOSED, "reason": "Closed.", "refusal": failures}
+    decision = decide(ready_case(task=task, events=[recorded(TaskClosed(0))]))
+    assert (decision.state, decision.reason, decision.action) == ("closed", "Closed.", action)
+    assert [event.text for event in decision.new_events] == told
