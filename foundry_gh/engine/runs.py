@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from foundry_gh.core import network
 from foundry_gh.core.events import RunEnded, RunStarted
 from foundry_gh.core.narration import ending, work_of
+from foundry_gh.core.network import BlockedHost
 from foundry_gh.core.posts import unpushed
 from foundry_gh.core.run import Outcome, Run, RunRequest, RunResult, Taken
 from foundry_gh.core.settings import WORKERS_SETTING, Settings
@@ -126,13 +127,19 @@ def _is_supervised(engine: Engine, run_id: int) -> bool:
 
 
 def end_remote_run(
-    engine: Engine, run_id: int, outcome: Outcome, error: str = "", resets_at: float | None = None
+    engine: Engine,
+    run_id: int,
+    outcome: Outcome,
+    error: str = "",
+    resets_at: float | None = None,
+    blocked_hosts: tuple[BlockedHost, ...] = (),
 ) -> None:
     """End a worker's run without its result, and keep the work that it had already sent."""
     with engine.registry.transaction():
         remote = engine.registry.run(run_id).remote
         assert remote
-        finish(engine, run_id, replace(remote.work, outcome=outcome, error=error, resets_at=resets_at))
+        result = replace(remote.work, outcome=outcome, error=error, resets_at=resets_at, blocked_hosts=blocked_hosts)
+        finish(engine, run_id, result)
 
 
 def reap_all(engine: Engine, task_id: str) -> None:

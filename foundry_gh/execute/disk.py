@@ -24,8 +24,8 @@ class DiskMeter:
         self._since = time.time()
         self._free = shutil.disk_usage(settings.home).free
         self._at_most = 0
-        reserve = settings.min_free_gb * GB / 2
-        self._room = max(self._free - reserve, reserve)
+        self._reserve = settings.min_free_gb * GB / 2
+        self._room = max(self._free - self._reserve, self._reserve)
         self._cap = min(settings.max_run_disk_gb * GB, self._room)
 
     def excess(self) -> str:
@@ -33,6 +33,9 @@ class DiskMeter:
         free = shutil.disk_usage(self._settings.home).free
         self._at_most += max(0, self._free - free)
         self._free = free
+        if free < self._reserve < self._cap:
+            # Several runs can fill the disk together, though each stays within the room that it began with.
+            self._cap = self._room = self._reserve
         if self._at_most > self._cap:
             self._at_most = sum(size for size, _ in self._written())
         if self._at_most <= self._cap:

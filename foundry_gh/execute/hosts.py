@@ -19,7 +19,7 @@ from foundry_gh.core.policy import Policy
 from foundry_gh.core.settings import Settings
 from foundry_gh.execute.home import furnish
 from foundry_gh.sandbox.environment import environment
-from foundry_gh.sandbox.managers import MANAGERS, Manager
+from foundry_gh.sandbox.managers import Manager, managers_for
 from foundry_gh.sandbox.network import Allowed, Network, with_proxy
 from foundry_gh.sandbox.registries import registry_hosts
 from foundry_gh.sandbox.wrap import wrap
@@ -76,8 +76,7 @@ class RepoHosts:
     def _from_managers(self) -> Allowed:
         with self._lock, ThreadPoolExecutor() as pool:
             if self._of_managers is None:
-                files = self._files()
-                used = [manager for manager in MANAGERS if any(path.endswith(manager.signs) for path in files)]
+                used = managers_for(self._files())
                 self._of_managers = Allowed(set().union(*pool.map(partial(_hosts_of, self._settings), used)))
             return self._of_managers
 

@@ -74,13 +74,12 @@ def accept_work(engine: Engine, job: Job, report: ProgressReport, *, last: bool)
     done = last and reported.outcome is Outcome.DONE
     if done and spec.request.purpose is Purpose.REVIEW and not reported.verdict:
         raise Refused("Its review has no verdict.")
+    ending = RunResult(reported.outcome, reported.error, reported.resets_at, blocked_hosts=reported.blocked_hosts)
     if not spec.request.purpose.writes:
         verdict = reported.verdict if spec.request.purpose is Purpose.REVIEW else None
-        return RunResult(
-            reported.outcome, reported.error, reported.resets_at, summary=reported.summary, verdict=verdict
-        )
+        return replace(ending, summary=reported.summary, verdict=verdict)
     if not (reported.start or reported.commit or reported.completed):
-        return RunResult(reported.outcome, reported.error, reported.resets_at)
+        return ending
 
     clone = engine.clone_of(engine.registry.task(spec.task_id))
     tips = clone.fetch(spec.branch, spec.base)

@@ -29,7 +29,7 @@ NOTICE_AFTER = 900
 log = logging.getLogger(__name__)
 
 
-class Relay:
+class WorkerRelay:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self._client: TemporalClient | None = None

@@ -145,7 +145,7 @@ class RunProxy:
         if work and last and (work.commit or work.message or work.outcome in (Outcome.DONE, Outcome.NO_CHANGE)):
             runs.finish(engine, run.id, work)
         elif work and last:
-            runs.end_remote_run(engine, run.id, work.outcome, work.error, work.resets_at)
+            runs.end_remote_run(engine, run.id, work.outcome, work.error, work.resets_at, work.blocked_hosts)
         update_remote_state(engine, run.id, heard=entry.number)
         self._client.discard(blob)
 

@@ -1,6 +1,6 @@
 """For each package manager, a command that downloads one small, well-known package and runs none of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
@@ -37,3 +37,9 @@ MANAGERS = (
     Manager(("mvn", "-B", "clean"), ("pom.xml", ".gradle", ".gradle.kts"), {"pom.xml": f"<project>{_POM}</project>"}),
     Manager(("composer", "require", "--no-interaction", "--no-plugins", "psr/log"), ("composer.json",)),
 )
+
+
+def managers_for(paths: Sequence[str]) -> list[Manager]:
+    """The managers that a repo with these files may use. One with no code yet may begin with Node or Python."""
+    used = [manager for manager in MANAGERS if any(path.endswith(manager.signs) for path in paths)]
+    return used or [manager for manager in MANAGERS if manager.signs in (_NODE, _PYTHON)]

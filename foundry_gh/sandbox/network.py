@@ -17,7 +17,7 @@ from foundry_gh.core.network import MOST_BLOCKED, BlockedHost, Host, Why, hosts_
 from foundry_gh.core.settings import Settings
 from foundry_gh.sandbox import handover, proxy
 from foundry_gh.sandbox.ports import LOOPBACK, Serve, accepting, join
-from foundry_gh.sandbox.proxy import Route
+from foundry_gh.sandbox.proxy import ProxyRoute
 from foundry_gh.sandbox.registries import registry_hosts
 
 _SHARED_LOOPBACK = sys.platform == "darwin"
@@ -81,13 +81,13 @@ class Network:
         local |= dict.fromkeys(settings.service_ports, "localhost")
         named |= {Host(name, port) for port in local for name in ("localhost", LOOPBACK)}
 
-        def route_to(host: Host, scheme: str) -> Route | BlockedHost:
+        def route_to(host: Host, scheme: str) -> ProxyRoute | BlockedHost:
             try:
                 route = self._route(host, scheme, named)
             except socket.gaierror:
                 exits.reached.add(host)  # It was allowed, so it must not be called blocked the next time.
                 raise
-            if isinstance(route, Route):
+            if isinstance(route, ProxyRoute):
                 exits.reached.add(host)
             elif not _covered(host, unreported):
                 for blocked in (exits.blocked, self.blocked):
@@ -111,7 +111,7 @@ class Network:
             with socket.create_connection((name, port)) as server:
                 join(client, server)
 
-    def _route(self, host: Host, scheme: str, named: Collection[Host]) -> Route | BlockedHost:
+    def _route(self, host: Host, scheme: str, named: Collection[Host]) -> ProxyRoute | BlockedHost:
         trusted = _covered(host, named)
         if host.is_loopback and not trusted:
             return BlockedHost(host, Why.DASHBOARD if host.port in dashboard_ports(self._settings) else Why.MACHINE)
@@ -133,7 +133,7 @@ class Network:
                 return BlockedHost(host, Why.DASHBOARD)
             if not (trusted or any(_covered(host, each.trusted) for each in self._allowed())):
                 return BlockedHost(host, Why.PRIVATE)
-        return Route(addresses, users_proxy)
+        return ProxyRoute(addresses, users_proxy)
 
     def _allowed(self) -> Iterator[Allowed]:
         return (source() for source in self._sources)

@@ -20,14 +20,14 @@ _CONNECT_SECONDS = 30
 _NOT_PASSED_ON = (b"host", b"connection", b"keep-alive", b"upgrade", b"proxy-connection", b"proxy-authorization")
 
 
-class Route(Struct, frozen=True):
+class ProxyRoute(Struct, frozen=True):
     """The way to an allowed host: the addresses that were checked, or the user's proxy."""
 
     addresses: tuple[str, ...] = ()
     proxy: SplitResult | None = None
 
 
-def serve(client: socket.socket, route_to: Callable[[Host, str], Route | BlockedHost], password: str) -> None:
+def serve(client: socket.socket, route_to: Callable[[Host, str], ProxyRoute | BlockedHost], password: str) -> None:
     """Answer one client. `route_to` takes a host and `http` or `https`."""
     reader = h11.Connection(h11.SERVER)
     try:
@@ -62,7 +62,7 @@ def _destination(request: h11.Request) -> tuple[str, Host]:
     return scheme, Host(host.name, host.port or usual_port)
 
 
-def _connect(route: Route, host: Host, *, tunnel: bool) -> socket.socket:
+def _connect(route: ProxyRoute, host: Host, *, tunnel: bool) -> socket.socket:
     if route.proxy:
         server = socket.create_connection((route.proxy.hostname, route.proxy.port or 80), _CONNECT_SECONDS)
     else:
@@ -97,7 +97,12 @@ def _ask_for_tunnel(server: socket.socket, proxy: SplitResult, host: Host) -> No
 
 
 def _forward(
-    reader: h11.Connection, request: h11.Request, host: Host, route: Route, client: socket.socket, server: socket.socket
+    reader: h11.Connection,
+    request: h11.Request,
+    host: Host,
+    route: ProxyRoute,
+    client: socket.socket,
+    server: socket.socket,
 ) -> None:
     """Pass on this one request. A second on the same connection could name another host."""
     url = urlsplit(request.target.decode())

@@ -20,13 +20,14 @@ TMP = Path("/tmp")
 _PRIVATE_IN_HOME = (
     *(".", ".local", ".local/share", ".config", ".ssh", ".gnupg", ".aws", ".docker", ".netrc", ".git-credentials"),
     *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".claude", ".codex", ".gemini"),
-    *(".config/gh", ".local/share/keyrings", "Library/Keychains"),
+    *(".config/gh", ".local/share/keyrings", "Library/Keychains", ".claude.json"),
 )
 _PRIVATE_BY_VARIABLE = (
     *("TMPDIR", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "GH_CONFIG_DIR", "GNUPGHOME"),
     *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "CARGO_HOME"),
     *("SSH_AUTH_SOCK", "GNOME_KEYRING_CONTROL", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST", "CONTAINER_HOST"),
 )
+_SOCKETS = ("/run/docker.sock", "/var/run/docker.sock", "/run/podman")
 _NAME_LOOKUP = ("/etc/resolv.conf", "/var/run/mDNSResponder")
 
 
@@ -81,7 +82,11 @@ def _private_paths(settings: Settings, home: Path) -> list[Path]:
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     addresses = [settings.environ.get(name, "") for name in _PRIVATE_BY_VARIABLE]
     named = [address.removeprefix("unix://").removeprefix("unix:path=").split(",guid=")[0] for address in addresses]
-    places = [Path(name) for name in (*DATA_AMONG_PROGRAMS, *named, *settings.known_projects) if name.startswith("/")]
+    places = [
+        Path(name)
+        for name in (*DATA_AMONG_PROGRAMS, *_SOCKETS, *named, *settings.known_projects)
+        if name.startswith("/")
+    ]
     places += [TMP, *key_files(settings)]
     return [settings.home, *places, *(folder / name for folder in homes for name in _PRIVATE_IN_HOME)]
 
