@@ -28,7 +28,7 @@ _COPIES_KEPT = 4
 _TEMPORARY = re.compile(r"compile-cache|\.lock$")
 
 
-class _Record(Struct, frozen=True):
+class _SetupRecord(Struct, frozen=True):
     key: str
     made: dict[str, list[str]]
     """The files and folders in the "checkout" and in the "home"."""
@@ -102,7 +102,9 @@ class Installed:
         git_files = {
             name: (read_plain(git_dir, name, limits.SETTINGS_BYTES) or b"").decode("latin-1") for name in names
         }
-        self._write(self._file, _Record(self._key, made, git_files, self._context.downloads.needed(), self._places()))
+        self._write(
+            self._file, _SetupRecord(self._key, made, git_files, self._context.downloads.needed(), self._places())
+        )
 
     def share(self, *, trusted: bool) -> None:
         """Keep a copy, before any agent has run here. Unless it is of the default branch, it is for this task alone."""
@@ -125,18 +127,20 @@ class Installed:
     def _keep(self, draft: Path, copy: Path) -> None:
         with self._context.downloads.writing():
             self._copies.mkdir(parents=True, exist_ok=True)
-            newest_first = sorted(self._copies.iterdir(), key=lambda each: -each.stat().st_mtime)
+            # One task's copies are named after it, and never push out those that all tasks share.
+            same_kind = [each for each in self._copies.iterdir() if ("-" in each.name) == ("-" in copy.name)]
+            newest_first = sorted(same_kind, key=lambda each: -each.stat().st_mtime)
             for old in (*newest_first[_COPIES_KEPT - 1 :], copy):
                 delete(old / "setup.json")  # First, so that a kill leaves no half that passes for a whole.
                 delete(old)
             draft.rename(copy)
 
-    def _has_room_for(self, record: _Record) -> bool:
+    def _has_room_for(self, record: _SetupRecord) -> bool:
         """The branch may have a file or a link of its own where the copy would go."""
         targets = ((self._roots[place], name) for place, name in _tops(record.made))
         return all(is_direct(root, name) and not os.path.lexists(root / name) for root, name in targets)
 
-    def _unpack(self, copy: Path, record: _Record) -> None:
+    def _unpack(self, copy: Path, record: _SetupRecord) -> None:
         moved = {record.places[place]: new for place, new in self._places().items()}
 
         def relocated(text: str) -> str:
@@ -158,7 +162,7 @@ class Installed:
         self._restore_git_files(record)
         self._write(self._file, record)
 
-    def _restore_git_files(self, record: _Record) -> None:
+    def _restore_git_files(self, record: _SetupRecord) -> None:
         git_dir, _ = self._tree.scratch_git()
         for name, text in record.git_files.items():
             put(git_dir / name, os.fsdecode(text.encode("latin-1")))
@@ -185,15 +189,15 @@ class Installed:
     def _paths(self, made: dict[str, list[str]]) -> Iterator[str]:
         return (f"{self._roots[place]}/{name}" for place, names in made.items() for name in names)
 
-    def _read(self, file: Path) -> _Record | None:
+    def _read(self, file: Path) -> _SetupRecord | None:
         """Read a record, if it is of this `setup` and the downloads that it needs are in the home."""
         try:
-            record = msgspec.convert(json.loads(file.read_bytes()), _Record)
+            record = msgspec.convert(json.loads(file.read_bytes()), _SetupRecord)
         except (FileNotFoundError, ValueError):
             return None
         return record if record.key == self._key and record.downloads == self._context.downloads.needed() else None
 
-    def _write(self, file: Path, record: _Record) -> None:
+    def _write(self, file: Path, record: _SetupRecord) -> None:
         # msgspec's own encoder refuses a file name that is not UTF-8.
         put(file, json.dumps(msgspec.structs.asdict(record)))
 
@@ -212,7 +216,7 @@ def _tops(made: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
         yield from ((place, name) for name in names if name.rpartition("/")[0] not in known)
 
 
-def _naming(copy: Path, record: _Record) -> list[str] | None:
+def _naming(copy: Path, record: _SetupRecord) -> list[str] | None:
     """List what names its own place, as a virtual environment does. Return None if that cannot be rewritten."""
     patterns = [f"-e{place}" for place in record.places.values()]
     grep = ["grep", "-rlF", "--null", "--exclude-dir=__pycache__", "-Dskip", *patterns, "."]

@@ -36,3 +36,19 @@ def test_setup_depends_on_manifests_and_on_what_it_names(command, more):
 @pytest.mark.parametrize("command", ["npm run build", "make", "pip install .", "pip install '.[dev]'", "mvn install"])
 def test_a_build_depends_on_every_file(command):
     assert found(command) == {*PATHS, *MANIFESTS}
+
+
+@pytest.mark.parametrize(
+    ("command", "requirements", "depends_on_source"),
+    [
+        ("uv sync", "", False),
+        ("uv sync --no-editable", "", True),
+        ("pip install -r requirements.txt", "flask\n-e .\n", False),
+        ("pip install -r requirements.txt", "flask\n.\n", True),
+        ("pip install -r requirements.txt", ".[test]\r\n", True),
+        ("pip install -r requirements.txt", "./packages/cart\n", True),
+    ],
+)
+def test_a_setup_that_copies_the_source_into_the_environment_depends_on_it(command, requirements, depends_on_source):
+    found = inputs([command], ["requirements.txt", "src/shop.py"], lambda _: requirements)
+    assert ("src/shop.py" in found) is depends_on_source

@@ -15,11 +15,13 @@ _READ_BY_INSTALLERS = re.compile(
 )
 # What these make comes from the source itself.
 _BUILDS = re.compile(
-    r"\b(\w*build\w*|\w*compile\w*|generate|codegen|migrate|assemble|tsc|cmake|protoc|develop)\b"
+    r"\b(\w*build\w*|\w*compile\w*|generate|codegen|migrate|assemble|tsc|cmake|protoc|develop)\b|--no-editable"
     r"|\b(mvnw?|gradlew?|go|cargo) .*\b(install|package)\b|\bmake *($|[;&|-])"
     r"""|\binstall\b(?!.* (-e|--editable) ).* ['"]?\.[/\w]*(\[|['"]?( |$))""",
     re.MULTILINE,
 )
+_INSTALLS_THE_SOURCE = re.compile(r"^\.(/[\w./-]*)?(\[.*\])?\s*$", re.MULTILINE)
+"""A line of a requirements file that copies the repo's own package into the environment."""
 _RUN_BY = {"make": "Makefile", "just": "justfile", "task": "Taskfile.yml", "rake": "Rakefile"}
 _SCRIPT = re.compile(r"(\.(sh|bash|py|[cm]?js|rb|mk)|file|(^|/)[^./]+)$")
 _NPM_SCRIPT = re.compile(r'"([\w:-]+)"\s*:\s*"((?:[^"\\]|\\.)*)"')
@@ -43,6 +45,8 @@ def inputs(commands: Sequence[str], paths: Sequence[str], read: Callable[[str], 
         if words & {"npm", "pnpm", "yarn", "bun"}:
             texts += [npm_scripts.pop(name) for name in (words | _RUN_BY_NPM) & set(npm_scripts)]
         texts += [read(name) for name in (words - named) & files if _SCRIPT.search(name)]
+        if any(_INSTALLS_THE_SOURCE.search(read(name)) for name in words & files if name.endswith((".txt", ".in"))):
+            return list(paths)
         # In `cd web && npm ci`, the folder is only where the manifest lies.
         named |= words - set(re.findall(r"(?:\bcd|--prefix|--cwd|--dir\w*|-C) +(?:\./)?([\w./-]*\w)", text))
     folders = tuple(f"{name}/" for name in named)
