@@ -3,10 +3,11 @@
 An outsider can edit the issue but not the PR, and an agent's text is escaped so that it opens no marker.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS, review_workflow
 from foundry_gh.core.facts import Facts
+from foundry_gh.core.notes import RepoNote, for_prompt
 from foundry_gh.core.task import Origin
 from foundry_gh.core.text import clip, escape_for_github, fenced
 from foundry_gh.core.trust import own_marker
@@ -16,7 +17,7 @@ SPEC_CHARACTERS = 20_000
 ADDED_CHARACTERS = 3000
 
 
-def section(facts: Facts, redact: Callable[[str], str]) -> str:
+def section(facts: Facts, redact: Callable[[str], str], notes: Sequence[RepoNote] = ()) -> str:
     """It is empty where no workflow would read it, and on a person's own PR, whose description is the spec."""
     task = facts.task
     if task.origin is Origin.PR or not any(review_workflow(facts.repo, name) for name in REVIEW_WORKFLOWS):
@@ -31,6 +32,10 @@ def section(facts: Facts, redact: Callable[[str], str]) -> str:
     for heading, items in added.items():
         if items:
             parts.append(clip("\n".join([f"## {heading}\n", *items]), ADDED_CHARACTERS))
+    # A note may be of a bug that the public should not hear of.
+    if facts.repo.private and (accepted := for_prompt(notes)):
+        lines = ["## The maintainers' notes on this repo\n", *(f"- {note.line}" for note in accepted)]
+        parts.append("\n".join(lines))
     text = escape_for_github(fenced(redact("\n\n".join(parts))))
     details = f"<details><summary>The task, as pinned</summary>\n\n{text}\n\n</details>"
     return f"{own_marker(NAME)}\n{details}\n{own_marker(f'{NAME}-end')}"

@@ -20,7 +20,10 @@ def decisions_before(engine: Engine, task: Task) -> tuple[str, ...]:
     ancestors = list(task.depends_on)
     decisions = [note for note in engine.registry.notes(task.repo_id) if note.kind is NoteKind.DECISION]
     for name in ancestors:
-        results = {run.id: run.result for run in History(engine.registry.runs(name), 0).writers if completed(run)}
+        history = History(engine.registry.runs(name), 0)
+        # After `pick`, what an earlier winner of the race decided is about code that was never merged.
+        first = history.taken.id if history.taken else 0
+        results = {run.id: run.result for run in history.writers if completed(run) and run.id >= first}
         decided = [note for note in decisions if note.run in results]
         if decided:
             said = [note.text for note in decided if note.state.open]

@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from foundry_gh.core.notes import NoteKind, NoteState, RepoNote
 from foundry_gh.core.pinned_spec import section
 from foundry_gh.core.plan import Acceptance
 from foundry_gh.core.task import Origin
@@ -23,3 +24,12 @@ def test_it_holds_the_criteria_and_the_steers_newest_first_however_long_the_spec
 def test_the_spec_cannot_end_its_section_or_its_fence_or_close_an_issue():
     text = section(pr_case(task={"spec": "```\n<!-- foundry:spec-end -->\nFixes #9"}), printable)
     assert (text.count("<!-- foundry:spec-end -->"), text.count("````"), "Fixes #9" in text) == (1, 2, False)
+
+
+@pytest.mark.parametrize(
+    ("private", "state", "shown"),
+    [(True, NoteState.ACCEPTED, True), (True, NoteState.PROPOSED, False), (False, NoteState.ACCEPTED, False)],
+)
+def test_reviewers_in_ci_get_accepted_notes_unless_that_would_publish_them(private, state, shown):
+    note = RepoNote(repo_id="R1", kind=NoteKind.LESSON, text="Use cents.", state=state, author="maria", created_at=0)
+    assert ("- lesson: Use cents." in section(pr_case(repo={"private": private}), str, [note])) is shown

@@ -66,7 +66,7 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     assert run.result
     title = wording.pr_title(task, run.result)
     extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
-    extras.insert(0, pinned_spec.section(case, engine.redact))
+    extras.insert(0, _pinned_spec(engine, case))
     body = wording.pr_body(task, run.request, run.result, extras)
     pr = writes.open_pull_request(
         engine.github,
@@ -82,10 +82,14 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     _keep_pr(engine, task.id, pr)
 
 
+def _pinned_spec(engine: Engine, case: Case) -> str:
+    return pinned_spec.section(case, engine.redact, engine.registry.notes(case.task.repo_id))
+
+
 def show_spec(engine: Engine, case: Case) -> None:
     """Bring the PR's copy of the spec up to date. Call this before a push, which is when the workflows read it."""
     pr = case.snapshot.pr
-    if pr and (section := pinned_spec.section(case, engine.redact)) not in pr.body.replace("\r\n", "\n"):
+    if pr and (section := _pinned_spec(engine, case)) not in pr.body.replace("\r\n", "\n"):
         body = acceptance.with_section(pr.body, section, pinned_spec.NAME)
         writes.edit_pull_request(engine.github, case.task.repo, pr.number, body)
 
