@@ -72,9 +72,11 @@ def _why_not_stay(case: Case) -> str:
     if held := holds(case):
         return ", and ".join(held)
     if case.task.halted or case.capacity.halted or case.task.killed:
-        return "an order to stop"
+        return "a command to stop"
     if case.steered or case.feedback.people or objectors(case):
         return "a maintainer's request"
+    if case.waits.open or case.waits.cycle:
+        return "a dependency that is not merged"
     # A person may have chosen to merge over remarks that came before.
     began = case.events.find(AwaitsGitHub, head=case.pr.head, what=_stay(case))
     if began and remarks.waiting(case) and any(each.awake > began.awake for each in case.events.matching(RemarkHeard)):
