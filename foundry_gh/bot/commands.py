@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.bot.parsing import BotRequest
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.events import Killed, Respawned, RunStarted
 from foundry_gh.core.people.phrases import asks_nothing
 from foundry_gh.core.rules.asking import wants_a_word
 from foundry_gh.core.settings import AgentModel
@@ -134,6 +135,6 @@ def _require_fresh_button(engine: Engine, request: BotRequest) -> None:
     if request.verb in ("respawn", "kill"):
         task = engine.registry.task(request.about.task)
         since = engine.registry.events(task.id, after=request.about.event, most=-1)
-        dealt_with = any(event.kind in ("respawned", "kill", "run started") for event in since)
+        dealt_with = any(event.kind in (Respawned.KIND, Killed.KIND, RunStarted.KIND) for event in since)
         if task.state is not State.ATTENTION or dealt_with:
             raise Refused(f"{task.id} has moved on since that message, and {task.shown_state.phrase}. {task.reason}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from foundry_gh.core.event_log import Event
+from foundry_gh.core.gates import Gates
 from foundry_gh.core.narration import event_label
 from foundry_gh.core.review.panel import KEY_TO_LETTERS
 from foundry_gh.core.task import BY_URGENCY
@@ -50,7 +51,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def _status_row(task: "TaskView", now: float) -> tuple[str, ...]:
     backend = f"{task.agent}@{task.host}" if task.host else task.agent
     pr = f"#{task.pr}" if task.pr else "-"
-    return task.id, task.shown_state.label, backend, task.reviewers.letters(task.gates), pr, age(now - task.created_at)
+    gates = task.reviewers.letters(Gates.parse(task.gates))
+    return task.id, task.shown_state.label, backend, gates, pr, age(now - task.created_at)
 
 
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:

@@ -31,7 +31,7 @@ from foundry_gh.core.errors import FoundryError
 if TYPE_CHECKING:
     from foundry_gh.engine.context import Engine
     from foundry_gh.engine.intake import Found
-    from foundry_gh.engine.loop import Step
+    from foundry_gh.engine.loop import TaskOutcome
 
 NEEDS_A_PERSON = 6
 
@@ -96,14 +96,14 @@ def _print_found(found: "list[Found]") -> None:
         say(f"{name}\n  {each.status}: {detail}")
 
 
-def _print_steps(steps: "list[Step]", *, nothing: bool) -> None:
-    from foundry_gh.core.gates import NO_GATES
+def _print_steps(steps: "list[TaskOutcome]", *, nothing: bool) -> None:
+    from foundry_gh.core.gates import NO_GATES, Gates
     from foundry_gh.core.narration import action_words
 
     for step in steps:
         say(f"{step.id} {step.state.phrase}: {step.reason}")
-        if step.gates != str(NO_GATES):
-            say(f"  {step.reviewers.describe(step.gates)}")
+        if (gates := Gates.parse(step.gates)) != NO_GATES:
+            say(f"  {step.reviewers.describe(gates)}")
         if step.action:
             say(f"  Foundry would {action_words(step.action)}.")
     if nothing and not steps:

@@ -399,6 +399,14 @@ class Merged(Payload, frozen=True):
     KIND, KEY = "merge", "merged"
 
 
+class Killed(Payload, frozen=True):
+    KIND = "kill"
+
+
+class Respawned(Payload, frozen=True):
+    KIND = "respawned"
+
+
 class TaskClosed(Payload, frozen=True):
     """A person ended the task. Starting it again counts as a nudge, so each ending has a key of its own."""
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from msgspec import Struct
 
@@ -27,7 +28,7 @@ class Found(Struct, frozen=True):
     repo: str
     issue: int | None
     title: str
-    status: str
+    status: Literal["new", "queued", "taken", "skipped", "backlog"]
     """`new` if it would be taken, `queued` if it just was, `taken` if it has an open task, `skipped` or `backlog`."""
     reason: str
     task: str | None = None
@@ -216,6 +217,6 @@ def _in_backlog(repo: Repo, name: str, task: Task | None) -> Found:
     return Found(repo.name, None, one_line(name), "backlog", reason, task.id if task else None, file=path)
 
 
-def _taken(task: Task, status: str) -> Found:
+def _taken(task: Task, status: Literal["queued", "taken"]) -> Found:
     assert task.issue
     return Found(task.repo, task.issue, task.title, status, task.reason, task.id, task.agent_model.agent)

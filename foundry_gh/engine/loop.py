@@ -36,7 +36,7 @@ Obey = Callable[[Engine, str], None]
 """Carries out the commands in a task's comments. They are operations, so whoever asks for the pass supplies this."""
 
 
-class Step(Struct, frozen=True):
+class TaskOutcome(Struct, frozen=True):
     id: str
     state: State
     gates: str
@@ -68,13 +68,15 @@ class Pass:
         self._unread: dict[str, FoundryError] = {}
         self._previewed_panels: dict[str, Panel] = {}
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TaskOutcome]:
         return [self._step(task_id, decision) for task_id, decision in sorted(self.decisions.items())]
 
-    def _step(self, task_id: str, decision: Decision) -> Step:
+    def _step(self, task_id: str, decision: Decision) -> TaskOutcome:
         panel = self._previewed_panels.get(task_id) or self.engine.registry.task(task_id).reviewers
         action = str(decision.action) if decision.action else None
-        return Step(task_id, decision.state, str(decision.gates), self.engine.redact(decision.reason), action, panel)
+        return TaskOutcome(
+            task_id, decision.state, str(decision.gates), self.engine.redact(decision.reason), action, panel
+        )
 
     def preview(self, tasks: Sequence[Task]) -> "Pass":
         """Decide the next step of each task, and do nothing."""

@@ -8,6 +8,7 @@ from foundry_gh.core.branches import base_of, named_base, prefix_of
 from foundry_gh.core.case import Case
 from foundry_gh.core.decision import PinAgain
 from foundry_gh.core.dependencies import priority
+from foundry_gh.core.events import Respawned
 from foundry_gh.core.gates import NO_GATES
 from foundry_gh.core.routing import Route, named_route, route
 from foundry_gh.core.run import MessageKind, Purpose
@@ -116,7 +117,7 @@ def renew(
         if instruction or any(run.request.purpose.writes for run in earlier):
             engine.tell(task.id, MessageKind.STEER, instruction or GO_ON)
         engine.log(
-            task.id, "respawned", f"Started again, with {'a new' if spec != task.spec else 'the same'} spec.", by=by
+            task.id, Respawned(), f"Started again, with {'a new' if spec != task.spec else 'the same'} spec.", by=by
         )
 
 

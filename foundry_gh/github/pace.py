@@ -1,4 +1,4 @@
-"""GitHub's limits on writing, kept by all of Foundry's processes through one file that lists the last hour's writes."""
+"""GitHub's rate limits on writing. All of Foundry's processes keep them through one file of the last hour's writes."""
 
 import fcntl
 import sys

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.event_log import Event, EventLog
 from foundry_gh.core.events import AwaitsPerson, MessagePosted, RunStarted, StateChanged
+from foundry_gh.core.gates import Gates
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.narration import deed
 from foundry_gh.core.posts.agent_message import split
@@ -73,7 +74,7 @@ def _news_of_run(engine: Engine, event: Event, state: StateChanged | None) -> Ev
         return replace(event, kind="respawned", text=text) if request.attempt > before.request.attempt else None
     if request.purpose is not Purpose.FIX or not (request.findings or request.failures):
         return None
-    lines = [state.reviewers.describe(state.gates)] if state else []
+    lines = [state.reviewers.describe(Gates.parse(state.gates))] if state else []
     if request.failures:
         lines.append(f"CI failed: {one_line(listed(check.name for check in request.failures))}.")
     lines += _truncated([f"{each.source}: {one_line(each.point.text)}" for each in merged(request.findings)])
@@ -97,7 +98,7 @@ def _awaits_a_person(event: Event) -> bool:
 
 def body(event: Event, task: Task | None) -> str:
     change = event.payload(StateChanged) if event.kind in list(State) else StateChanged()
-    commit = f"Commit {change.head[:7]}. {change.reviewers.describe(change.gates)}" if change.head else ""
+    commit = f"Commit {change.head[:7]}. {change.reviewers.describe(Gates.parse(change.gates))}" if change.head else ""
     return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Dequeue, Merge, SayNotPassedOn, Start, suggest
 from foundry_gh.core.errors import FoundryError, Refused
-from foundry_gh.core.events import PrClosed, TaskClosed
+from foundry_gh.core.events import Killed, PrClosed, TaskClosed
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.people.approvals import in_words, is_meant
 from foundry_gh.core.run import MessageKind, Outcome, Purpose, Run, RunRequest
@@ -165,7 +165,7 @@ def merge(engine: Engine, task: Task, sha: str | None, by: str) -> Task:
             if not decision.may_merge:
                 undecided = decision.state is State.READY and not case.pr.in_queue
                 why = "GitHub is still working out whether it can merge." if undecided else decision.reason
-                gates = case.task.reviewers.describe(decision.gates) if case.task.pr else ""
+                gates = case.task.reviewers.describe(decision.gates or case.gates) if case.task.pr else ""
                 raise Refused(f"{task.id} cannot be merged now. {why}\n{gates}".strip())
             mark_stale(engine, case)
             github_actions.merge(engine, case, Merge(case.pr.head), by)
@@ -194,7 +194,7 @@ def _wait_until_github_knows(engine: Engine, task_id: str) -> None:
 def kill(engine: Engine, task: Task, by: str) -> str:
     require_open(task)
     engine.registry.update_task(task.id, killed=f"Killed by {by}; its edits are kept.")
-    engine.log(task.id, "kill", "Killed.", by=by)
+    engine.log(task.id, Killed(), "Killed.", by=by)
     return _hold_still(engine, task)
 
 
@@ -207,7 +207,7 @@ def close(engine: Engine, task: Task, by: str) -> str:
         closed = suggest(State.CLOSED, f"Closed by {by}; its work is kept. To go on:", case.command("respawn"))
         with engine.registry.transaction():
             record(engine, case, replace(closed, gates=case.task.gates))
-            engine.registry.update_task(task.id, awaits_reply=False)
+            engine.registry.update_task(task.id, awaits_reply=False, refusal=None)
             engine.log(task.id, TaskClosed(case.task.nudges), "Closed.", by=by)
         runs.stop_all(engine, task.id)
         try:

@@ -1,5 +1,6 @@
 """Status in a few lines of plain text, short enough for a chat message."""
 
+from foundry_gh.core.gates import Gates
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.core.text import counted, dollars, one_line
 from foundry_gh.engine.context import Engine
@@ -17,7 +18,7 @@ def of_task(engine: Engine, task_id: str) -> str:
     lines = [
         f"{task.id}: {task.title}",
         f"It {_standing(task.shown_state, task.head)}",
-        task.reviewers.describe(task.gates) if task.pr else "",
+        task.reviewers.describe(Gates.parse(task.gates)) if task.pr else "",
         f"{task.agent}, {counted(task.fix_cycles, 'fix cycle')}, {cost}",
         task.pr_url,
         task.reason,

@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 
 from foundry_gh.core.code_spans import pieces
 from foundry_gh.core.files.diff import parse_hunks
-from foundry_gh.core.gates import Gate
+from foundry_gh.core.gates import Gate, Gates
 from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.task import State
 from foundry_gh.core.text import dollars
@@ -45,8 +45,9 @@ def _code(piece: str) -> Markup:
     return Markup("<code>{}</code>").format(piece.strip("`"))
 
 
-def lamps(gates: str, panel: Panel) -> Markup:
+def lamps(printed: str, panel: Panel) -> Markup:
     """Every gate's letter, lit if it is passed."""
+    gates = Gates.parse(printed)
     passed = ", ".join(panel.label(gate) for gate in Gate if gate in gates and not panel.skips(gate)) or "none"
     shown = zip(Gate, panel.letters(gates), strict=True)
     letters = "".join(f"<b>{it}</b>" if it.isalpha() else f"<i>{it.replace('.', gate)}</i>" for gate, it in shown)

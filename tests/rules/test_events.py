@@ -68,6 +68,8 @@ from tests.rules.builder import AWAKE, NOW, check, recorded
         (e.TaskClosed(2), "close", "closed:2"),
         (e.PrClosed(2), "note", "pr-closed:2"),
         (e.Merged(), "merge", "merged"),
+        (e.Killed(), "kill", None),
+        (e.Respawned(), "respawned", None),
         (e.IssueClosed(), "issue closed", "issue-closed"),
     ],
 )

@@ -9,7 +9,19 @@ from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.verdict import Verdict
 from foundry_gh.web.wording import lamps
-from tests.rules.builder import HEAD, NEW_HEAD, TASK, posted, published, pushed, queued_case, ready_case, run, verdicts
+from tests.rules.builder import (
+    HEAD,
+    NEW_HEAD,
+    TASK,
+    posted,
+    published,
+    pushed,
+    queued_case,
+    ready_case,
+    run,
+    task_gates,
+    verdicts,
+)
 
 MIXED = Panel(off=("gemini",), stand_ins={"codex": "claude"})
 LOCAL_MODEL = {"review_agents": {"codex": AgentModel("opencode", "qwen")}}
@@ -55,14 +67,14 @@ def test_a_reviewer_that_is_switched_off_is_named_and_stops_no_auto_merge():
 
 
 def test_no_reviewer_is_ticked_that_did_not_review():
-    assert MIXED.describe("CRKGS") == (
+    assert MIXED.describe(task_gates("CRKGS")) == (
         "Passed: CI, Claude's review, the review by Claude in place of Codex, in sync with the base branch. "
         "Left out: Gemini (switched off)."
     )
-    assert Panel().describe("C..G.") == (
+    assert Panel().describe(task_gates("C..G.")) == (
         "Passed: CI, Gemini's review. Not passed yet: Claude's review, Codex's review, in sync with the base branch."
     )
-    assert (MIXED.letters("C...S"), Panel().letters("CR.GS")) == ("C..-S", "CR.GS")
+    assert (MIXED.letters(task_gates("C...S")), Panel().letters(task_gates("CR.GS"))) == ("C..-S", "CR.GS")
     comment = wording.status(replace(TASK, gates=ALL_GATES, reviewers=MIXED), "claude")
     assert comment.endswith("✅ Claude in place of Codex · \N{HEAVY MINUS SIGN} Gemini (switched off) · ✅ In sync")
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from foundry_gh.core.gates import REVIEW_GATES, Gate
+from foundry_gh.core.gates import REVIEW_GATES, Gate, Gates
 
 _NAMES = {gate: name for name, gate in REVIEW_GATES.items()}
 KEY_TO_LETTERS = (
@@ -37,22 +37,24 @@ class Panel(Struct, frozen=True):
             return f"{self.chosen[name].capitalize()} as {gate.label}"
         return gate.label
 
-    def letters(self, gates: object) -> str:
+    def letters(self, gates: Gates) -> str:
         """The gates for a person to read: a dash where nobody reviewed, and lower case where a stand-in did."""
         shown = []
-        for gate, letter in zip(Gate, str(gates), strict=True):
+        for gate in Gate:
             if self.skips(gate):
                 shown.append("-")
+            elif gate not in gates:
+                shown.append(".")
             else:
-                shown.append(letter.lower() if _NAMES.get(gate) in self.stand_ins else letter)
+                shown.append(gate.lower() if _NAMES.get(gate) in self.stand_ins else gate.value)
         return "".join(shown)
 
-    def describe(self, gates: object) -> str:
+    def describe(self, gates: Gates) -> str:
         """The gates in sentences: what has passed, what has not, and who gave no review."""
         judged = [gate for gate in Gate if not self.skips(gate)]
         groups = {
-            "Passed": [self._in_words(gate) for gate in judged if gate in str(gates)],
-            "Not passed yet": [self._in_words(gate) for gate in judged if gate not in str(gates)],
+            "Passed": [self._in_words(gate) for gate in judged if gate in gates],
+            "Not passed yet": [self._in_words(gate) for gate in judged if gate not in gates],
             "Left out": [self.label(gate) for gate in Gate if self.skips(gate)],
         }
         return " ".join(f"{heading}: {', '.join(names)}." for heading, names in groups.items() if names)
