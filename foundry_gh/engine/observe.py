@@ -150,12 +150,14 @@ class Observer:
     def _all_nodes(self) -> reads.NodeIds:
         prs = [task.pr_id for task in self._tasks]
         issues = [task.issue_id for task in self._tasks]
-        links = []
+        links: list[str] = []
+        counts: list[str] = []
         for task in filter(dependencies.may_be_blocked, self._tasks):
-            links.append(task.issue_id)
-            for blocker in self._known[task.id].blockers:
+            blockers = self._known[task.id].blockers
+            (links if blockers else counts).append(task.issue_id)
+            for blocker in blockers:
                 (prs if blocker.is_pr else issues).append(blocker.id)
-        return reads.NodeIds(_distinct(prs), _distinct(issues), list(self._repos), _distinct(links))
+        return reads.NodeIds(_distinct(prs), _distinct(issues), list(self._repos), _distinct(links), _distinct(counts))
 
     def _nodes_to_read_anyway(self) -> reads.NodeIds:
         """What Foundry has itself changed, or never read, must be read whatever its fingerprint says."""

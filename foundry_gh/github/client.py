@@ -88,6 +88,8 @@ class Client:
         """When the token expires, if GitHub has said."""
         self.has_issue_links = True
         """Whether the server has "blocked by" links. It is taken to, until it says otherwise."""
+        self.counts_issue_links = True
+        """The count came later than the links, and a server that lacks it must still have its links read."""
         self._token = token
         self._bad_token = BAD_TOKEN
         self._has_sub_issues = True

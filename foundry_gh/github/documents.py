@@ -25,9 +25,10 @@ def document(operation: str) -> str:
     return "\n".join(definitions()[name] for name in names)
 
 
-def without(operation: str, variable: str) -> str:
-    """Return an operation without the lines that declare or use a variable."""
-    return "\n".join(line for line in document(operation).splitlines() if f"${variable}" not in line)
+def without(operation: str, variables: Sequence[str]) -> str:
+    """Return an operation without the lines that declare or use these variables."""
+    lines = document(operation).splitlines()
+    return "\n".join(line for line in lines if not any(f"${variable}" in line for variable in variables))
 
 
 def together(operations: Sequence[str]) -> str:

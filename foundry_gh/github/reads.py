@@ -27,6 +27,7 @@ GONE, BARRED = "gone", "barred"
 LONGEST_LOG_LINE = 64 * 1024
 MOST_READ_IN_FULL = 10
 SETTLE_SECONDS = 3
+_LINKS = ("links", "linkCounts")
 _READ_IN_FULL_AS = {"prs": "wholePrs", "issues": "wholeIssues", "repos": "wholeRepos"}
 # What a ruleset's rule of each type asks for, where Foundry can only name it.
 _OTHER_RULES = {
@@ -56,6 +57,8 @@ class NodeIds(Struct, frozen=True):
     repos: Sequence[str] = ()
     links: Sequence[str] = ()
     """The issues whose "blocked by" links are watched."""
+    link_counts: Sequence[str] = ()
+    """Those whose links are only counted. That costs no points, and is enough to see a first link."""
 
 
 class FingerprintBatch(Struct, frozen=True):
@@ -88,6 +91,7 @@ def fetch_fingerprints(
         "repos": ([*whole_repos, *nodes.repos], _hash),
         "labelled": (labelled, _hash),
         "links": (nodes.links, _hash),
+        "linkCounts": (nodes.link_counts, _hash),
         "wholePrs": (whole_prs, partial(convert.pull_request, client, bases)),
         "wholeIssues": (whole_issues, partial(convert.issue, client)),
         "wholeRepos": (whole_repos, _repo),
@@ -124,19 +128,19 @@ def fetch_fingerprints(
         results_of("wholePrs"),
         results_of("wholeIssues"),
         results_of("wholeRepos"),
-        results_of("links"),
+        results_of("links") | results_of("linkCounts"),
     )
 
 
 def _ask_for_fingerprints(client: Client, ids: dict[str, list[str]]) -> tuple[Json, list[Json]]:
-    if ids["links"] and client.has_issue_links:
+    if client.counts_issue_links and any(ids[kind] for kind in _LINKS):
         try:
             return client.graphql(document("Fingerprints"), ids | {"label": LABEL})
         except UnknownField:
-            client.has_issue_links = False
-    others = {kind: wanted for kind, wanted in ids.items() if kind != "links"}
-    data, errors = client.graphql(without("Fingerprints", "links"), others | {"label": LABEL})
-    return data | {"links": [{} for _ in ids["links"]]}, errors
+            client.counts_issue_links = False
+    others = {kind: wanted for kind, wanted in ids.items() if kind not in _LINKS}
+    data, errors = client.graphql(without("Fingerprints", _LINKS), others | {"label": LABEL})
+    return data | {kind: [{} for _ in ids[kind]] for kind in _LINKS}, errors
 
 
 def _hash(item: AnswerItem) -> str:

@@ -60,7 +60,8 @@ def tour(github):
     reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)
     for shop.checks_readable in (False, True):
-        nodes = reads.NodeIds(prs=[node(pr)], issues=[node(issue), "node:0"], repos=[node(shop)], links=[node(issue)])
+        linked = [node(issue)]
+        nodes = reads.NodeIds([node(pr)], [node(issue), "node:0"], [node(shop)], links=linked, link_counts=linked)
         reads.fetch_fingerprints(client, nodes, labelled=[node(shop)], read_in_full=nodes)
         reads.pull_requests(client, [node(pr)])
     shop.rules = Ruleset(required_checks=["lint"], approvals=1, signed_commits=True)

@@ -170,6 +170,7 @@ class GitHub:
         parts |= {(kind, node): self._view(node) for kind in ("prs", "issues") for node in getattr(read_in_full, kind)}
         parts |= {("repos", node): self.repo for node in read_in_full.repos}
         parts |= {("link_fingerprints", node): str(self.links[int(node)]) for node in nodes.links}
+        parts |= {("link_fingerprints", node): str(len(self.links[int(node)])) for node in nodes.link_counts}
         findable = [node for node in (*nodes.prs, *nodes.issues) if node not in self.once_missed]
         if findable and self.luck.strikes("not found"):
             self.once_missed.add(missed := findable[0])

@@ -152,6 +152,7 @@ class FakeGraph(DemoGraph):
             "timelineItems": timeline,
             "stateReason": None if issue.state == "OPEN" else issue.state_reason,
             "blockedBy": connection(issue.blocked_by, self.issue),
+            "issueDependenciesSummary": {"totalBlockedBy": len(issue.blocked_by)},
             "parent": issue.parent and {"url": issue.parent.url},
         }
 

@@ -172,6 +172,7 @@ class DemoGraph:
             "__typename": "Issue",
             "stateReason": None if issue.state == "OPEN" else "COMPLETED",
             "blockedBy": connection([]),
+            "issueDependenciesSummary": {"totalBlockedBy": 0},
             "parent": None,
             "timelineItems": connection([each for each in issue.history if each.kind != "edited"], self.event),
             "userContentEdits": connection([each for each in issue.history if each.kind == "edited"], self.event),
