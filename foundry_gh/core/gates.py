@@ -53,3 +53,7 @@ class Gates:
 
 NO_GATES = Gates()
 ALL_GATES = Gates(Gate)
+
+
+def all_passed(commit: str) -> str:
+    return f"Every gate passed on {commit[:7]}"

@@ -132,9 +132,8 @@ class Intake:
         spec = spec_of(issue)
         way = pin.route_for(engine, repo, issue.title, spec, issue)
         if not self.take:
-            return Found(
-                repo.name, issue.number, title, "new", f"For {way.agent_model}: {way.why}.", agent=way.agent_model.agent
-            )
+            reason = f"{way.agent_model} would build it ({way.why})."
+            return Found(repo.name, issue.number, title, "new", reason, agent=way.agent_model.agent)
         if task and task.state is State.CLOSED:
             return self._revive(task)
         assert issue.labelled

@@ -196,7 +196,10 @@ class Observer:
             repo = answers.get(repo_id, None if repo_id in changed else known.repo)
             # A token that has lost access sees the same as after a deletion, so this closes no task.
             if self._fingerprints.get(repo_id) == reads.GONE:
-                errors[repo_id] = FoundryError(f"{known.repo.name} is gone, or the token may no longer read it.")
+                errors[repo_id] = FoundryError(
+                    f"{known.repo.name} is gone, or the token may no longer read it. Restore the access, "
+                    "or `foundry close` its tasks and take it out of KNOWN_PROJECTS."
+                )
             elif self._fingerprints.get(repo_id) == reads.BARRED:
                 errors[repo_id] = barred_from(known.repo.name)
             elif repo is None or repo_id not in self._fingerprints:

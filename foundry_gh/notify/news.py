@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from foundry_gh.core.event_log import Event, EventLog
 from foundry_gh.core.events import AwaitsPerson, MessagePosted, RunStarted, StateChanged
-from foundry_gh.core.gates import Gates
+from foundry_gh.core.gates import Gates, all_passed
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.narration import deed
 from foundry_gh.core.posts.agent_message import split
@@ -98,7 +98,10 @@ def _awaits_a_person(event: Event) -> bool:
 
 def body(event: Event, task: Task | None) -> str:
     change = event.payload(StateChanged) if event.kind in list(State) else StateChanged()
-    commit = f"Commit {change.head[:7]}. {change.reviewers.describe(Gates.parse(change.gates))}" if change.head else ""
+    commit = ""
+    # The reason of a ready task may already say all that a list of its gates would.
+    if change.head and not event.text.startswith(all_passed(change.head)):
+        commit = f"Commit {change.head[:7]}. {change.reviewers.describe(Gates.parse(change.gates))}"
     return "\n".join(filter(None, [task.title if task else "", clip(event.text, 3500), commit]))
 
 

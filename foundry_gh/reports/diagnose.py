@@ -86,10 +86,10 @@ def _gate_details(case: Case) -> list[str]:
 def _budgets(case: Case) -> dict[str, str]:
     history, settings = case.history, case.settings
     cost = dollars(total_usd(history.budgeted), notional_usd(history.budgeted))
-    cap = "no limit" if settings.max_task_usd is None else f"${settings.max_task_usd:.2f}"
+    cap = "with no limit" if settings.max_task_usd is None else f"of ${settings.max_task_usd:.2f}"
     return {
         "attempts": f"{history.attempt} of {case.max_retries}",
         "fix cycles": f"{history.fixes_this_attempt} of {settings.max_review_fixes} in this attempt",
         "hours": f"{history.hours(case.awake):.2f} of {settings.max_task_hours:g}",
-        "cost": f"{cost}, of {cap}",
+        "cost": f"{cost}, {cap}",
     }

@@ -3,7 +3,7 @@ import pytest
 from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Dequeue
 from foundry_gh.core.events import AwaitsGitHub, Dequeued, NotPassedOn, RemarkHeard
-from foundry_gh.core.snapshot import Ejection
+from foundry_gh.core.snapshot import Ejection, PrState
 from tests.rules.builder import HEAD, OLD_HEAD, comment, message, noted, ready_case, recorded, review, verdicts
 
 FIRST_STAY = recorded(AwaitsGitHub(HEAD, "queue:"), ago=60)
@@ -20,6 +20,8 @@ def remark(ago):
     [
         ({}, {}, ""),
         ({"labels": ["hold"]}, {}, 'the label "hold" on the PR'),
+        ({}, {"issue": {"open": False}}, "the task being called off"),
+        ({}, {"issue": {"labels": ()}}, "the task being called off"),
         ({}, {"task": {"halted": "Halted."}}, "a command to stop"),
         ({}, {"task": {"killed": "Killed."}}, "a command to stop"),
         ({}, {"capacity": {"halted": "Halted."}}, "a command to stop"),
@@ -60,6 +62,11 @@ def test_only_foundrys_own_removal_is_no_failure(failed, events, state):
 def test_only_this_heads_stays_in_the_queue_say_who_took_it_out(other):
     events = [FIRST_STAY, TAKEN_OUT, recorded(other)]
     assert decide(ready_case(pr={"ejection": Ejection("E2", "manual", ())}, events=events)).state == "ready"
+
+
+def test_a_closed_pr_needs_no_taking_out():
+    decision = decide(ready_case(pr={"in_queue": True, "state": PrState.CLOSED}))
+    assert (decision.state, decision.action) == ("closed", None)
 
 
 def test_a_person_is_told_of_the_removal_and_not_of_the_stay():

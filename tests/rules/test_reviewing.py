@@ -246,7 +246,8 @@ def test_missing_reviewers_are_named_before_the_others_findings_are_fixed():
 
 def test_the_advisory_reviewer_may_stay_away():
     case = ready_case(reviews=verdicts(gemini=None), waited=601)
-    assert answer(case) == ready("gemini, which only advises, gave no verdict in time.")
+    reason = "aaaaaaa is ready; risk is low: only docs. gemini, which only advises, gave no verdict in time."
+    assert answer(case) == ready()._replace(reason=reason)
 
 
 @pytest.mark.parametrize(

@@ -89,4 +89,5 @@ def test_each_finding_is_listed_with_its_own_answer():
 
 
 def test_a_status_comment_asks_for_attention_in_words():
-    assert wording.status(replace(TASK, state=State.ATTENTION), "codex").startswith("**Foundry: attention needed** · ")
+    stuck = replace(TASK, state=State.ATTENTION)
+    assert wording.status(stuck, "codex").startswith("**Foundry: waiting for a maintainer** · ")

@@ -98,7 +98,7 @@ def _commit_passed_over(case: Case) -> str:
 
 
 def stop_when_called_off(case: Case) -> Decision | None:
-    task, cause = case.task, _why_called_off(case)
+    task, cause = case.task, why_called_off(case)
     if not cause:
         return None
     # If the reply to opening the PR was lost, what closed the issue may be that very PR's merge.
@@ -113,7 +113,7 @@ def stop_when_called_off(case: Case) -> Decision | None:
     return _stopping_runs(case, decision)
 
 
-def _why_called_off(case: Case) -> str | None:
+def why_called_off(case: Case) -> str | None:
     pr, issue = case.snapshot.pr, case.snapshot.issue
     if pr and pr.state is PrState.CLOSED:
         return f"PR #{pr.number} was closed"
@@ -161,7 +161,7 @@ def go_on_with_a_reopened_pr(case: Case) -> Decision | None:
     pr = case.snapshot.pr
     if case.task.state is not State.CLOSED or not case.task.may_reopen or not pr:
         return None
-    return _keeping_gates(case, Reopen()) if pr.state is PrState.MERGED or not _why_called_off(case) else None
+    return _keeping_gates(case, Reopen()) if pr.state is PrState.MERGED or not why_called_off(case) else None
 
 
 def go_on_without_the_issue(case: Case) -> Decision | None:

@@ -20,14 +20,15 @@ from foundry_gh.core.events import (
     Targeted,
 )
 from foundry_gh.core.files.risk import Risk
-from foundry_gh.core.gates import ALL_GATES
+from foundry_gh.core.gates import ALL_GATES, all_passed
 from foundry_gh.core.people import remarks
 from foundry_gh.core.people.holds import holds
 from foundry_gh.core.review.feedback import objectors
 from foundry_gh.core.review.reviews import own_threads
+from foundry_gh.core.rules.ending import why_called_off
 from foundry_gh.core.rules.fixing import quoted
 from foundry_gh.core.rules.reviewing import lacks_screenshots
-from foundry_gh.core.snapshot import CheckStatus, Ejection
+from foundry_gh.core.snapshot import CheckStatus, Ejection, PrState
 from foundry_gh.core.task import State
 from foundry_gh.core.text import listed, one_line
 
@@ -56,7 +57,7 @@ def outwait_a_false_conflict(case: Case) -> Decision | None:
 def leave_the_merge_queue(case: Case) -> Decision | None:
     """GitHub would merge a queued PR whatever people say to Foundry meanwhile, and takes no push to it."""
     pr = case.snapshot.pr
-    if not pr or not pr.in_queue or not (cause := _why_not_stay(case)):
+    if not pr or pr.state is not PrState.OPEN or not pr.in_queue or not (cause := _why_not_stay(case)):
         return None
     text = f"Taking {pr.head[:7]} out of the merge queue, because of {cause}."
     stay = NewEvent(AwaitsGitHub(pr.head, _stay(case)), f"{pr.head[:7]} is in the merge queue.", notice=False)
@@ -69,6 +70,8 @@ def _stay(case: Case) -> str:
 
 
 def _why_not_stay(case: Case) -> str:
+    if why_called_off(case):
+        return "the task being called off"
     if held := holds(case):
         return ", and ".join(held)
     if case.task.halted or case.capacity.halted or case.task.killed:
@@ -232,8 +235,8 @@ def be_ready(case: Case) -> Decision:
 
 
 def _why_ready(case: Case, assessment: RiskAssessed, may_auto_merge: bool) -> str:
-    head, panel = case.pr.head[:7], case.panel
-    standing = f"{head} is ready" if panel.off or panel.stand_ins else f"Every gate passed on {head}"
+    head, panel = case.pr.head, case.panel
+    standing = f"{head[:7]} is ready" if panel.off or panel.silent or panel.stand_ins else all_passed(head)
     sentences = [f"{standing}; risk is {assessment.risk}: {assessment.why}."]
     if case.settings.auto_merge_low_risk and not may_auto_merge:
         sentences.append("Auto-merge leaves it to you.")
