@@ -144,13 +144,13 @@ def say_doctor_results(results: "Iterable[DoctorResult]") -> "list[DoctorResult]
 
 
 def health_remarks(engine: "Engine") -> list[str]:
-    from foundry_gh.cli.tables import age
     from foundry_gh.engine.health import current_health
+    from foundry_gh.reports.figures import span
 
     health = current_health(engine)
     remarks = []
     if health.last_pass:
-        remarks.append(f"The last pass was {age(engine.clock.now() - health.last_pass)} ago.")
+        remarks.append(f"The last pass was {span(engine.clock.now() - health.last_pass)} ago.")
     if health.warning:
         remarks.append(health.warning)
     return remarks

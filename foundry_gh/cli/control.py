@@ -35,7 +35,11 @@ def steer(
     say_task(engine, found.id, as_json, _run("steer", engine, found, text=message))
 
 
-def ask(task: TaskRef, question: Annotated[str, typer.Argument(show_default=False)], as_json: AsJson = False) -> None:
+def ask(
+    task: TaskRef,
+    question: Annotated[str, typer.Argument(help="What you want to know.", show_default=False)],
+    as_json: AsJson = False,
+) -> None:
     """Ask about a task without disturbing it. Example: foundry ask shop-issue-42 "Why a new table?" """
     engine, found = open_task(task)
     with on_ctrl_c(f"The agent goes on. Its answer will be in: foundry logs {found.id}"):

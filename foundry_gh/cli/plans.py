@@ -10,15 +10,15 @@ from foundry_gh.cli.common import Agent, AsJson, RepoRef, Spec, open_engine, say
 
 def plan(
     repo: RepoRef,
-    brief: Spec,
-    agent: Agent = None,
+    spec: Spec,
+    agent: Annotated[str | None, typer.Argument(help="The agent or agent:model that drafts it.")] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Have an agent draft a plan for you to read. Example: foundry plan acme/shop "Add gift cards" """
     from foundry_gh.operations.drafting import draft_plan
 
-    path, drafted = draft_plan(open_engine(), repo, brief, agent, output, who())
+    path, drafted = draft_plan(open_engine(), repo, spec, agent, output, who())
     if as_json:
         say_json({"file": str(path), "plan": drafted})
         return

@@ -29,13 +29,6 @@ COLOURS = {
 }
 
 
-def age(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= size:
-            return f"{seconds // size:.0f}{unit}"
-    return f"{max(seconds, 0):.0f}s"
-
-
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.console import Console  # It takes longer to load and to lay out a table than all the rest of `status`.
     from rich.table import Table
@@ -52,7 +45,7 @@ def _status_row(task: "TaskView", now: float) -> tuple[str, ...]:
     backend = f"{task.agent}@{task.host}" if task.host else task.agent
     pr = f"#{task.pr}" if task.pr else "-"
     gates = task.reviewers.letters(Gates.parse(task.gates))
-    return task.id, task.shown_state.label, backend, gates, pr, age(now - task.created_at)
+    return task.id, task.shown_state.label, backend, gates, pr, figures.span(now - task.created_at)
 
 
 def print_status(tasks: Sequence["TaskView"], now: float) -> None:

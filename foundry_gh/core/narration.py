@@ -57,7 +57,12 @@ _ACTIONS = {
     "close pr": "close the PR",
     "close issue": "close the issue",
 }
-_EVENT_KINDS = {"agent resting": "agent unavailable"} | {state.value: state.label for state in State}
+_EVENT_KINDS = {
+    "agent resting": "agent unavailable",
+    "head": "risk",
+    "note": "info",
+    **{state.value: state.label for state in State},
+}
 
 
 def work_of(request: RunRequest) -> str:

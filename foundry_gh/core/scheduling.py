@@ -13,7 +13,7 @@ from foundry_gh.core.narration import ending, work_of
 from foundry_gh.core.run import Outcome, Purpose, Run, RunRequest
 from foundry_gh.core.settings import AgentModel, Settings
 from foundry_gh.core.task import State
-from foundry_gh.core.text import listed, one_line
+from foundry_gh.core.text import counted, listed, one_line
 
 LONGEST_BACKOFF = 3600
 BLOCKED_BACKOFF = 300
@@ -87,7 +87,8 @@ def _spent_budget(facts: Facts) -> Decision | None:
         reason = f"Its plan's budget ({capacity.plan_spent}) is spent. Raise it, and enqueue again."
         return Decision(State.ATTENTION, reason)
     if daily_budget_spent(settings, capacity.usd_today):
-        reason = f"MAX_DAILY_USD (${settings.max_daily_usd:.2f} in 24 hours) is spent; work goes on as it frees up."
+        budget = f"The daily budget of ${settings.max_daily_usd:.2f} (MAX_DAILY_USD)"
+        reason = f"{budget} is spent. Work goes on once the last 24 hours have cost less."
         return _told_once_a_day(facts, "daily-budget", _wait_in_turn(facts, reason))
     return None
 
@@ -130,7 +131,7 @@ def _no_agent(facts: Facts, candidates: Sequence[AgentModel]) -> Decision:
 def _no_slot(facts: Facts, request: RunRequest) -> Decision | None:
     task, settings = facts.task, facts.settings
     if request.purpose is Purpose.BUILD and facts.capacity.open_prs >= settings.max_open_prs:
-        reason = f"Waiting: {task.repo} has MAX_OPEN_PRS ({settings.max_open_prs}) unmerged."
+        reason = f"Waiting: {task.repo} already has {counted(settings.max_open_prs, 'unmerged PR')} (MAX_OPEN_PRS)."
         return _wait_in_turn(facts, reason)
     proposed = Run(id=0, task=task.id, request=request, started_at=0, started_awake=0)
     if slots_taken([*facts.capacity.live, proposed]) > settings.max_concurrent:

@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+from foundry_gh.core.review.reviews import finding_id
+from foundry_gh.core.verdict import Point
+
 FILES = {
     "README.md": "# Shop\n\nA basket, and what it costs.\n",
     "AGENTS.md": "Prices are whole cents. Run the tests with `python3 -m unittest`.\n",
@@ -32,15 +35,20 @@ def _says(**reply: Any) -> dict[str, str]:
     return {"say": json.dumps(reply)}
 
 
-def _writes(when: list[str], title: str, files: dict[str, str]) -> dict[str, Any]:
+def _writes(when: list[str], title: str, files: dict[str, str], *answers: dict[str, Any]) -> dict[str, Any]:
     steps = [{"write": path, "text": text} for path, text in files.items()]
-    return {"when": when, "steps": [*steps, _says(title=title, summary=f"{title}.", answers=[])]}
+    return {"when": when, "steps": [*steps, _says(title=title, summary=f"{title}.", answers=answers)]}
 
 
-_OBJECTION = {"path": "discount.py", "line": 2, "severity": "blocking", "text": "This takes off cents, not percent."}
+_POINT = Point("This takes off cents, not percent.", True, "discount.py", 2)
+_OBJECTION = {"path": _POINT.path, "line": _POINT.line, "severity": "blocking", "text": _POINT.text}
 
 SCRIPT = {
     "rules": [
+        {
+            "when": ["You are answering a question"],
+            "steps": [{"say": "I am the demo's script. A real agent would read the work and answer you here."}],
+        },
         {
             "when": ["You are the claude reviewer", "+    return cents - percent"],
             "steps": [_says(verdict="changes", summary="The sum is wrong.", findings=[_OBJECTION])],
@@ -50,6 +58,7 @@ SCRIPT = {
             ["You are fixing"],
             "Take off a percentage",
             {"discount.py": "def discounted(cents, percent):\n    return cents * (100 - percent) // 100\n"},
+            {"id": finding_id("claude", _POINT), "declined": False, "reply": "It now takes off a percentage."},
         ),
         _writes(
             ["discount API"], "Add discounts", {"discount.py": _WRONG_DISCOUNT, "test_discount.py": _DISCOUNT_TEST}

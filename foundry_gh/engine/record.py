@@ -14,7 +14,7 @@ from foundry_gh.engine.context import Engine
 from foundry_gh.engine.plan_review import review_when_whole
 
 WORTH_A_NOTICE = (State.READY, State.ATTENTION, State.MERGED)
-IN_THE_STATUS_COMMENT = {"state", "reason", "gates", "reviewers", "waits_its_turn"}
+IN_THE_STATUS_COMMENT = {"state", "reason", "gates", "reviewers", "waits_its_turn", "waits_for_person"}
 
 
 def record(engine: Engine, case: Case, decision: Decision) -> None:

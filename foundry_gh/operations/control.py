@@ -30,9 +30,10 @@ MERGEABILITY_TRIES = 4
 
 
 def require_open(task: Task) -> None:
-    if not task.state.open:
-        way_on = f"foundry respawn {task.id}" if task.state is State.CLOSED else "foundry spawn"
-        raise Refused(f"{task.id} {task.state.phrase}. To go on: {way_on}")
+    if task.state is State.MERGED:
+        raise Refused(f"{task.id} is merged already. For new work: foundry spawn {task.repo} SPEC")
+    if task.state is State.CLOSED:
+        raise Refused(f"{task.id} {task.state.phrase}. To go on: foundry respawn {task.id}")
 
 
 def _at_work(engine: Engine, task: Task) -> str:

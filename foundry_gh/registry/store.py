@@ -144,6 +144,9 @@ class Registry(Tables):
     def usd_since(self, moment: float) -> float:
         return float(self.value("SELECT total(usd) FROM runs WHERE ended_at > ? OR ended_at IS NULL", moment))
 
+    def ran_unpriced_since(self, moment: float) -> bool:
+        return bool(self.value("SELECT count(*) - count(usd) FROM runs WHERE ended_at > ?", moment))
+
     def messages(self, task_id: str) -> list[Message]:
         return self.select(Message, "messages", "task = ? ORDER BY id", task_id)
 

@@ -27,7 +27,8 @@ class Group(Struct, frozen=True):
 class Board(Struct, frozen=True):
     groups: list[Group]
     repos: list[str]
-    usd_today: float
+    usd_today: float | None
+    """None if there were runs, and the cost of none is known."""
     notional_usd_today: float
     ever_had_a_task: bool
 
@@ -53,7 +54,9 @@ def board(engine: Engine, *, state: str, repo: str, agent: str, search: str, pag
         return Group(of, len(members), [views.view(engine, task_id) for task_id in shown])
 
     repos = {*(task.repo for task in registry.newest_task_of_each_repo()), *archive.repos(recently)}
-    spent = registry.usd_since(now - DAY), registry.notional_usd_since(now - DAY)
+    usd = registry.usd_since(now - DAY)
+    unknown = not usd and registry.ran_unpriced_since(now - DAY)
+    spent = None if unknown else usd, registry.notional_usd_since(now - DAY)
     return Board(list(map(group, BY_URGENCY)), sorted(repos), *spent, registry.has_tasks())
 
 

@@ -49,7 +49,7 @@ def _cost(record: "Record") -> str:
 def table(heading: str, records: Mapping[str, "Record"]) -> list[list[str]]:
     """The headings, then a row for each record."""
     raced = any(record.races for record in records.values())
-    rows = [[heading, "Tasks", "Merged", "Answered", "To merge", "Fixes", "Tokens", "Cost", "Wins"]]
+    rows = [[heading, "Tasks", "Merge rate", "Answered", "Time to merge", "Mean fixes", "Tokens", "Cost", "Wins"]]
     for name, record in records.items():
         rate, took, fixes, cost = (measure.text(record) for measure in MEASURES)
         tokens = "unknown" if record.tokens is None else f"{record.tokens:,}"

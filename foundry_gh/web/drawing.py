@@ -32,7 +32,8 @@ def chart(measure: Measure, records: Mapping[str, Record]) -> tuple[str, list[Ba
     values = [measure.of(record) for record in records.values()]
     top = measure.top or max(filter(None, values), default=1)
     shares = [None if value is None else value / top for value in values]
-    return measure.format(top), list(map(Bar, records, map(measure.text, records.values()), shares))
+    scale = measure.format(top) if measure.top or any(values) else ""
+    return scale, list(map(Bar, records, map(measure.text, records.values()), shares))
 
 
 def title_lines(title: str) -> list[str]:

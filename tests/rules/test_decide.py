@@ -73,7 +73,7 @@ def test_every_rule_is_in_the_list_once():
         ({"runs": [live_run()], "messages": [message()]}, "codex is at work"),
         ({"runs": [run(result={"commit": HEAD})], "messages": [message()]}, "Pushing"),
         ({"runs": [run(outcome="crashed")], "messages": [message()]}, "codex is on attempt"),
-        ({"assessed": False, "runs": [live_run(1, "review", head=OLD_HEAD)]}, "Reading"),
+        ({"assessed": False, "runs": [live_run(1, "review", head=OLD_HEAD)]}, "Judging"),
         ({"runs": [review_run(1, "codex"), live_run(2, "review", head=OLD_HEAD)]}, "Stopping"),
         ({"runs": [review_run(1, "codex")], "pr": {"conflicting": True}}, "Posting"),
         ({"reviews": verdicts(claude=blocking()), "pr": {"in_queue": True}}, "codex is fixing"),

@@ -80,8 +80,10 @@ def test_a_branch_that_was_set_back_goes_on_only_with_an_approval():
 @pytest.mark.parametrize("in_line", [True, False])
 def test_a_new_head_is_assessed_and_its_base_noted(in_line):
     case = ready_case(assessed=False, events=[seen(OLD_HEAD)], task={"in_line": in_line})
-    aim = Noted("aaaaaaa is meant for main.", notice=False)
-    assert answer(case) == Answer("reviewing", "Reading aaaaaaa.", AssessRisk(HEAD), (aim,), in_line=in_line)
+    aim = Noted("At aaaaaaa, the PR targets main.", notice=False)
+    assert answer(case) == Answer(
+        "reviewing", "Judging the risk of aaaaaaa.", AssessRisk(HEAD), (aim,), in_line=in_line
+    )
     decision = decide(case)
     assert decision.action.head == HEAD
     assert answer(ready_case(assessed=False, events=[seen()]), reviewing.assess_a_new_head) is None

@@ -106,7 +106,10 @@ def test_a_spent_budget_or_a_missing_agent_needs_a_person(changes, reason):
 @pytest.mark.parametrize(
     ("capacity", "text"),
     [
-        ({"usd_today": 5}, "MAX_DAILY_USD ($5.00 in 24 hours) is spent; work goes on as it frees up."),
+        (
+            {"usd_today": 5},
+            "The daily budget of $5.00 (MAX_DAILY_USD) is spent. Work goes on once the last 24 hours have cost less.",
+        ),
         ({"low_disk": True}, "Less than MIN_FREE_GB (2) of disk is free. Make room, or: foundry cleanup"),
     ],
 )
@@ -151,7 +154,7 @@ def test_a_pinned_agent_binds_only_the_writing():
     ("purpose", "capacity", "expected"),
     [
         ("build", {"open_prs": 9}, goes()),
-        ("build", {"open_prs": 10}, Answer("queued", "Waiting: acme/shop has MAX_OPEN_PRS (10) unmerged.")),
+        ("build", {"open_prs": 10}, Answer("queued", "Waiting: acme/shop already has 10 unmerged PRs (MAX_OPEN_PRS).")),
         ("fix", {"open_prs": 10}, goes(purpose="fix")),
         ("build", {"live": [live_run()] * 3}, goes()),
         (

@@ -89,5 +89,7 @@ def test_each_finding_is_listed_with_its_own_answer():
 
 
 def test_a_status_comment_asks_for_attention_in_words():
-    stuck = replace(TASK, state=State.ATTENTION)
-    assert wording.status(stuck, "codex").startswith("**Foundry: waiting for a maintainer** · ")
+    for stuck in (replace(TASK, state=State.ATTENTION), replace(TASK, state=State.REVIEWING, waits_for_person=True)):
+        assert wording.status(stuck, "codex").startswith("**Foundry: waiting for a maintainer** · ")
+    ended = replace(TASK, state=State.CLOSED, waits_for_person=True)
+    assert wording.status(ended, "codex").startswith("**Foundry: closed** · ")

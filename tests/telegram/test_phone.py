@@ -94,6 +94,14 @@ def test_the_buttons_on_needs_you_each_work_once(foundry, telegram, phone, ci_re
     assert "Killed by telegram:4242" in phone.say("/kill", topic=held.topic)
 
 
+def test_a_halted_task_is_offered_no_button_that_leaves_it_halted(foundry, telegram, phone, ci_repo):
+    foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+    phone.start()
+    foundry("halt", "shop-issue-1")
+    (halted,) = until(lambda: telegram.sent(": needs you"))
+    assert "foundry resume shop-issue-1" in halted.text and list(halted.buttons) == ["View PR"]
+
+
 def test_with_openclaws_token_under_either_name_foundry_never_listens(foundry, telegram, phone):
     foundry.env["OPENCLAW_TG_BOT_TOKEN"] = telegram.token
     phone.start()

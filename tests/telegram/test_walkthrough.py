@@ -59,7 +59,7 @@ def steady(samples, github):
         text = re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL)
         text = text.replace(github.url, "https://github.com")
         text = re.sub(r"\b[0-9a-f]{7,40}\b", commit, text)
-        text = re.sub(r"\b(\d+) ?s\b( *)", lambda age: "9s".ljust(len(age[0])) if age[2] else "9s", text)
+        text = re.sub(r"\b\d+ s\b", "9 s", text)
         return re.sub(r"\n{3,}", "\n\n", re.sub(r" +$", "", text, flags=re.MULTILINE)).strip()
 
     return {name: tidy(text) for name, text in samples.items()}

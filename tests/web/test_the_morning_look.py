@@ -167,6 +167,16 @@ def test_a_days_spend_is_read_without_a_mouse(engine, link, page):
     page.set_viewport_size(desktop)
 
 
+def test_a_spend_that_is_unknown_is_not_shown_as_nothing(tmp_path, page):
+    add_task(open_engine(tmp_path), 1, "Unpriced", "merged", costs=[None])
+    with serving(partial(open_engine, tmp_path), 0) as link:
+        page.goto(link)
+        expect(page.locator(".facts")).to_contain_text("Spend in 24 h unknown")
+        page.goto(f"{link}stats")
+        expect(page.locator("main")).not_to_contain_text("$")
+        page.goto("about:blank")
+
+
 def test_every_round_stays_after_an_escalation_and_a_push(engine, link, page):
     task = add_task(engine, 8, "Rounds", "reviewing")
     for reply in ("It is fine.", "Mended."):

@@ -40,7 +40,7 @@ def status(task: Task, agent: str) -> str:
     pr = f" · PR #{task.pr}" if task.pr else ""
     reason = WAITS_ITS_TURN if task.waits_its_turn else escape_for_github(task.reason)
     # Anyone may read an issue, so the comment does not say "needs you".
-    state = "waiting for a maintainer" if task.state is State.ATTENTION else task.state
+    state = "waiting for a maintainer" if task.needs_you and task.state.open else task.state
     return f"**Foundry: {state}** · {agent}{pr}\n\n{reason}\n\n{gates}"
 
 

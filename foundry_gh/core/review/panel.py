@@ -7,8 +7,8 @@ from foundry_gh.core.gates import REVIEW_GATES, Gate, Gates
 _NAMES = {gate: name for name, gate in REVIEW_GATES.items()}
 KEY_TO_LETTERS = (
     "CRKGS shows the gates that a PR has passed: C is CI, R is Claude's review, K is Codex's, G is Gemini's, and S is "
-    "in sync with the base branch. A dot has not passed yet, a dash was left out, and a small letter means that "
-    "another agent gave that review."
+    "in sync with the base branch. A dot is a gate that is not passed yet, a dash is a review that nobody gives, "
+    "and a small letter is a review that another agent gave."
 )
 
 

@@ -55,8 +55,8 @@ def assess_a_new_head(case: Case) -> Decision | None:
     if case.head_seen:
         return None
     pr = case.pr
-    event = NewEvent(Targeted(pr.head, pr.base), f"{pr.head[:7]} is meant for {pr.base}.", notice=False)
-    reason = f"Reading {pr.head[:7]}."
+    event = NewEvent(Targeted(pr.head, pr.base), f"At {pr.head[:7]}, the PR targets {pr.base}.", notice=False)
+    reason = f"Judging the risk of {pr.head[:7]}."
     return Decision(State.REVIEWING, reason, AssessRisk(pr.head), (event,), in_line=case.task.in_line)
 
 

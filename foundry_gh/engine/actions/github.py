@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from foundry_gh.core import pinned_spec
 from foundry_gh.core.branches import prefix_of
 from foundry_gh.core.case import Case
+from foundry_gh.core.ci.checks import names
 from foundry_gh.core.decision import (
     AskForScreenshots,
     CloseIssue,
@@ -175,12 +176,13 @@ def resolve_threads(engine: Engine, case: Case, action: ResolveThreads) -> None:
 
 def rerun(engine: Engine, case: Case, action: Rerun) -> None:
     requested = action.requested
+    what = names(check for check in case.pr.checks if check.id in requested.checks) or "a workflow"
     try:
         writes.rerun(engine.github, case.task.repo, requested.workflow_run, failed_only=action.failed_only)
-        text = f"Asked for a re-run of workflow run {requested.workflow_run}."
+        text = f"Asked GitHub to run {what} again."
     except Refused as refusal:
         # A token that may not re-run jobs loses the second opinion, and nothing else.
-        text = f"No re-run of workflow run {requested.workflow_run}: {refusal}"
+        text = f"GitHub would not run {what} again: {refusal}"
         requested = replace(requested, checks=())
     engine.log(case.task.id, requested, text)
 

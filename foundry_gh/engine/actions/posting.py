@@ -36,7 +36,9 @@ def post_review(engine: Engine, case: Case, action: PostReview) -> None:
         )
     with engine.registry.transaction():
         for run_id in action.run_ids:
-            engine.log(task.id, Posted(run_id), f"Run {run_id}'s review is dealt with.")
+            posted = any(run.id == run_id for run in runs)
+            outcome = "is posted" if posted else "is not posted, since its commit has left the PR"
+            engine.log(task.id, Posted(run_id), f"The review of run {run_id} {outcome}.")
 
 
 def _inline_comments(engine: Engine, case: Case, runs: Sequence[Run]) -> list[writes.InlineComment]:

@@ -64,7 +64,9 @@ class _Reporter:
         elif event.kind == State.ATTENTION:
             if still_asks(event, task):
                 shown = replace(on_offer(engine, task), event=event.id)
-            buttons = ["respawn", "approve", "kill"] if shown.question else ["respawn", "kill"]
+            # Only `resume` lifts a halt, and the message says so.
+            applies = {"respawn": not task.halted, "approve": shown.question, "kill": not (task.halted or task.killed)}
+            buttons = [verb for verb, does in applies.items() if does]
         if not (engine.settings.tg_listens and engine.settings.tg_allowed_users):
             buttons = []
         self.chat.record_shown(self._send_in(task, thread, text, buttons, task.pr_url), shown)
