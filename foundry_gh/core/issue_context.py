@@ -57,6 +57,8 @@ class IssueContext(Struct, frozen=True):
     """What was left out, and why."""
     shown_before: bool = False
     """An earlier run was given this very context, so its session holds the images."""
+    worth_retrying: bool = False
+    """A download failed for a cause that may pass, so the next run that writes fetches again."""
 
 
 class Reference(Struct, frozen=True):

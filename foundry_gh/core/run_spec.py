@@ -37,6 +37,8 @@ class Exchange(Struct, frozen=True):
     outcome: Outcome
     message: str
     replies: tuple[str, ...]
+    by_a_rival: bool = False
+    """The run that is told is an entry in a race, and another agent wrote this."""
 
 
 class Brief(Struct, frozen=True):

@@ -10,9 +10,10 @@ from foundry_gh.atomic import replacing
 from foundry_gh.core import issue_context as shown
 from foundry_gh.core.case import Case
 from foundry_gh.core.digest import digest
-from foundry_gh.core.errors import Refused
+from foundry_gh.core.errors import Refused, Unreachable
 from foundry_gh.core.history import completed
 from foundry_gh.core.issue_context import Excerpt, Image, IssueContext, Reference
+from foundry_gh.core.people.remarks import is_a_finding
 from foundry_gh.core.posts.wording import left_out
 from foundry_gh.core.run import MessageKind, Run
 from foundry_gh.core.snapshot import Issue
@@ -33,9 +34,11 @@ def context_for(engine: Engine, case: Case, run: Run) -> IssueContext | None:
         return None
     fetcher = _Fetcher(engine, case, issue)
     name = f"issue-{digest(fetcher.wanted, task.pinned_at, task.labelled_at, case.repo.private)}"
-    for earlier in case.runs:
+    for earlier in reversed(case.runs):
         if (file := engine.settings.run_dir(earlier.id) / name).exists():
             context = msgspec.msgpack.decode(file.read_bytes(), type=IssueContext)
+            if context.worth_retrying and run.request.purpose.writes:
+                break
             seen = any(completed(writer) and writer.id >= earlier.id for writer in case.history.writers)
             return replace(context, labels=issue.labels, shown_before=seen)
     context = fetcher.fetch()
@@ -56,10 +59,14 @@ def _say_what_is_missing(engine: Engine, case: Case, issue: Issue, missing: Sequ
 class _Fetcher:
     def __init__(self, engine: Engine, case: Case, issue: Issue) -> None:
         self._engine, self._repo, self._issue = engine, case.repo, issue
+        self._pages = [number for number in (issue.number, case.task.pr) if number]
         self._site = issue.url.rsplit("/", 4)[0]
         said = [message.text for message in case.messages if message.kind not in _FROM_FOUNDRY]
+        said += [
+            visible(each.body) for each in case.snapshot.comments if by_maintainer(each) and is_a_finding(case, each)
+        ]
         text = "\n\n".join([case.task.spec, *said])
-        own = [Reference(case.repo.name.lower(), number) for number in (issue.number, case.task.pr) if number]
+        own = [Reference(case.repo.name.lower(), number) for number in self._pages]
         self._references = [each for each in shown.references_in(text, self._site, case.repo.name) if each not in own]
         self._uploads = shown.uploads_in(text, self._site)
         self._other_images = shown.other_images_in(text, self._site)
@@ -67,12 +74,19 @@ class _Fetcher:
         self._images: list[Image] = []
         self._excerpts: list[Excerpt] = []
         self._missing: list[str] = []
+        self._worth_retrying = False
 
     def fetch(self) -> IssueContext:
         self._read_references()
         self._download_uploads()
-        issue = self._issue
-        return IssueContext(issue.number, issue.labels, tuple(self._images), tuple(self._excerpts), (*self._missing,))
+        return IssueContext(
+            self._issue.number,
+            self._issue.labels,
+            tuple(self._images),
+            tuple(self._excerpts),
+            tuple(self._missing),
+            worth_retrying=self._worth_retrying,
+        )
 
     def _read_references(self) -> None:
         issue, repo = self._issue, self._repo.name
@@ -108,13 +122,14 @@ class _Fetcher:
             self._missing.append(f"`{one_line(url)}`: it is not an upload to GitHub.")
         urls = self._first(self._uploads, shown.MOST_UPLOADS, "uploads")
         # A public issue can name a private repo's upload, so it gets only what anyone could fetch.
-        signed = referred.signed_addresses(engine.github, repo.name, self._issue.number, urls) if repo.private else {}
+        signed = referred.signed_addresses(engine.github, repo.name, self._pages, urls) if repo.private else {}
         for url in urls:
             token = self._token() if repo.private and url not in signed else ""
             try:
                 self._keep(url, referred.download(signed.get(url, url), self._site, token))
-            except Refused as refusal:
-                self._missing.append(f"`{one_line(url)}`: {refusal}.")
+            except (Refused, Unreachable) as error:
+                self._missing.append(f"`{one_line(url)}`: {error}.")
+                self._worth_retrying |= isinstance(error, Unreachable)
 
     def _token(self) -> str:
         engine = self._engine

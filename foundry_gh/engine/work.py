@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Sequence
-from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -16,11 +15,12 @@ from foundry_gh.core.errors import FoundryError
 from foundry_gh.core.events import FailureLogsRead
 from foundry_gh.core.history import History, completed, failed
 from foundry_gh.core.notes import for_prompt
+from foundry_gh.core.people.exchanges import exchanges
 from foundry_gh.core.planning import planning
 from foundry_gh.core.posts.description import account_in
 from foundry_gh.core.review.threads import withheld
 from foundry_gh.core.run import Message, MessageKind, Outcome, Process, Run, RunResult, Session, Usage
-from foundry_gh.core.run_spec import Brief, EarlierRun, Exchange, Progress, RunSpec, TranscriptEntry, Working
+from foundry_gh.core.run_spec import Brief, EarlierRun, Progress, RunSpec, TranscriptEntry, Working
 from foundry_gh.core.scheduling import DAY, daily_budget_spent
 from foundry_gh.core.snapshot import Check
 from foundry_gh.core.task import Origin
@@ -34,7 +34,6 @@ from foundry_gh.engine.issue_context import context_for
 from foundry_gh.engine.observe import branch_rules
 from foundry_gh.execute.run import execute, outcome_of
 
-MOST_EXCHANGES = 5
 ACTIVITY_BYTES = 20_000
 
 
@@ -140,7 +139,7 @@ def spec_for(engine: Engine, case: Case, run: Run) -> RunSpec:
         spec=task.spec,
         timeout=engine.settings.agent_timeout,
         signed_commits=request.purpose.writes and branch_rules(engine, task.repo, task.base).signed_commits,
-        brief=_brief(engine, case),
+        brief=_brief(engine, case, run),
         issue=context_for(engine, case, run),
         pr_title=one_line(pr.title, 256) if pr else "",
         pr_description=account_in(pr.body, task) if pr and (request.purpose.writes or request.reviewer) else "",
@@ -161,9 +160,9 @@ def _activity(engine: Engine, run: Run) -> str:
     return text
 
 
-def _brief(engine: Engine, case: Case) -> Brief:
+def _brief(engine: Engine, case: Case, run: Run) -> Brief:
     task, design = case.task, case.history.design
-    committed = [run.result for run in case.history.writers if run.result and run.result.commit and completed(run)]
+    committed = [each.result for each in case.history.writers if each.result and each.result.commit and completed(each)]
     return Brief(
         goal=goal.goal_of(engine, task),
         decisions=goal.decisions_before(engine, task),
@@ -176,19 +175,8 @@ def _brief(engine: Engine, case: Case) -> Brief:
         since=goal.first_commit(engine, task),
         planning=planning(case),
         withheld=withheld(case),
-        exchanges=_exchanges(case),
+        exchanges=exchanges(case, run.request.agent_model if run.request.entry else None),
     )
-
-
-def _exchanges(case: Case) -> tuple[Exchange, ...]:
-    """The agent's last messages. The replies to each are the steers that the next writing run takes."""
-    exchanges = []
-    for run, following in pairwise(case.history.writers):
-        if run.result and run.message:
-            takers = (following.id, None) if following.live else (following.id,)
-            replies = tuple(m.text for m in case.messages if m.kind is MessageKind.STEER and m.run in takers)
-            exchanges.append(Exchange(run.result.outcome, run.message, replies))
-    return tuple(exchanges[-MOST_EXCHANGES:])
 
 
 def _session_to_resume(run: Run, writers: Sequence[Run]) -> Session | None:

@@ -7,7 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 from msgspec import Struct
 
-from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.errors import FoundryError, Refused, Unreachable
 from foundry_gh.core.issue_context import MEGABYTE, UPLOAD_BYTES, Reference, is_githubs
 from foundry_gh.core.snapshot import Actor, Comment, Repo
 
@@ -58,13 +58,12 @@ def read(client: Client, reference: Reference, for_repo: Repo) -> Referred | Non
     )
 
 
-def signed_addresses(client: Client, repo_name: str, number: int, urls: list[str]) -> dict[str, str]:
-    """Find where a private repo's images are served for the next few minutes. Only the rendered issue says."""
+def signed_addresses(client: Client, repo_name: str, numbers: list[int], urls: list[str]) -> dict[str, str]:
+    """Find where a private repo's images are served for the next few minutes. Only the rendered pages say."""
     guids = {guid[0]: url for url in urls if (guid := _GUID.search(url))}
     if not guids:
         return {}
-    issue = in_repo(client, "Rendered", repo_name, "issue", number=number).whole()
-    pages = "".join(post["bodyHTML"] for post in (issue, *issue["comments"]["nodes"]))
+    pages = "".join(_rendered(client, repo_name, number) for number in numbers)
     signed: dict[str, str] = {}
     for source in map(html.unescape, re.findall(r'<img [^<>]*?(?<= )src="([^"]+)"', pages)):
         # A stranger's comment could name the same id on a host where anyone can put a file.
@@ -73,6 +72,15 @@ def signed_addresses(client: Client, repo_name: str, number: int, urls: list[str
         if guid and guid[0] in guids and (own or source.startswith(f"{guids[guid[0]]}?")):
             signed.setdefault(guids[guid[0]], source)
     return signed
+
+
+def _rendered(client: Client, repo_name: str, number: int) -> str:
+    page = in_repo(client, "Rendered", repo_name, "issueOrPullRequest", number=number).whole()
+    posts = [page, *page["comments"]["nodes"]]
+    if "reviews" in page:
+        posts += page["reviews"]["nodes"]
+        posts += [comment for thread in page["reviewThreads"]["nodes"] for comment in thread["comments"]["nodes"]]
+    return "".join(post["bodyHTML"] for post in posts)
 
 
 def download(url: str, site: str, token: str = "") -> bytes:
@@ -93,7 +101,8 @@ def download(url: str, site: str, token: str = "") -> bytes:
                     url, headers = urljoin(url, response.headers["location"]), {}
                     continue
                 if response.status_code != 200:
-                    raise Refused(f"GitHub answered {response.status_code}")
+                    may_pass = response.status_code >= 500 or response.status_code == 429
+                    raise (Unreachable if may_pass else Refused)(f"GitHub answered {response.status_code}")
                 # A sign-in page is HTML too, but is not offered as a download.
                 is_page = "text/html" in response.headers.get("content-type", "")
                 if is_page and "attachment" not in response.headers.get("content-disposition", ""):
@@ -104,9 +113,9 @@ def download(url: str, site: str, token: str = "") -> bytes:
                     if len(data) > UPLOAD_BYTES:
                         raise Refused(f"it is larger than {UPLOAD_BYTES // MEGABYTE} MB")
                     if time.monotonic() > deadline:
-                        raise Refused(f"it took more than {DOWNLOAD_SECONDS} seconds")
+                        raise Unreachable(f"it took more than {DOWNLOAD_SECONDS} seconds")
                 return bytes(data)
     except (OSError, ValueError) as error:
         # Only the kind of error is shown: its text can quote a signed address.
-        raise Refused(f"{urlsplit(url).netloc} could not be reached ({type(error).__name__})") from None
+        raise Unreachable(f"{urlsplit(url).netloc} could not be reached ({type(error).__name__})") from None
     raise Refused("it is redirected too often")

@@ -6,6 +6,7 @@ from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.events import CommandReceived, CommentAnswered, CommentObeyed
 from foundry_gh.core.people import comment_commands
 from foundry_gh.core.people.comment_commands import CommentCommand, approval_seen, commit_seen, receipt
+from foundry_gh.core.review import threads
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.text import escape_for_github, one_line
 from foundry_gh.core.trust import own_marker, visible
@@ -60,11 +61,14 @@ def _run(engine: Engine, case: Case, command: CommentCommand) -> str | None:
     if verb == "approve":
         asked = approval_seen(case, command)
         commit, question = asked.commit, asked.question
+    text = visible(command.phrase.text)
+    if verb == "ask" and text and command.thread:
+        text += threads.place(command.thread, command.comment) + threads.transcript(case, command.thread)
     arguments = Arguments(
         by=command.comment.author.login,
         via="GitHub",
         task=case.task,
-        text=visible(command.phrase.text),
+        text=text,
         commit=commit,
         question=question,
         wait=False,
@@ -103,11 +107,20 @@ def _answer(engine: Engine, case: Case, command: CommentCommand) -> None:
     text = f"Answered {comment.author.login}'s comment."
     try:
         if outcome.refused or verb in ANSWERED_IN_WORDS:
-            quotation = one_line(visible(comment.body), 120)
-            body = escape_for_github(f"> {quotation}\n\n{without_home(outcome.text)}")
-            writes.put_comment(engine.github, case.task.repo, command.number, own_marker(f"reply {comment.id}"), body)
+            _reply(engine, case, command, without_home(outcome.text))
         else:
             writes.react(engine.github, comment.id)
     except Refused as refusal:
         text = f"{comment.author.login}'s comment could not be answered: {refusal}"
     engine.log(case.task.id, CommentAnswered(comment.id), text)
+
+
+def _reply(engine: Engine, case: Case, command: CommentCommand, text: str) -> None:
+    """Reply in the comment's thread, if it has one that takes a reply, and otherwise on its page."""
+    marker = own_marker(f"reply {command.comment.id}")
+    if command.thread:
+        reply = writes.ThreadReply(command.thread.id, marker, escape_for_github(text), resolve=False)
+        if writes.answer_threads(engine.github, [reply]):
+            return
+    body = escape_for_github(f"> {one_line(visible(command.comment.body), 120)}\n\n{text}")
+    writes.put_comment(engine.github, case.task.repo, command.number, marker, body)

@@ -1,7 +1,7 @@
 """What Foundry says to agents. Each prompt opens with a fixed line of Foundry's own, never with other people's text.
 
-What never changes comes first, for the vendors' caches. A template marks with `once` and `unheard` what a session need
-not be told again.
+What never changes comes first, for the vendors' caches. A template marks with `once`, `listing` and `unheard` what a
+session need not be told again.
 """
 
 import re
@@ -33,10 +33,18 @@ class _Parts:
     def __init__(self, told: Collection[str]) -> None:
         self._told = told
         self.seen: list[str] = []
+        self.marks = {"once": self.once, "listing": self.listing, "unheard": self.unheard}
 
     def once(self, caller: Callable[[], str]) -> str:
         text = caller()
         return text if self._is_new(text) else ""
+
+    def listing(self, heading: str, items: Sequence[str], caller: Callable[[], str]) -> str:
+        """A section that is told once, and taken back when its list has become empty."""
+        if not items:
+            return f"\n## {heading}\n\nThere are none any more.\n" if digest(heading) in self._told else ""
+        self.seen.append(digest(heading))
+        return self.once(lambda: f"\n## {heading}\n\n{caller()}")
 
     def unheard(self, name: str, items: Sequence[_Item]) -> list[_Item]:
         """An item counts as heard only with all that are before it, since their order has a meaning."""
@@ -55,8 +63,8 @@ def render(name: str, /, **values: object) -> str:
 def compose(name: str, /, told: Collection[str] = (), **values: object) -> Prompt:
     """Write a prompt for a new session, and for one that was `told` some of its parts."""
     fresh, resumed = _Parts(()), _Parts(told)
-    whole = render(name, **values, resumed=False, once=fresh.once, unheard=fresh.unheard)
-    news = render(name, **values, resumed=True, once=resumed.once, unheard=resumed.unheard) if told else ""
+    whole = render(name, **values, resumed=False, **fresh.marks)
+    news = render(name, **values, resumed=True, **resumed.marks) if told else ""
     return Prompt(whole, news, tuple(fresh.seen))
 
 

@@ -55,7 +55,7 @@ def tour(github):
     for number in (2, pr.number):
         blockers.numbered(client, name, number)
         referred.read(client, Reference(name, number), reads.repos(client, [name])[name])
-    referred.signed_addresses(client, name, 1, [github.upload(b"")])
+    referred.signed_addresses(client, name, [1, pr.number], [github.upload(b"")])
     reads.labelled_issues(client, [name])
     reads.issues(client, [node(issue)])
     reads.issue(client, name, 2)

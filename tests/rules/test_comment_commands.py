@@ -20,7 +20,7 @@ def test_a_command_knows_where_it_was_written():
     pr = {"comments": [MERGE], "threads": [thread(MERGE)]}
     case = pr_case(issue={"comments": [MERGE]}, pr=pr, reviews=[review("APPROVED", MERGE.body, commit=OLD_HEAD)])
     commands = list(written_in(case.snapshot))
-    places = [(each.number, each.reviewed, each.in_thread) for each in commands]
+    places = [(each.number, each.reviewed, bool(each.thread)) for each in commands]
     assert places == [(1, "", False), (7, "", False), (7, OLD_HEAD, False), (7, "", True)]
     assert [commit_seen(case, each) for each in commands] == [HEAD, HEAD, OLD_HEAD, HEAD]
 

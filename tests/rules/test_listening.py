@@ -48,6 +48,21 @@ WAITS = {"messages": [message("remark")], "events": [recorded(RemarkHeard("c", "
         ("/foundry ask why?", Phrase("ask", "why?")),
         ("/foundry merge the two functions", Phrase("steer", "merge the two functions")),
         ("/foundry merge\nthe two functions", Phrase("steer", "merge\nthe two functions")),
+        ("/foundry merge\r\nLooks good, thanks!", Phrase("merge", "Looks good, thanks!")),
+        ("/foundry stop. \nWe are rethinking this.\n\nSorry.", Phrase("stop", "We are rethinking this.\n\nSorry.")),
+        ("/foundry merge:\nFoo and Bar", Phrase("steer", "merge:\nFoo and Bar")),
+        ("/foundry merge: \r\nFoo and Bar", Phrase("steer", "merge: \r\nFoo and Bar")),
+        ("/foundry close\n- the files", Phrase("steer", "close\n- the files")),
+        ("/foundry merge\n`a` and `b`", Phrase("steer", "merge\n`a` and `b`")),
+        ("LGTM, thanks!\r\n\r\n/foundry merge\r\n", Phrase("merge", "LGTM, thanks!")),
+        ("Tried it.\nIt works.\n/foundry merge abc1234", Phrase("merge", "Tried it.\nIt works.", "abc1234")),
+        ("Thanks.\n\nFrom: sam\n/foundry merge\nReply to this e-mail.", None),
+        ("To merge it, write:\n\n/foundry merge", None),
+        ("Like this\n\n    /foundry merge", None),
+        ("Like this\n```\n/foundry merge\n```", None),
+        ("Sam wrote\n> /foundry merge", None),
+        ("Thanks.\n/foundry merge the two functions", None),
+        ("Thanks.\n/hold", None),
         ("/foundry merge?", Phrase("steer", "merge?")),
         ("/foundry close the file", Phrase("steer", "close the file")),
         ("/foundry asking is slow", Phrase("steer", "asking is slow")),
@@ -227,7 +242,9 @@ def test_an_emoji_that_objects_is_no_courtesy(text):
 
 @pytest.mark.parametrize(("edited_ago", "heard"), [(None, False), (5061, False), (5060, True)])
 def test_a_note_that_is_edited_after_its_fix_began_is_passed_on(edited_ago, heard):
-    note = comment("Use cents.", created_at=NOW - 9000, edited_at=NOW - edited_ago if edited_ago else 0)
+    # GitHub gives a comment that was never edited its own time of writing, which may be the fix's first second.
+    edit = {"editor": MARIA, "edited_at": NOW - edited_ago} if edited_ago else {"edited_at": NOW - 5060}
+    note = comment("Use cents.", created_at=NOW - 9000, **edit)
     fix = run(1, "fix", findings=[finding(id=remarks.finding_id(note))])
     assert bool(remarks.unheard(pr_case(pr={"threads": [thread(note)]}, runs=[fix]))) == heard
 

@@ -115,9 +115,9 @@ class FakeGitHub(DemoGitHub):
 
     def carry_out(self, request, authorization):
         self.requests.append(request)
-        if "/user-attachments/" in request.path:
-            return self._serve_upload(request, authorization)
         fault = next((each for each in self.faults if each.times and re.search(each.pattern, request.name)), None)
+        if "/user-attachments/" in request.path and not fault:
+            return self._serve_upload(request, authorization)
         if request.path.startswith("/logs/") and self.records[int(request.path.removeprefix("/logs/"))].log is None:
             raise HttpError(404, "BlobNotFound")
         self.installation = self.app.installation_of(authorization.rpartition(" ")[2])

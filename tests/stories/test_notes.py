@@ -73,3 +73,13 @@ def test_the_decisions_in_a_released_registry_become_notes(tmp_path):
         (1, "decision: “a”", "proposed", "codex (agent)", 6),
         (2, "decision: b", "proposed", "codex (agent)", 6),
     ]
+
+
+def test_a_dropped_note_is_taken_back_from_a_resumed_session_once(foundry, ci_repo, agent):
+    foundry("notes", "add", "acme/shop", "Never use floats.")
+    foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+    foundry("notes", "drop", "1")
+    for words in ("Use tabs.", "Use spaces."):
+        foundry("steer", "shop", words)
+    taken_back = "## The maintainers' notes on this repo\n\nThere are none any more."
+    assert [taken_back in text for text in agent.prompts(FIX)] == [True, False]

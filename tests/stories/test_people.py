@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness.agent import FIX
+from tests.harness.agent import ASK, FIX
 from tests.harness.reviewers import all_report, says
 from tests.stories.test_gates import checked
 
@@ -77,3 +77,14 @@ def test_a_registered_pr_is_fixed_and_merged_and_its_settled_past_stays_settled(
     pr.draft = False
     foundry("merge", "shop-pr-1")
     assert pr.state == "MERGED"
+
+
+def test_a_question_about_some_lines_comes_with_them_and_is_answered_there(foundry, pr, agent):
+    agent.on(ASK, {"say": "It is the rate."})
+    pr.push({"tax.py": "ONE = 1\nTWO = 2\nTHREE = 3\n"})
+    pr.review("", inline=[("tax.py", 3, "/foundry ask why is this needed?")])
+    for _ in range(2):
+        foundry("check")
+    (prompt,) = agent.prompts(ASK)
+    assert "line 3 of tax.py" in prompt and "THREE = 3" in prompt
+    assert pr.threads[-1].comments[-1].body.endswith("It is the rate.") and not agent.prompts(FIX)

@@ -1,7 +1,7 @@
 import json
 import re
 
-from tests.harness.agent import BUILD, ends_with, report, until, write
+from tests.harness.agent import BUILD, REVIEW, ends_with, report, until, write
 
 JUDGE = "You are judging"
 
@@ -68,3 +68,17 @@ def test_with_one_slot_a_steer_reaches_each_entry_and_the_one_that_is_left_needs
     (pr,) = issue.pulls
     assert [each["agent"] for each in agent.heard("Round to cents.")] == ["codex", "claude"]
     assert "asked a question: Which rate?" in pr.body and "no judge was needed" in pr.body and not agent.heard(JUDGE)
+
+
+def test_every_entry_the_judge_and_the_reviewers_get_the_plan_and_the_reply_to_it(foundry, repo, agent):
+    agent.on("You are planning", ends_with("plan", "Use a table of rates."))
+    agent.on(JUDGE, {"say": json.dumps({"reason": "It is simpler.", "winner": "A"})})
+    issue = repo.open_issue("Add tax")
+    issue.label("plan-first")
+    issue.label("race")
+    foundry("orchestrate")
+    issue.comment("Go ahead, in cents.")
+    foundry("check")
+    prompts = [*agent.prompts(BUILD), *agent.prompts(JUDGE), *agent.prompts(REVIEW)]
+    assert len(prompts) == 7 and all("Use a table of rates." in text and "in cents." in text for text in prompts)
+    assert len(agent.prompts("Another agent on this task")) == 2

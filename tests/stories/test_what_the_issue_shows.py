@@ -1,4 +1,5 @@
 from tests.harness.agent import BUILD, FIX, REVIEW
+from tests.harness.reviewers import all_report
 from tests.standin.server import FakeGitHub
 
 PNG = b"\x89PNG\r\n\x1a\n"
@@ -58,3 +59,18 @@ def test_a_log_in_a_later_comment_reaches_the_next_run(foundry, github, repo, ag
     foundry.work_until_pr(issue).check("test")
     foundry("steer", "shop-issue-1", f"It still fails: {github.upload(b'KeyError: vat', 'a.log')}")
     assert "KeyError: vat" in agent.prompts(FIX)[0]
+
+
+def test_an_image_in_a_review_reaches_the_fix_and_a_failed_download_is_tried_again(foundry, github, ci_repo, agent):
+    github.fail("user-attachments", times=1)
+    issue = ci_repo.open_issue("Add tax", github.upload(b"KeyError: vat", "a.log"))
+    pr = foundry.work_until_pr(issue)
+    assert "502" in left_out(issue) and not agent.prompts("KeyError")
+
+    image = github.upload(PNG)
+    all_report(pr)
+    pr.review("", inline=[("shop-issue-1.py", 1, f"It looks like ![this]({image})")])
+    foundry("check")
+    (fix,) = agent.prompts(FIX)
+    assert "KeyError: vat" in fix and f"in this order:\n\n```\n{image}" in fix
+    assert not any("Left out" in comment.body for comment in issue.comments)

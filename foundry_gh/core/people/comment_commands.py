@@ -9,7 +9,7 @@ from foundry_gh.core.events import ApprovalAsked, CommandReceived, CommentAnswer
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.people.phrases import Phrase, addressed
 from foundry_gh.core.people.remarks import is_a_finding, is_new, is_pinned, written_at
-from foundry_gh.core.snapshot import Comment, Snapshot
+from foundry_gh.core.snapshot import Comment, Snapshot, Thread
 from foundry_gh.core.task import Origin, State
 from foundry_gh.core.trust import by_maintainer
 
@@ -21,20 +21,22 @@ class CommentCommand(Struct, frozen=True):
     """The issue or the PR where it stands."""
     reviewed: str = ""
     """For a review's summary, the commit that was reviewed."""
-    in_thread: bool = False
+    thread: Thread | None = None
 
 
 def written_in(snapshot: Snapshot) -> Iterator[CommentCommand]:
-    """Every comment of a maintainer's that begins with `/foundry`."""
+    """Every comment of a maintainer's that is addressed to Foundry."""
     issue, pr = snapshot.issue, snapshot.pr
-    placed = [(comment, issue.number, "", False) for comment in issue.comments] if issue else []
+    placed: list[tuple[Comment, int, str, Thread | None]] = []
+    if issue:
+        placed += [(comment, issue.number, "", None) for comment in issue.comments]
     if pr:
-        placed += [(comment, pr.number, "", False) for comment in pr.comments]
-        placed += [(review.comment, pr.number, review.commit, False) for review in pr.reviews]
-        placed += [(comment, pr.number, "", True) for thread in pr.threads for comment in thread.comments]
-    for comment, number, reviewed, in_thread in placed:
+        placed += [(comment, pr.number, "", None) for comment in pr.comments]
+        placed += [(review.comment, pr.number, review.commit, None) for review in pr.reviews]
+        placed += [(comment, pr.number, "", thread) for thread in pr.threads for comment in thread.comments]
+    for comment, number, reviewed, thread in placed:
         if by_maintainer(comment) and (phrase := addressed(comment.body)):
-            yield CommentCommand(comment, phrase, number, reviewed, in_thread)
+            yield CommentCommand(comment, phrase, number, reviewed, thread)
 
 
 def receipt(comment: Comment) -> CommandReceived:
@@ -72,7 +74,7 @@ def _is_due(facts: Facts, command: CommentCommand) -> bool:
     if command.phrase.verb != "steer":
         return written_at(comment) >= int(began)
     # On a PR that is being worked on, an instruction joins the next fix as a finding, and is answered as one.
-    if command.in_thread or is_pinned(facts, comment) or (task.pr and task.state is not State.ATTENTION):
+    if command.thread or is_pinned(facts, comment) or (task.pr and task.state is not State.ATTENTION):
         return False
     return not is_a_finding(facts, comment)
 

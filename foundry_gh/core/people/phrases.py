@@ -15,6 +15,9 @@ _COMMAND = re.compile(
     r"(?:[\s,.!]+(?:it|this|the|pr|task|now|please|thanks|thank you))*[^\w?]*",
     re.IGNORECASE,
 )
+_END_OF_A_PARAGRAPH = re.compile(r"\n\s*\n")
+# A line goes on after a colon, and into a small letter, a list or code.
+_END_OF_A_LINE = re.compile(r"(?<![:\s])[ \t\r]*\n(?![\sa-z\d`*+-])")
 _COURTESIES = (
     "lgtm sgtm thanks thank thx ty you cheers looks look good great nice fine perfect awesome excellent cool neat well "
     "done work job catch to me so very much many a lot all this it ship approved approve approving foundry"
@@ -33,7 +36,7 @@ class Phrase(Struct, frozen=True):
 
     verb: str
     text: str = ""
-    """The instruction, the question or the note. After any other command, the paragraphs that follow it."""
+    """The instruction, the question or the note. After any other command, the rest of the comment."""
     commit: str = ""
     question: str = ""
 
@@ -41,14 +44,30 @@ class Phrase(Struct, frozen=True):
 def addressed(body: str) -> Phrase | None:
     """What a comment tells Foundry to do. `merge` is a command, and `merge the two functions` is an instruction."""
     if not (match := _ADDRESSED.match(body)):
-        return None
+        return _closing_command(body)
     words = match[1].strip()
     if said := _WITH_TEXT.match(words):
         return Phrase(said[1].lower(), said[2].strip())
-    first, *rest = re.split(r"\n\s*\n", words, maxsplit=1)
-    if command := _COMMAND.fullmatch(first):
-        return Phrase(command["verb"].lower(), "".join(rest), command["commit"] or "", command["question"] or "")
+    for end in (_END_OF_A_PARAGRAPH, _END_OF_A_LINE):
+        first, *rest = end.split(words, maxsplit=1)
+        if command := _command(first, "".join(rest)):
+            return command
     return Phrase("steer", words)
+
+
+def _command(words: str, rest: str) -> Phrase | None:
+    found = _COMMAND.fullmatch(words)
+    return Phrase(found["verb"].lower(), rest, found["commit"] or "", found["question"] or "") if found else None
+
+
+def _closing_command(body: str) -> Phrase | None:
+    """Only the last line counts, since a reply by e-mail can hold a stranger's words with no mark of quotation."""
+    before, _, last = body.rstrip().rpartition("\n")
+    match = _ADDRESSED.match(last)
+    # After a colon or an indent, the command is being shown and not given.
+    if not match or not last.startswith("/") or before.rstrip().endswith(":"):
+        return None
+    return _command(match[1], before.strip())
 
 
 def asks_nothing(text: str) -> bool:

@@ -89,7 +89,7 @@ def _in_reviews(facts: Facts) -> Iterator[Comment]:
 
 def _is_reworded(facts: Facts, comment: Comment) -> bool:
     """Whether it was edited after the last run that was given it as a finding began."""
-    given = _runs_given(facts, comment) if comment.edited_at else []
+    given = _runs_given(facts, comment) if comment.editor else []
     return bool(given) and comment.edited_at >= int(given[-1].started_at)
 
 
