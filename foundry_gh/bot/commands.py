@@ -7,12 +7,9 @@ from msgspec.structs import replace
 from foundry_gh.bot.parsing import BotRequest
 from foundry_gh.core.errors import FoundryError, Refused
 from foundry_gh.core.events import Killed, Respawned, RunStarted
-from foundry_gh.core.people.phrases import asks_nothing
-from foundry_gh.core.rules.asking import wants_a_word
 from foundry_gh.core.settings import AgentModel
 from foundry_gh.core.task import State
 from foundry_gh.core.text import one_line
-from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import find_task
 from foundry_gh.notify.telegram.chat import Chat, Shown, as_text, on_offer
@@ -68,8 +65,6 @@ def run_command(engine: Engine, request: BotRequest) -> BotReply:
     if request.press:
         _require_fresh_button(engine, request)
     arguments = _arguments(engine, command, request)
-    if command.verb == "steer" and _is_only_thanks(engine, arguments):
-        return BotReply("That asks for nothing, so no run starts.")
     reply = command.operation(engine, arguments)
     if command.verb == "status":
         return _status_reply(engine, reply, in_full=arguments.task is not None)
@@ -78,12 +73,6 @@ def run_command(engine: Engine, request: BotRequest) -> BotReply:
     if not task:
         return BotReply(as_text(engine, text))
     return BotReply(as_text(engine, f"{task.id}: {text}"), (Shown(task.id, 0),))
-
-
-def _is_only_thanks(engine: Engine, arguments: Arguments) -> bool:
-    if not (arguments.task and arguments.text and asks_nothing(arguments.text)):
-        return False
-    return not wants_a_word(load_case(engine, arguments.task.id))
 
 
 def _arguments(engine: Engine, command: Command, request: BotRequest) -> Arguments:

@@ -6,7 +6,10 @@ from enum import Enum, auto
 from msgspec import Struct
 
 from foundry_gh.core.errors import FoundryError, Refused
+from foundry_gh.core.people.phrases import asks_nothing
+from foundry_gh.core.rules.asking import wants_a_word
 from foundry_gh.core.task import Task
+from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import known_projects
 from foundry_gh.operations import control
@@ -104,7 +107,10 @@ def _pick(engine: Engine, arguments: Arguments) -> Reply:
 
 
 def _steer(engine: Engine, arguments: Arguments) -> Reply:
-    return Reply(control.steer(engine, arguments.required_task, arguments.text, arguments.by))
+    task, text = arguments.required_task, arguments.text
+    if text.strip() and asks_nothing(text) and not wants_a_word(load_case(engine, task.id)):
+        raise Refused("That asks for nothing, so no run starts. Say what is to be done.")
+    return Reply(control.steer(engine, task, text, arguments.by))
 
 
 def _ask(engine: Engine, arguments: Arguments) -> Reply:

@@ -1,3 +1,4 @@
+from functools import partial
 from urllib.parse import urlsplit
 
 import requests
@@ -14,5 +15,7 @@ def test_the_page_shows_the_whole_answer_as_text_and_takes_a_reply(foundry, ci_r
     assert "&lt;b&gt;Always.&lt;/b&gt;</blockquote>" in page and ">Reply</button>" in page
 
     reply, origin = {"action": "steer", "text": "Round up."}, f"http://{urlsplit(link).netloc}"
-    assert requests.post(f"{link}tasks/shop-issue-1/do", json=reply, headers={"Origin": origin}).ok
+    post = partial(requests.post, f"{link}tasks/shop-issue-1/do", headers={"Origin": origin})
+    assert "asks for nothing" in post(json=reply | {"text": "Thanks!"}).text and foundry.status().state == "closed"
+    assert post(json=reply).ok
     assert until(lambda: issue.pulls) and agent.heard("Round up.")[0]["resumed"]
