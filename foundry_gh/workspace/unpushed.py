@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from pathlib import Path
 from foundry_gh.core import limits
 from foundry_gh.core.files import source
 from foundry_gh.core.files.shown_diff import visible_name
+from foundry_gh.core.files.source import Folder
 from foundry_gh.core.run import UnpushedSource
 from foundry_gh.workspace.clone import Clone
 from foundry_gh.workspace.command import Git
@@ -90,26 +92,36 @@ def _source_files(root: Path, tracked: Collection[str]) -> Iterator[str]:
     tracked_names = {name for _, _, name in places}
     # A `.gitkeep` does not make a folder one of source.
     source_folders = {folder for folder, _, name in places if not name.startswith(".")}
+    kinds = {"": Folder.SOURCE}
     for folder, folders, files in os.walk(root):
         prefix = f"{folder}/"[len(str(root)) + 1 :]
-        if prefix and source.is_marked_by_a_tool([*folders, *files]):
+        kind = source.kind_by_entries(kinds[prefix], [*folders, *files]) if prefix else Folder.SOURCE
+        if kind is Folder.TOOLS:
             folders.clear()
             continue
-        tools_own = {name for name in folders if source.is_tools_folder(name, files, at_root=not prefix)}
-        folders[:] = [name for name in folders if name not in tools_own or prefix + name in source_folders]
+        for name in folders:
+            named = source.kind_of_folder(name, kind, files, at_root=not prefix)
+            kinds[f"{prefix}{name}/"] = Folder.SOURCE if prefix + name in source_folders else named
+        folders[:] = [name for name in folders if kinds[f"{prefix}{name}/"] is not Folder.TOOLS]
         beside = set(files)
-        for name in files:
-            if prefix + name in tracked or not source.is_source_file(name):
-                continue
-            if not source.is_compiled(name, beside, tracked_names) and _is_small(Path(folder, name)):
-                yield prefix + name
+        new = (name for name in files if prefix + name not in tracked)
+        written = (name for name in new if not source.is_compiled(name, beside, tracked_names))
+        heads = {name: head for name in written if (head := _head(Path(folder, name))) is not None}
+        yield from (prefix + name for name in source.source_among(heads, kind))
 
 
-def _is_small(path: Path) -> bool:
+def _head(path: Path) -> bytes | None:
+    """Read how a file begins, or return None if it is too large to keep. A link or a pipe is not opened."""
     try:
-        return path.lstat().st_size <= limits.FILE_BYTES
+        status = path.lstat()
+        if status.st_size > limits.FILE_BYTES:
+            return None
+        if not stat.S_ISREG(status.st_mode) or not os.access(path, os.R_OK):
+            return b""
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            return file.read(source.HEAD_BYTES)
     except OSError:
-        return False
+        return None
 
 
 def _tools_file(tree: Worktree) -> Path:

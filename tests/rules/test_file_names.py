@@ -3,39 +3,52 @@
 import pytest
 
 from foundry_gh.core.files.setup_inputs import inputs
-from foundry_gh.core.files.source import is_compiled, is_marked_by_a_tool, is_source_file, is_tools_folder
+from foundry_gh.core.files.source import Folder, is_compiled, kind_by_entries, kind_of_folder, source_among
 
 
-def test_each_language_is_source():
-    suffixes = """py pyx mjs vue svelte astro go rs java kt scala groovy gradle rb erb php pl pm lua r jl ex erl hs ml
-        elm dart swift m c cc cpp cxx h hpp cs fs zig nim sol sh bash zsh ps1 bat sql proto graphql tf nix cmake mk
-        html css scss less svg j2 jinja hbs tmpl md rst txt csv ipynb po clj json yml toml xml ini cfg conf properties
-        example sample patch"""
-    names = [*(f"a.{suffix}" for suffix in suffixes.split()), "Dockerfile", "Gemfile", "Rakefile", "justfile"]
-    assert [name for name in names if not is_source_file(name)] == []
+def is_source(name, kind=Folder.SOURCE):
+    return bool(source_among({name: b"text"}, kind))
 
 
-def test_generated_files_are_not_source():
-    names = """a.bundle.js a.generated.ts a.g.dart a.pb.go _version.py next-env.d.ts junit.xml package-lock.json
-        pnpm-lock.yaml"""
-    assert list(filter(is_source_file, names.split())) == []
+def kind(name, beside=(), *, at_root=False):
+    return kind_of_folder(name, Folder.SOURCE, beside, at_root=at_root)
+
+
+def test_each_language_is_code():
+    suffixes = """py go rs java kt scala groovy gradle rb php pl lua R jl ex erl hs ml elm dart swift m c cc cpp cxx h
+        cs zig nim sol sh bash zsh ps1 sql proto tf nix clj vue svelte tsx ts"""
+    assert [suffix for suffix in suffixes.split() if not is_source(f"a.{suffix}", Folder.OUTPUT)] == []
+
+
+def test_hidden_settings_are_source():
+    suffixes = "json yml toml ini cfg conf example sample"
+    assert [suffix for suffix in suffixes.split() if not is_source(f".a.{suffix}")] == []
+
+
+def test_what_programs_write_and_secrets_are_not_source():
+    names = """a.min.js a.bundle.js a.generated.ts a.g.dart a.pb.go settings.local.json a_pb2.py _version.py
+        next-env.d.ts coverage.xml junit.xml package-lock.json pnpm-lock.yaml dependency-reduced-pom.xml a.log a.log.1
+        a.out a.err a.pid a.lock a.tmp a.bak a.orig a.rej a.cache a.js.map a.tsbuildinfo a.d a.iml a.aux a.pdf a.tfstate
+        a.backup a.lcov lcov.info a.py,cover a.coverprofile a.py~ .env prod.env a.pem a.key a.crt .npmrc .pypirc .netrc
+        .envrc"""
+    assert list(filter(is_source, names.split())) == []
 
 
 def test_the_folders_of_tools_are_known_anywhere():
     names = """bower_components site-packages __pycache__ __pypackages__ htmlcov Pods DerivedData test-results
-        playwright-report storybook-static cmake-build-debug a.dist-info"""
-    assert [name for name in names.split() if not is_tools_folder(name, [], at_root=False)] == []
-    for name in (".circleci", ".devcontainer", ".storybook", ".husky", ".config"):
-        assert not is_tools_folder(name, [], at_root=True)
-    assert all(is_marked_by_a_tool([name]) for name in ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"))
+        playwright-report storybook-static cmake-build-debug a.dist-info _"""
+    assert {kind(name) for name in names.split()} == {Folder.TOOLS}
+    assert {kind(name) for name in (".circleci", ".devcontainer", ".storybook", ".husky", ".config")} == {Folder.SOURCE}
+    marks = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "config.status", "conda-meta", "PG_VERSION")
+    assert {kind_by_entries(Folder.SOURCE, [name]) for name in marks} == {Folder.TOOLS}
 
 
 def test_output_lies_at_the_root_or_beside_a_manifest():
-    outputs = "build dist out target obj coverage vendor deps _site tmp logs cache generated reports"
-    assert [name for name in outputs.split() if not is_tools_folder(name, [], at_root=True)] == []
+    outputs = "build dist out target obj coverage vendor deps _site tmp generated"
+    assert {kind(name, at_root=True) for name in outputs.split()} == {Folder.OUTPUT}
     manifests = """package.json composer.json pyproject.toml setup.py conf.py Cargo.toml go.mod pom.xml build.gradle
         Gemfile mix.exs pubspec.yaml Makefile CMakeLists.txt shop.csproj"""
-    assert [name for name in manifests.split() if not is_tools_folder("build", [name], at_root=False)] == []
+    assert {kind("build", [name]) for name in manifests.split()} == {Folder.OUTPUT}
 
 
 @pytest.mark.parametrize(("made", "originals"), [("a.css", "scss sass less"), ("a.js", "ts tsx mts cts jsx")])
