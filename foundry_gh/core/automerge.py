@@ -4,6 +4,7 @@ from foundry_gh.core.case import Case
 from foundry_gh.core.ci.state import CiState
 from foundry_gh.core.events import Approved, IssueDropped
 from foundry_gh.core.people import comment_commands, remarks
+from foundry_gh.core.people.holds import refusals_of_auto_merge
 from foundry_gh.core.posts import unpushed
 from foundry_gh.core.review.feedback import unmet_requests
 from foundry_gh.core.rules.fixing import quoted
@@ -14,6 +15,7 @@ def doubts(case: Case) -> list[str]:
     sentences = case.panel.stand_in_sentences
     if case.ci.state is not CiState.GREEN:
         sentences.append(case.ci.text)
+    sentences += [f"Auto-merge is refused by {label}." for label in refusals_of_auto_merge(case)]
     if case.waived:
         sentences.append("A person accepted what was left.")
     if Approved("base", case.pr.head) in case.events:

@@ -1,5 +1,6 @@
 import pytest
 
+from foundry_gh.core.automerge import doubts
 from foundry_gh.core.decide import decide
 from foundry_gh.core.people.holds import holds
 from foundry_gh.core.text import one_line
@@ -7,8 +8,19 @@ from tests.rules.builder import NOW, STRANGER, comment, ready_case, review, thre
 
 HOLDING = """do-not-merge,DO NOT MERGE,do_not_merge,DoNotMerge,don't merge,dont-merge,do-not-merge/hold,DNM,hold,on hold
 On-Hold,onhold,s: on hold,blocked,S-blocked,status/blocked,🚧 WIP,work-in-progress,no-merge,merge block
-not ready,draft"""
-HARMLESS = "bug,threshold,unblocked,not blocked,release-blocker,wipe,placeholder,automerge,area: draft invoices"
+not ready,draft,status: draft,do not land,never-merge,do-not-ship,DO NOT SUBMIT,not for merge,not to be merged
+merge-blocker"""
+HARMLESS = "bug,threshold,unblocked,not blocked,release-blocker,wipe,placeholder,automerge,area: draft invoices,landing"
+REFUSING = """no-automerge,do-not-automerge,no-auto-merge,NoAutoMerge,never auto-merge,disable-automerge,skip-automerge
+block-automerge,stop automerge,automerge: off,automerge: no,automerge/never,automerge=false,auto-merge-disabled
+manual-merge,merge manually"""
+HOLDING_TITLES = """[Do not merge until Friday] Add guide|Do not merge until v2 ships: add tax|[On hold until Q3] Tax
+[HOLD for legal] Tax|[blocked] Tax|[Blocked by #4] Tax|Tax (blocked on legal)|[NOT READY] Tax|[Hold: legal] Tax
+Tax (don't merge before Monday)|Tax (hold while we test)|Tax (do not land without Maria)|[Hold - legal] Tax|HOLD Tax
+🚧 Tax|Hold for legal: add tax|Tax. Do not merge this PR till May|Hold pending review|Tax, never merge unless asked"""
+PLAIN_TITLES = """Do not merge duplicate rows|Do not merge rows until they are saved|Blocked by CORS on upload
+Hold for two seconds to delete|Show orders on hold until paid|[Draft invoices] Add tax|Tax (hold forms open)
+Call hold(for_user)|Show blocked users|Never merge carts"""
 
 
 @pytest.mark.parametrize("label", HOLDING.replace("\n", ",").split(","))
@@ -18,7 +30,21 @@ def test_a_label_on_the_pr_or_its_issue_holds(label):
 
 
 def test_other_labels_hold_nothing():
-    assert not holds(ready_case(pr={"labels": HARMLESS.split(",")}))
+    case = ready_case(pr={"labels": HARMLESS.split(",")})
+    assert holds(case) == doubts(case) == []
+
+
+@pytest.mark.parametrize("label", REFUSING.replace("\n", ",").split(","))
+def test_a_label_that_refuses_auto_merge_holds_nothing(label):
+    case = ready_case(pr={"labels": [label]}, issue={"labels": ["foundry", label]})
+    assert not holds(case)
+    assert doubts(case) == [f'Auto-merge is refused by the label "{label}" on {at}.' for at in ("the PR", "issue #1")]
+
+
+def test_a_refused_auto_merge_leaves_the_merge_to_a_person():
+    assert decide(ready_case(auto_merge=True)).action
+    decision = decide(ready_case(auto_merge=True, pr={"labels": ["no-automerge"]}))
+    assert (decision.action, decision.may_merge) == (None, True)
 
 
 @pytest.mark.parametrize(
@@ -28,6 +54,8 @@ def test_other_labels_hold_nothing():
         *((title, True) for title in ("[Draft] Tax", "DO NOT MERGE tax", "Don't merge - tax", "Tax, do not merge yet")),
         *((title, False) for title in ("Draft invoices", "Do not merge empty cells", "Wipe it", "Hold the lock")),
         *((title, False) for title in ("fix(draft): save it", "Show WIP limits")),
+        *((title, True) for title in HOLDING_TITLES.replace("\n", "|").split("|")),
+        *((title, False) for title in PLAIN_TITLES.replace("\n", "|").split("|")),
     ],
 )
 def test_a_title_holds_only_if_it_is_marked(title, held):
@@ -64,7 +92,7 @@ def test_a_held_pr_waits_for_a_person_and_says_why():
     assert (decision.action, decision.may_merge, decision.waits_for_person) == (None, False, True)
 
 
-@pytest.mark.parametrize("title", ["Tax DNM for now", "do_not_merge: Tax", "WIP: " + "x" * 100])
+@pytest.mark.parametrize("title", ["dnm tax", "Tax DNM for now", "do_not_merge: Tax", "WIP: " + "x" * 100])
 def test_a_holding_title_is_quoted(title):
     assert holds(ready_case(pr={"title": title})) == [f'the PR\'s title "{one_line(title, 80)}"']
 
