@@ -19,13 +19,23 @@ from foundry_gh.github import reads
 _LOOKS_LIKE_A_PATH = re.compile(
     r"(?:~|\.\.?)/.*|[!-~]+|[!-~]*/\S*|\S+\.[a-z0-9]{1,8}|[^\s/]*/[^\n]*\.(?:md|txt|rst|markdown)", re.IGNORECASE
 )
-# "my spec.md" is a file. "Update README.md" and "a typo in README.md" are sentences about one.
-_DOCUMENT_NAME = re.compile(r"(?:\S+ +){1,6}\S*\.(?:md|markdown|txt|rst|adoc|org|rtf|pdf|docx?|odt)", re.IGNORECASE)
-_ABOUT_A_DOCUMENT = re.compile(
-    r"^(?:add|create|write|rewrite|update|fix|correct|edit|improve|shorten|translate|proofread|remove|delete|rename)"
-    r" (?:an? |the )?[^\s/]+$|(?:^| )(?:in|into|to|from|of|on|per|see|with|follow|implement) (?:the )?\S+$",
+# "my spec.md" and "notes on tax.md" are files. "Update README.md" and "Fix a typo in README.md" are sentences.
+_DOCUMENT_NAME = re.compile(
+    r"(?:\S+ +){1,6}\S*\.(?:mdx?|markdown|txt|rst|adoc|org|rtf|pdf|docx?|odt|ya?ml|json|toml|xml|html?|csv|feature)",
     re.IGNORECASE,
 )
+_VERB = (
+    r"(?:add|create|write|rewrite|update|fix|correct|edit|improve|shorten|translate|proofread|remove|delete|rename|move"
+    r"|implement|follow|see|use|make|set|bump|upgrade|enable|disable|replace|convert|generate|describe|explain|mention"
+    r"|document|refactor|simplify|split|sort|format|validate|clean|tidy)"
+)
+_PREPOSITION = r"(?:in|into|to|from|of|on|for|per|see|with|as|at|up|and|follow|implement)"
+# Whatever its verb, an instruction shows by the article that follows it.
+_INSTRUCTION = re.compile(
+    rf"{_VERB} (?:.* )?{_PREPOSITION} \S+|{_VERB} \S+|\S+ (?:an?|the|all|every|this) .*|an? .* {_PREPOSITION} \S+",
+    re.IGNORECASE,
+)
+_MAY_BE_ABOUT_A_FILE = re.compile(rf"(?:{_VERB} .*|.* {_PREPOSITION}) (\S+)", re.IGNORECASE)
 _NAMES_AN_ISSUE = re.compile(r"\bissue\s+#(\d{1,9})\b", re.IGNORECASE)
 
 
@@ -72,7 +82,7 @@ def read_spec_input(
         issue_number = number
     elif path := find_file(text, place.project.checkout if place else ""):
         words, file = read_file(path), str(path.resolve())
-    elif names_a_file(text):
+    elif names_a_file(text) and not _is_about_a_file(engine, place, text):
         words, file = cleaned(_read_from_repo(engine, place, text), text), text
     else:
         words = cleaned(text, "The spec")
@@ -84,8 +94,19 @@ def read_spec_input(
 
 def names_a_file(text: str) -> bool:
     """In doubt it is a file: an error costs less than a run on a file's name."""
-    is_document = _DOCUMENT_NAME.fullmatch(text) and not _ABOUT_A_DOCUMENT.search(text)
+    is_document = _DOCUMENT_NAME.fullmatch(text) and not _INSTRUCTION.fullmatch(text)
     return bool(is_document or _LOOKS_LIKE_A_PATH.fullmatch(text))
+
+
+def _is_about_a_file(engine: Engine, place: ResolvedRepo | None, text: str) -> bool:
+    """Tell "Typo in guide.md" from "notes on tax.md", by whether the repo has the file that it ends with."""
+    about = _MAY_BE_ABOUT_A_FILE.fullmatch(text)
+    if not (place and about) or _LOOKS_LIKE_A_PATH.fullmatch(text):
+        return False
+    clone, branch = engine.clone(place.repo, place.project.checkout), place.repo.default_branch
+    tip = clone.fetch(branch).get(branch)
+    files = clone.files(tip) if tip else []
+    return text not in files and any(f"/{name}".endswith(f"/{about[1]}") for name in files)
 
 
 def find_file(text: str, checkout: str) -> Path | None:

@@ -22,14 +22,28 @@ def clone_of(foundry):
     return clone
 
 
-@pytest.mark.parametrize("text", ["my spec.md", "My Documents/tax spec.TXT", "add tax v2.md", "Q3 plan (final).docx"])
+FILES = """my spec.md|My Documents/tax spec.TXT|add tax v2.md|Q3 plan (final).docx|my spec.yaml|notes on tax.md
+my specs/tax.yaml|api spec.json|list of bugs.txt|plan to migrate.md|Notes from standup.txt|plan for the tax change.md"""
+SENTENCES = """Update README.md|Fix the typo in README.md|Make app.py faster|my spec.md.|a typo in README.md
+Bump version in package.json|Update config/app.yaml|Spell-check the guide in guide.md|Migrate to Next.js"""
+
+
+@pytest.mark.parametrize("text", FILES.replace("\n", "|").split("|"))
 def test_a_name_with_spaces_is_a_file(text):
     assert names_a_file(text)
 
 
-@pytest.mark.parametrize("text", ["Update README.md", "Fix the typo in README.md", "Make app.py faster", "my spec.md."])
+@pytest.mark.parametrize("text", SENTENCES.replace("\n", "|").split("|"))
 def test_a_sentence_about_a_file_is_no_file(text):
     assert not names_a_file(text)
+
+
+def test_a_few_words_are_a_sentence_if_they_are_about_a_file_that_the_repo_has(foundry, ci_repo, agent):
+    ci_repo.commit({"docs/guide.md": "Teh guide.\n"})
+    assert "no file notes on tax.md" in foundry("spawn", "acme/shop", "notes on tax.md", code=1).err
+    foundry("spawn", "acme/shop", "Typo in guide.md")
+    (prompt,) = agent.prompts(BUILD)
+    assert "Typo in guide.md" in prompt
 
 
 def test_a_commit_on_a_side_branch_outlives_the_next_run(foundry, ci_repo):
