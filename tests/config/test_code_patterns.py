@@ -32,6 +32,7 @@ def read(pattern="print($$$)", language="python"):
         ("php", "var_dump($A)", "<?php\nvar_dump($x);"),
         ("python", "print($$$)", "# print(1)\nprint(1,\n  2)\ns = 'print(1)'"),
         ("python", "def redeem($$$): $$$", "def other(): pass\ndef redeem(a, b):\n  a()\n  return b"),
+        ("python", "$CARD.redeem($$$)", "# card.redeem()\ntotal: int = cart.card.redeem(a,\n  b)"),
         ("ruby", "binding.pry", "x = 1\nbinding.pry\n"),
         ("rust", "$A.unwrap()", "fn f() {\n  let a = b().unwrap(); }"),
         ("scala", "println($A)", "object A {\n  println(1) }"),
