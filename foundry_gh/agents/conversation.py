@@ -166,7 +166,7 @@ class Conversation:
         self._resumed = session == self._resume
         if self._resumed and self._resumed_has_images:
             self._images = ()
-        self._listener = UpdateListener(self._emit, self._launch, session)
+        self._listener = UpdateListener(self._emit, self._launch, session, self._acp.model)
 
     def _on_notification(self, method: str, params: Any) -> None:
         if self._listener:  # What comes earlier is a loaded session's history.

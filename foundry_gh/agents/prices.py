@@ -1,6 +1,8 @@
 """What a turn's tokens cost, by the user's own price or by the catalogue that genai-prices ships."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from msgspec import Struct
@@ -40,6 +42,12 @@ def tokens_by_model(response: Any, asked_for: str) -> list[Tokens]:
         Tokens(str(dig(row, "model") or asked_for), sent * of_in, output * of_out, read * of_in, written * of_in)
         for row, of_in, of_out in zip(rows, inputs, outputs, strict=True)
     ]
+
+
+def estimate(requests: Sequence[int], model: str) -> Tokens:
+    """Tokens from the size of each request alone. It errs low: all is input, and what a request repeats is cached."""
+    repeated = sum(min(pair) for pair in pairwise(requests))
+    return Tokens(model, sum(requests), 0, cache_read=repeated)
 
 
 def _count(value: Any, *path: str) -> int:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from foundry_gh.agents.prices import Tokens, cost, tokens_by_model
+from foundry_gh.agents.prices import Tokens, cost, estimate, tokens_by_model
 from foundry_gh.agents.state import dig
 from foundry_gh.agents.tool_calls import ToolCalls
 from foundry_gh.agents.vendors import Launch
@@ -18,14 +18,17 @@ _CHUNKS = {"agent_message_chunk": "agent", "agent_thought_chunk": "thought"}
 
 
 class UpdateListener:
-    def __init__(self, emit: Emit, launch: Launch, session: Session) -> None:
+    def __init__(self, emit: Emit, launch: Launch, session: Session, model: str) -> None:
         self._emit = emit
         self._launch = launch
+        self._model = model
         self.session = session
         self._earlier_usd = session.usd
         self._usd: float | None = None
         self._tokens: list[Tokens] = []
         self._longest_request = 0
+        self._uncounted: list[int] = []
+        """The size of each request that no report covers. A turn that is cut short leaves nothing else."""
         self.working = False
         self._tool_calls = ToolCalls()
         self._kind = self._pending_text = ""
@@ -34,6 +37,8 @@ class UpdateListener:
 
     def begin_turn(self) -> None:
         self.active_at = time.monotonic()
+        self._uncounted_before_turn = len(self._uncounted)
+        self._same_request = False
         self.message = ""
         self._message_id: object = None
         self._message_ended = False
@@ -67,12 +72,13 @@ class UpdateListener:
             self.mark_working()
             self._record_all(self._tool_calls.follow(update))
             self._message_ended = True
+            self._same_request = False
         elif kind == "tool_call_update":
             self._record_all(self._tool_calls.follow(update))
         elif kind == "usage_update" and dig(update, "cost", "currency") == "USD":
             self._cost(float(update["cost"]["amount"]))
         elif kind == "usage_update" and isinstance(used := update.get("used"), int):
-            self._longest_request = max(self._longest_request, used)
+            self._request(used)
         if kind in (*_CHUNKS, "tool_call", "tool_call_update", "plan", "usage_update"):
             self.active_at = time.monotonic()
             self.retrying = ""
@@ -122,21 +128,45 @@ class UpdateListener:
     def add_usage(self, response: Any) -> None:
         if turn := tokens_by_model(response, self._launch.model):
             self._tokens += turn
+            del self._uncounted[self._uncounted_before_turn :]
             self._report()
+
+    def _request(self, size: int) -> None:
+        if size <= 0:
+            return
+        self._longest_request = max(self._longest_request, size)
+        # An agent may tell of one request many times. Only a tool call leads to another.
+        if self._same_request and len(self._uncounted) > self._uncounted_before_turn:
+            self._uncounted.pop()
+        self._uncounted.append(size)
+        self._same_request = True
+        self._report()
 
     def _cost(self, total: float) -> None:
         if self._usd is None and total < self._earlier_usd:
             self._earlier_usd = 0  # The agent has begun counting afresh.
         self._usd = total - self._earlier_usd
+        self._uncounted, self._uncounted_before_turn = [], 0
         self.session = Session(self.session.id, total)
         self._emit(self.session)
         self._report()
 
     def _report(self) -> None:
-        usd = self._usd
-        if usd is None:
-            costs = [cost(tokens, self._launch.price, self._longest_request) for tokens in self._tokens]
-            # A model with no price must not pass for a free one.
-            usd = None if None in costs else sum(filter(None, costs), 0.0)
-        sent, made = sum(each.input for each in self._tokens), sum(each.output for each in self._tokens)
+        usd, tokens = self._reported_usd(), self._tokens
+        if self._uncounted:
+            rest = estimate(self._uncounted, tokens[-1].model if tokens else self._model)
+            tokens = [*tokens, rest]
+            if (more := self._price(rest)) is not None:
+                usd = (usd or 0) + more
+        sent, made = sum(each.input for each in tokens), sum(each.output for each in tokens)
         self._emit(Usage(round(sent), round(made), usd, self._launch.subscribed))
+
+    def _reported_usd(self) -> float | None:
+        if self._usd is not None or not self._tokens:
+            return self._usd
+        costs = [self._price(tokens) for tokens in self._tokens]
+        # A model with no price must not pass for a free one.
+        return None if None in costs else sum(filter(None, costs), 0.0)
+
+    def _price(self, tokens: Tokens) -> float | None:
+        return cost(tokens, self._launch.price, self._longest_request)

@@ -70,6 +70,8 @@ class AcpConnection:
         self.pipes = pipes
         self.connection = Connection(self._handle, pipes)
         self.session_id = ""
+        self.model = launch.model
+        """The model that was asked for, or else the one that the session says it has."""
         self.steers = False
         self._takes_images = False
         self.refused = False
@@ -119,6 +121,8 @@ class AcpConnection:
         """Set the model, effort and mode, also after a load, which keeps them in some agents and not in others."""
         launch = self._launch
         ids = {dig(option, "category"): dig(option, "id") for option in options}
+        values = {dig(option, "category"): dig(option, "currentValue") for option in options}
+        self.model = launch.model or str(values.get("model") or "")
         try:
             if launch.model and "model" in ids:
                 await self._request("session/set_config_option", configId=ids["model"], value=launch.model)

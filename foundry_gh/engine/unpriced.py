@@ -2,12 +2,14 @@
 
 from foundry_gh.agents.prices import Tokens, cost
 from foundry_gh.core.events import Once
+from foundry_gh.core.narration import ending
 from foundry_gh.core.run import Outcome, Run
 from foundry_gh.core.settings import AgentModel, Settings
 from foundry_gh.engine.context import Engine
 
 _NAME_THEIR_MODELS = ("codex", "gemini")
 """Their own choice of model is known only once they have run."""
+_AFTER_A_WHOLE_TURN = (Outcome.DONE, Outcome.NO_CHANGE, Outcome.CHECKS_FAILED)
 
 
 def lacks_a_price(settings: Settings, agent_model: AgentModel) -> bool:
@@ -33,8 +35,30 @@ def warn_before(engine: Engine, run: Run) -> None:
 
 
 def warn_after(engine: Engine, run: Run) -> None:
-    if run.outcome is Outcome.DONE and run.usage.usd is None and _has_a_budget(engine, run):
+    if run.usage.usd is not None or not _may_have_spent(run) or not _has_a_budget(engine, run):
+        return
+    if run.outcome in _AFTER_A_WHOLE_TURN or run.message or lacks_a_price(engine.settings, _agent_model(engine, run)):
         _warn_once(engine, run)
+    else:
+        _warn_of_runs_cut_short(engine, run)
+
+
+def _may_have_spent(run: Run) -> bool:
+    if run.outcome is Outcome.DONE or run.usage.input_tokens:
+        return True
+    return bool(run.session and run.outcome and not run.outcome.blameless)
+
+
+def _warn_of_runs_cut_short(engine: Engine, run: Run) -> None:
+    assert run.outcome
+    agent = run.request.agent_model.agent
+    text = (
+        f"{ending(run.request, run.outcome)} on {run.task}, and what that run cost is unknown. Runs that end so count "
+        "against no money budget: only MAX_RETRIES and MAX_TASK_HOURS limit them."
+    )
+    if run.usage.input_tokens:
+        text += f" To have them priced, set {agent.upper()}_PRICE in {engine.settings.local_file}, such as 3,15,0.3."
+    engine.log("", Once(f"uncounted:{agent}"), text, notice=True)
 
 
 def _agent_model(engine: Engine, run: Run) -> AgentModel:

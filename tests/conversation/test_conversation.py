@@ -48,6 +48,22 @@ def test_a_cost_that_is_not_reported_is_unknown_unless_a_price_is_set(desk):
 
 
 @pytest.mark.parametrize(
+    ("end", "usage"),
+    [
+        ([{"crash": 1}], Usage(500_000, 0, 0.7)),
+        ([{"error": 503}], Usage(500_000, 0, 0.7)),
+        ([{"tokens": [400_000, 20_000]}], Usage(400_000, 20_000, 1.0)),
+        ([{"usd": 3}, {"crash": 1}], Usage(0, 0, 3)),
+    ],
+)
+def test_each_request_is_counted_once_until_the_agent_reports_the_turn(desk, end, usage):
+    desk.environ["SCRIPTED_PRICE"] = "2,10,0.5"
+    desk.script({"steps": [{"request": 190_000}, {"request": 200_000}, {"write": "a.css"}, {"request": 300_000}, *end]})
+    desk.say("Add a theme")
+    assert desk.last(Usage) == usage
+
+
+@pytest.mark.parametrize(
     ("step", "outcome"),
     [
         ({"crash": 3}, Outcome.CRASHED),

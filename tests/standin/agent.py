@@ -13,7 +13,7 @@ this one's name; and whose `times` are not used up. Every key is optional. With 
     {"run": COMMAND}                     in a shell; with "detach": true it is left running in a session of its own
     {"say": TEXT}                        {"sleep": SECONDS}        {"wait_for": PATH}
     {"crash": EXIT_CODE}                 {"error": CODE, "message": TEXT, "data": {"resetsAt": ISO_TIME}}
-    {"tokens": [INPUT, OUTPUT]}          {"usd": COST}
+    {"tokens": [INPUT, OUTPUT]}          {"usd": COST}             {"request": TOKENS}, one request's size
 
 Error codes: -32000 or 401 is signed out, 429 a usage limit, 5xx an outage; the message "Prompt is too long" is a full
 context. With `steering` it takes messages mid-turn: the rule that matches one is played between two steps, or during
@@ -203,6 +203,8 @@ class Agent:
                 raise Failure({"code": code, "message": step.get("message", "Failed."), "data": step.get("data")})
             case {"tokens": [used, made]}:
                 self.tokens = [self.tokens[0] + used, self.tokens[1] + made]
+            case {"request": size}:
+                self.update("usage_update", used=size, size=1_000_000)
             case {"usd": usd}:
                 self.usd += usd
                 self.update("usage_update", used=0, size=0, cost={"amount": self.usd, "currency": "USD"})
