@@ -1,11 +1,17 @@
 """The daemon: what it does unasked, and what it lives through."""
 
 import time
+from datetime import UTC, datetime, timedelta
+from queue import Empty
+from types import SimpleNamespace
+from unittest.mock import Mock
 from urllib.request import urlopen
 
 import psutil
 import pytest
+from apscheduler.schedulers.background import BackgroundScheduler
 
+from foundry_gh.daemon import process
 from foundry_gh.registry.locks import is_locked
 from tests.harness.agent import BUILD, FIX, until, write
 from tests.harness.app import become_the_app
@@ -161,3 +167,16 @@ def test_repos_that_cannot_be_read_and_a_late_label_event_stop_no_intake(foundry
 
     issue.show_late_events()
     until(lambda: issue.comments)
+
+
+@pytest.mark.parametrize(("jump", "moved"), [(-3600, -3600), (0, 0), (3600, 0)])
+def test_its_timers_go_back_with_the_clock(monkeypatch, jump, moved):
+    monkeypatch.setattr(process, "time", SimpleNamespace(time=Mock(side_effect=[0, jump]), monotonic=lambda: 0))
+    scheduler, due = BackgroundScheduler(), datetime.now(UTC)
+    scheduler.start(paused=True)
+    scheduler.add_job(print, "interval", seconds=1, next_run_time=due)
+
+    process.Daemon._wait_for(SimpleNamespace(_scheduler=scheduler), Mock(get=Mock(side_effect=[Empty, 15])))
+
+    assert [job.next_run_time for job in scheduler.get_jobs()] == [due + timedelta(seconds=moved)]
+    scheduler.shutdown()
