@@ -75,13 +75,14 @@ def respawn(
     task: TaskRef,
     agent: Agent = None,
     prompt_file: Annotated[Path | None, typer.Option(help="Further instructions.")] = None,
+    base: Annotated[str, typer.Option(help="Another branch to open the PR against.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Read the issue again and retry, with fresh budgets. Example: foundry respawn shop-issue-42 claude:opus"""
     from foundry_gh.operations import spawn
 
     engine, found = open_task(task)
-    remark = spawn.respawn(engine, found, agent, prompt_file, who())
+    remark = spawn.respawn(engine, found, agent, prompt_file, who(), base=base)
     say_task(engine, found.id, as_json, remark and f"{remark} {engine.registry.task(found.id).reason}")
 
 

@@ -3,11 +3,16 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from foundry_gh.core.history import completed
+from foundry_gh.core.run import Outcome, Run
+
 ALIKE = 3
 FAILURES_KEPT = 30
 FIRST_PROBE = 900
 LONGEST_PROBE = 86400
 BUILD = "build"
+STUCK = "stuck"
+"""The likeness of all builds that are stuck, since an agent puts the same fault in new words each time."""
 
 
 class Streak(Struct, frozen=True):
@@ -20,6 +25,16 @@ class Streak(Struct, frozen=True):
     probes: int = 0
     since: float = 0
     """The time awake at the last failure or probe."""
+
+
+def is_stuck(run: Run) -> bool:
+    """Whether the agent said that it could not do the work."""
+    return bool(run.message) and not completed(run) and run.outcome in (Outcome.ASKED, Outcome.NO_CHANGE)
+
+
+def got_through(run: Run) -> bool:
+    """A plan, an answer or advice to close is all that some tasks need, so it ends a pause as a change does."""
+    return completed(run) or run.outcome in (Outcome.PLANNED, Outcome.ANSWERED, Outcome.ADVISED)
 
 
 def after_failure(streak: Streak, likeness: str, task_id: str, pause: str, awake: float) -> Streak:

@@ -8,7 +8,7 @@ from foundry_gh.core.decision import Decision, NewEvent
 from foundry_gh.core.digest import digest
 from foundry_gh.core.events import Once
 from foundry_gh.core.facts import Facts
-from foundry_gh.core.task import Refusal, State
+from foundry_gh.core.task import Refusal, State, Task
 
 QUIET_PAUSES = (0, 0, 60, 180, 540)
 """The seconds after each failure that may pass by itself. Once they are used up, a person is told."""
@@ -34,13 +34,24 @@ def after_failure(earlier: Refusal | None, new: Refusal, task_id: str, nudged_aw
     return replace(new, text=earlier.text if same else new.text, tries=tries, passing=passing)
 
 
+def _pause_after(refusal: Refusal) -> int:
+    if refusal.passing:
+        return QUIET_PAUSES[refusal.tries - 1]
+    doubled: int = FIRST_PAUSE * 2 ** min(refusal.tries - 1, 10)
+    return min(doubled, LONGEST_PAUSE)
+
+
 def _is_due(facts: Facts, refusal: Refusal) -> bool:
     if refusal.awake < facts.task.nudged_awake:
         return True
-    pause = min(FIRST_PAUSE * 2 ** (refusal.tries - 1), LONGEST_PAUSE)
-    if refusal.passing:
-        pause = QUIET_PAUSES[refusal.tries - 1]
-    return refusal.tries < MOST_TRIES and facts.awake - refusal.awake >= pause
+    return refusal.tries < MOST_TRIES and facts.awake - refusal.awake >= _pause_after(refusal)
+
+
+def status_is_due(task: Task, awake: float) -> bool:
+    """The tries have no end while the task is kept, or its comment would stay wrong after GitHub had recovered."""
+    refusal = task.status_refusal
+    waits = refusal is not None and task.nudged_awake <= refusal.awake and awake - refusal.awake < _pause_after(refusal)
+    return not task.reported and not waits
 
 
 def with_backoff(facts: Facts, decision: Decision) -> Decision:

@@ -101,7 +101,8 @@ def _low_disk(facts: Facts) -> Decision | None:
 
 
 def _paused(facts: Facts, request: RunRequest) -> Decision | None:
-    if not facts.capacity.paused or request.purpose is Purpose.ASK:
+    # After an agent's message only a person starts a run, and a reply is as good a reason to try as a nudge.
+    if not facts.capacity.paused or request.purpose is Purpose.ASK or facts.history.awaiting_reply:
         return None
     return suggest(facts.waiting_state, f"{facts.capacity.paused} To try this task now:", facts.command("nudge"))
 

@@ -138,6 +138,8 @@ class Task(Struct, frozen=True, kw_only=True, rename=STORED_NAMES):
     comment_id: int | None = None
     reported: bool = False
     """Whether the status comment shows the present state, gates and reason."""
+    status_refusal: Refusal | None = None
+    """Apart from `refusal`, since a comment that cannot be written holds up no work."""
     version: int = 0
 
     @property

@@ -13,6 +13,7 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import Decision, Start
 from foundry_gh.core.errors import FoundryError, disk_errors
 from foundry_gh.core.people.comment_commands import written_in
+from foundry_gh.core.retries import status_is_due
 from foundry_gh.core.review.panel import Panel
 from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import BY_URGENCY, State, Task
@@ -202,8 +203,8 @@ class Pass:
 
     def _show_statuses(self) -> None:
         """Write the status comments that there is room for. The others stay unreported, and wait for a later pass."""
-        engine = self.engine
-        due = [task for task in map(engine.registry.task, self.decisions) if not task.reported]
+        engine, awake = self.engine, self.engine.clock.awake()
+        due = [task for task in map(engine.registry.task, self.decisions) if status_is_due(task, awake)]
         with_a_comment = [task for task in due if task.issue or task.pr]
         queued = sorted((task for task in with_a_comment if task.state is State.QUEUED), key=turn)
         under_way = [task for task in with_a_comment if task.state is not State.QUEUED]

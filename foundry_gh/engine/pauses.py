@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from foundry_gh.core import pauses
-from foundry_gh.core.history import completed, failed
+from foundry_gh.core.history import failed
 from foundry_gh.core.pauses import Streak
 from foundry_gh.core.retries import likeness
 from foundry_gh.core.run import Purpose, Run
 from foundry_gh.core.scheduling import how_it_ended
 from foundry_gh.core.task import Task
+from foundry_gh.core.text import one_line
 from foundry_gh.engine.context import Engine
 from foundry_gh.registry.kv import Key
 
@@ -46,14 +47,26 @@ def count_probe(engine: Engine, task: Task) -> None:
 
 
 def step_failed(engine: Engine, task: Task, step: str, error: str) -> None:
-    pause = engine.redact(f"{task.repo} is paused, since {pauses.ALIKE} tasks failed alike. {error}")
+    why = f"{pauses.ALIKE} tasks failed alike. {error}"
+    _count(engine, task, step, likeness(error, task.id), why, f"Once that is fixed: foundry nudge {task.id}")
+
+
+def _build_is_stuck(engine: Engine, task: Task, run: Run) -> None:
+    said = one_line(engine.redact(run.message), 300)
+    why = f'{pauses.ALIKE} builds in a row ended with a question or no change. The last said: "{said}"'
+    advice = f"If one fault is behind them, fix it. Then reply to each: foundry steer {task.id} MESSAGE"
+    _count(engine, task, pauses.BUILD, pauses.STUCK, why, advice)
+
+
+def _count(engine: Engine, task: Task, step: str, kind: str, why: str, advice: str) -> None:
+    pause = engine.redact(f"{task.repo} is paused, since {why}")
     with engine.registry.transaction():
         streaks = _streaks(engine, task)
         earlier = streaks.get(step, Streak())
-        streak = pauses.after_failure(earlier, likeness(error, task.id), task.id, pause, engine.clock.awake())
+        streak = pauses.after_failure(earlier, kind, task.id, pause, engine.clock.awake())
         engine.registry.kv.set(_key(task), streaks | {step: streak})
         if streak.pause and not earlier.pause:
-            text = f"{pause} Only a trial build starts there now and then. Once that is fixed: foundry nudge {task.id}"
+            text = f"{pause} Only a trial build starts there now and then. {advice}"
             engine.log("", "repo paused", text, notice=True)
 
 
@@ -72,7 +85,9 @@ def learn_from(engine: Engine, run: Run) -> None:
     if run.request.purpose is not Purpose.BUILD:
         return
     task = engine.registry.task(run.task)
-    if completed(run):
+    if pauses.got_through(run):
         step_worked(engine, task, pauses.BUILD)
+    elif pauses.is_stuck(run):
+        _build_is_stuck(engine, task, run)
     elif failed(run) and not run.request.entry:  # Another entry may be about to get through.
         step_failed(engine, task, pauses.BUILD, how_it_ended(run))

@@ -69,7 +69,13 @@ def add_ended(
 
 def launch(engine: Engine, run_id: int, alive: IO[bytes]) -> None:
     with alive:
-        engine.launcher.launch(run_id, alive)
+        try:
+            engine.launcher.launch(run_id, alive)
+        except OSError as error:
+            if engine.registry.run(run_id).remote:
+                raise  # The run is still waiting, and each pass starts the relay again.
+            # Left to `reap`, it would pass for a launcher that was killed, and be tried again at every pass.
+            finish(engine, run_id, RunResult(Outcome.BLOCKED, f"Foundry could not start the run's process: {error}."))
 
 
 def wake_those_waiting(engine: Engine, task_id: str) -> None:

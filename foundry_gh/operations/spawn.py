@@ -37,8 +37,7 @@ def spawn(
     base: str = "",
     race: str | None = None,
 ) -> Task:
-    if base and not is_branch_name(base):
-        raise FoundryError(f"{one_line(base, 60)!r} is not a branch's name. Give one such as develop.")
+    _check_base_name(base)
     project = find_project(engine, repo_name)
     named = pin.route_if_named(engine, agent)
     entrants = () if race is None else _entrants(engine, race, agent)
@@ -80,6 +79,18 @@ def spawn(
     with locked_task(engine, task, look=False):
         pass
     return registry.task(task.id)
+
+
+def _check_base_name(base: str) -> None:
+    if base and not is_branch_name(base):
+        raise FoundryError(f"{one_line(base, 60)!r} is not a branch's name. Give one such as develop.")
+
+
+def _check_new_base(engine: Engine, task: Task, snapshot: Snapshot, base: str) -> None:
+    if snapshot.pr and snapshot.pr.state is PrState.OPEN:
+        raise Refused(f"{task.id} has an open PR. Change its base on GitHub: {task.pr_url}")
+    if not engine.clone_of(task).fetch(base):
+        raise FoundryError(f"{task.repo} has no branch {base}. Push it first, or correct --base.")
 
 
 def _entrants(engine: Engine, race: str, agent: str | None) -> tuple[AgentModel, ...]:
@@ -157,8 +168,9 @@ def register(engine: Engine, repo_name: str, number: int, agent: str | None, by:
     return engine.registry.task(task.id)
 
 
-def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | None, by: str) -> str:
+def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | None, by: str, *, base: str = "") -> str:
     """Start the task again, and return a remark for the person if there is one."""
+    _check_base_name(base)
     way = pin.route_if_named(engine, agent)
     instruction = read_file(prompt_file) if prompt_file else ""
     with locked_task(engine, task, look=False) as task:
@@ -183,5 +195,8 @@ def respawn(engine: Engine, task: Task, agent: str | None, prompt_file: Path | N
         changes |= {"title": one_line(issue.title, pin.TITLE_CHARACTERS)} if issue and not doubt and not words else {}
         if way and (task.race or any(run.request.entry for run in engine.registry.runs(task.id))):
             changes["race"] = (way.agent_model,)  # It goes on alone, from its own entry.
+        if base:
+            _check_new_base(engine, task, snapshot, base)
+            changes |= {"base": base, "given_base": base}
         pin.renew(engine, task, snapshot, spec, by, instruction, own_words=words, **changes)
     return f"The earlier spec is kept: {doubt}" if doubt else ""

@@ -7,9 +7,9 @@ from foundry_gh.core.decide import decide
 from foundry_gh.core.decision import ClosePr, Merge
 from foundry_gh.core.events import TaskClosed
 from foundry_gh.core.pauses import Streak
-from foundry_gh.core.retries import after_failure, likeness
+from foundry_gh.core.retries import after_failure, likeness, status_is_due
 from foundry_gh.core.task import Refusal, State
-from tests.rules.builder import HEAD, blocking, queued_case, ready_case, recorded, refusal, verdict_review
+from tests.rules.builder import HEAD, TASK, blocking, queued_case, ready_case, recorded, refusal, run, verdict_review
 
 HOUR = 3600
 
@@ -61,6 +61,16 @@ def test_failures_add_up_until_a_nudge_and_keep_their_words(earlier, new, expect
     assert (failure.text, failure.tries, failure.passing, failure.awake) == (*expected, 9)
 
 
+@pytest.mark.parametrize(
+    ("tries", "passing", "nudged", "pause"),
+    [(1, True, 0, 0), (3, True, 0, 60), (6, False, 0, 9600), (999, False, 0, 4 * HOUR), (999, False, 11, 0)],
+)
+def test_a_status_comment_has_the_same_pauses_and_no_last_try(tries, passing, nudged, pause):
+    task = replace(TASK, reported=False, nudged_awake=nudged, status_refusal=Refusal("status", "", 10, tries, passing))
+    assert status_is_due(task, 10 + pause) and not (pause and status_is_due(task, 9 + pause))
+    assert not status_is_due(replace(task, reported=True), 10 + pause)
+
+
 def test_errors_are_alike_whatever_their_task():
     assert likeness("add-tax at 1f0a: no", "add-tax") == likeness("fix at 9bc: no", "fix") != likeness("no", "fix")
 
@@ -85,6 +95,24 @@ def test_a_pause_lets_a_probe_or_a_nudged_task_through(step, probes, wait):
     assert not pauses.holds_back(step, streak, 10 + wait, 10)
     assert not pauses.holds_back(step, streak, 12, 11)
     assert not pauses.holds_back(step, Streak(since=10), 10, 0)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "message", "stuck", "through"),
+    [
+        ("asked a question", "Which?", True, False),
+        ("changed nothing", "No database.", True, False),
+        ("changed nothing", "", False, False),
+        ("crashed", "", False, False),
+        ("wrote a plan", "First this.", False, True),
+        ("answered", "Yes.", False, True),
+        ("advised closing", "It is done.", False, True),
+        ("done", "", False, True),
+    ],
+)
+def test_which_builds_lead_to_a_pause_and_which_end_one(outcome, message, stuck, through):
+    build = run(outcome=outcome, result={"message": message})
+    assert (pauses.is_stuck(build), pauses.got_through(build)) == (stuck, through)
 
 
 def test_a_paused_repo_starts_no_build():

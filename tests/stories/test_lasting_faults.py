@@ -106,3 +106,18 @@ def test_a_push_that_always_fails_ends_in_attention_with_its_cause(foundry, ci_r
     hook.unlink()
     foundry("nudge", "shop")
     assert issue.pulls
+
+
+def test_a_status_comment_that_always_fails_backs_off_is_told_once_and_catches_up(foundry, github, ci_repo, clock):
+    foundry("halt")
+    issue = ci_repo.open_issue("Add tax")
+    github.fail("POST .*/comments", 500)
+    cron(foundry, clock, 6, every=600)
+    writes = sum(request.writes for request in github.requests)
+    cron(foundry, clock, 2)
+    assert sum(request.writes for request in github.requests) == writes
+    assert sum("cannot write the status comment" in notice for notice in foundry.notices()) == 1
+
+    github.faults.clear()
+    cron(foundry, clock, 1)
+    assert len(issue.comments) == 1 and "No status comment is waiting" in foundry.notices()[-1]

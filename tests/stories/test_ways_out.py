@@ -96,6 +96,23 @@ def test_the_tasks_of_a_deleted_repo_can_be_closed_and_put_away(foundry, ci_repo
     assert not foundry.json("status")
 
 
+def test_a_task_whose_given_base_is_gone_goes_on_to_another(foundry, github, ci_repo, agent):
+    ci_repo.git("branch", "develop", "trunk")
+    github.fail("POST .*/pulls$", 422, times=1)
+    with agent.pausing(BUILD, write("tax.py")) as arrival:
+        foundry.run("spawn", "acme/shop", "Add tax to it.", "--base", "develop")
+        arrival()
+        ci_repo.git("branch", "--move", "develop", "dev")
+    foundry.settle()
+    assert "--base BRANCH" in foundry.status().reason
+    assert "has no branch deb" in foundry("respawn", "shop", "--base", "deb", code=1).err
+
+    foundry("respawn", "shop", "--base", "dev")
+    (pr,) = ci_repo.pulls
+    assert pr.base == "dev" and "tax.py" in pr.changed_files
+    assert "Change its base on GitHub" in foundry("respawn", "shop", "--base", "trunk", code=4).err
+
+
 def test_a_renamed_default_branch_is_followed_in_mid_build_and_with_a_pr(foundry, ci_repo, agent):
     issue = ci_repo.open_issue("Add tax")
     with agent.pausing(BUILD, write("tax.py")) as arrival:

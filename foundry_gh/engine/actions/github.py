@@ -20,7 +20,7 @@ from foundry_gh.core.decision import (
     ShowAcceptance,
 )
 from foundry_gh.core.digest import digest
-from foundry_gh.core.errors import NoSuchRepo, Refused
+from foundry_gh.core.errors import ActionFailed, FoundryError, NoSuchRepo, Refused, Unreachable
 from foundry_gh.core.events import (
     BaseMerged,
     InMergeQueue,
@@ -35,14 +35,16 @@ from foundry_gh.core.events import (
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.posts import wording
 from foundry_gh.core.posts.description import squash_message
+from foundry_gh.core.retries import after_failure
 from foundry_gh.core.review import acceptance
 from foundry_gh.core.review.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
 from foundry_gh.core.run import Run
 from foundry_gh.core.snapshot import Snapshot
-from foundry_gh.core.task import Origin
+from foundry_gh.core.task import Origin, Refusal, Task
 from foundry_gh.core.trust import own_marker
 from foundry_gh.engine.actions import pr_habits
+from foundry_gh.engine.branches import require_base
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.observe import mark_stale
 from foundry_gh.github import writes
@@ -69,16 +71,20 @@ def open_pr(engine: Engine, case: Case, action: OpenPr) -> None:
     extras = [_publish_screenshots(engine, case, run), acceptance.section(case), wording.design(case.history.design)]
     extras.insert(0, _pinned_spec(engine, case))
     body = wording.pr_body(task, run.request, run.result, extras)
-    pr = writes.open_pull_request(
-        engine.github,
-        task.repo,
-        branch=task.branch,
-        base=task.base,
-        title=title,
-        body=body,
-        marker=_pr_marker(case),
-        draft=case.policy.pull_request.draft,
-    )
+    try:
+        pr = writes.open_pull_request(
+            engine.github,
+            task.repo,
+            branch=task.branch,
+            base=task.base,
+            title=title,
+            body=body,
+            marker=_pr_marker(case),
+            draft=case.policy.pull_request.draft,
+        )
+    except Refused:
+        require_base(engine, task)  # GitHub says only that the base is invalid.
+        raise
     pr_habits.after_opening(engine, case, pr)
     _keep_pr(engine, task.id, pr)
 
@@ -243,4 +249,32 @@ def show_status(engine: Engine, task_id: str) -> None:
             )
         except (Refused, NoSuchRepo) as refusal:
             engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
-    engine.registry.update_task(task_id, comment_id=comment_id, reported=True)
+        except FoundryError as error:
+            _count_status_failure(engine, task, error)
+            if isinstance(error, Unreachable):
+                raise ActionFailed(str(error)) from None
+            raise
+    with engine.registry.transaction():
+        engine.registry.update_task(task_id, comment_id=comment_id, reported=True, status_refusal=None)
+        if _status_lags(task) and not _any_status_lags(engine):
+            engine.log("", "fault over", "No status comment is waiting for GitHub any more.", notice=True)
+
+
+def _count_status_failure(engine: Engine, task: Task, error: FoundryError) -> None:
+    """Store the failure, which holds back the next pass. One that lasts is told once for all tasks."""
+    failure = Refusal("status", engine.redact(str(error)), engine.clock.awake(), passing=True)
+    # A nudge tries at once, but must not start the count again: the same fault would then be told again.
+    failure = after_failure(task.status_refusal, failure, task.id, nudged_awake=0)
+    with engine.registry.transaction():
+        if not failure.passing and not _any_status_lags(engine):
+            text = f"Foundry cannot write the status comment of {task.id}, and keeps trying. {failure.text}"
+            engine.log("", "fault", text, notice=True)
+        engine.registry.update_task(task.id, status_refusal=failure)
+
+
+def _status_lags(task: Task) -> bool:
+    return task.status_refusal is not None and not task.status_refusal.passing
+
+
+def _any_status_lags(engine: Engine) -> bool:
+    return any(map(_status_lags, engine.registry.tasks_to_reconcile()))
