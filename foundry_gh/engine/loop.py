@@ -19,7 +19,7 @@ from foundry_gh.core.run import Purpose
 from foundry_gh.core.task import BY_URGENCY, State, Task
 from foundry_gh.engine import faults, runs
 from foundry_gh.engine.act import reconcile, store_observation
-from foundry_gh.engine.actions.github import show_status
+from foundry_gh.engine.actions.github import show_status_when_due
 from foundry_gh.engine.cases import load_case
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.dependencies import turn
@@ -217,7 +217,7 @@ class Pass:
 
     def _show_status(self, task: Task) -> None:
         with self.engine.lock(task.id):
-            show_status(self.engine, task.id)
+            show_status_when_due(self.engine, task.id)
 
     @contextmanager
     def _isolate_errors(self, what: str) -> Iterator[None]:

@@ -35,7 +35,7 @@ from foundry_gh.core.events import (
 from foundry_gh.core.history import History, completed
 from foundry_gh.core.posts import wording
 from foundry_gh.core.posts.description import squash_message
-from foundry_gh.core.retries import after_failure
+from foundry_gh.core.retries import after_failure, status_is_due
 from foundry_gh.core.review import acceptance
 from foundry_gh.core.review.reviews import own_threads
 from foundry_gh.core.rules.merging import merge_methods
@@ -249,15 +249,24 @@ def show_status(engine: Engine, task_id: str) -> None:
             )
         except (Refused, NoSuchRepo) as refusal:
             engine.log(task_id, "note", f"The status comment could not be written: {refusal}")
-        except FoundryError as error:
-            _count_status_failure(engine, task, error)
-            if isinstance(error, Unreachable):
-                raise ActionFailed(str(error)) from None
-            raise
     with engine.registry.transaction():
         engine.registry.update_task(task_id, comment_id=comment_id, reported=True, status_refusal=None)
         if _status_lags(task) and not _any_status_lags(engine):
             engine.log("", "fault over", "No status comment is waiting for GitHub any more.", notice=True)
+
+
+def show_status_when_due(engine: Engine, task_id: str) -> None:
+    """`show_status` for a pass, which backs off after a failure. A person's command always tries."""
+    task = engine.registry.task(task_id)
+    if not status_is_due(task, engine.clock.awake()):
+        return
+    try:
+        show_status(engine, task_id)
+    except FoundryError as error:
+        _count_status_failure(engine, task, error)
+        if isinstance(error, Unreachable):
+            raise ActionFailed(str(error)) from None
+        raise
 
 
 def _count_status_failure(engine: Engine, task: Task, error: FoundryError) -> None:
