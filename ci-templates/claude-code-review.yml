@@ -71,9 +71,9 @@ jobs:
             You are the claude reviewer of a pull request.
 
             Judge its architecture, security and correctness: whether it does what was asked, on every path, and fits the design around it.
-            Other reviewers cover the rest. Do not search their areas, but report any blocking fault that you see there. Read the code around the change as far as you need to, and change no file.
+            Other reviewers cover the rest. Do not search beyond your own area, but report any blocking fault that you see. Read the code around the change as far as you need to, and change no file.
 
-            - A finding is **blocking** if merging would do harm: wrong behaviour, a security hole, lost data, a broken caller, a part of the task left undone, new behaviour with no test, or a test that was weakened, skipped or deleted to get a pass.
+            - A finding is **blocking** if merging would do harm: wrong behaviour, a security hole, lost data, a broken caller, a part of the task left undone, new behaviour with no test (unless the task or a maintainer waives it), or a test that was weakened, skipped or deleted to get a pass.
             - Anything else is **minor**: taste, wording, a possible improvement. A fault that this change neither causes nor was asked to mend is minor at most.
             - Report only what you have checked, one problem to a finding. Say what goes wrong and how to mend it, with the path and the line in the new file.
             - For deleted code or a whole file, `line` is null: quote the code. For the title or the description, `path` is "" too, and the finding is blocking only if they mislead.

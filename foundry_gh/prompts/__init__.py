@@ -42,7 +42,7 @@ class _Parts:
     def listing(self, heading: str, items: Sequence[str], caller: Callable[[], str]) -> str:
         """A section that is told once, and taken back when its list has become empty."""
         if not items:
-            return f"\n## {heading}\n\nThere are none any more.\n" if digest(heading) in self._told else ""
+            return f"\n## {heading}\n\nAll that stood here is withdrawn.\n" if digest(heading) in self._told else ""
         self.seen.append(digest(heading))
         return self.once(lambda: f"\n## {heading}\n\n{caller()}")
 

@@ -81,5 +81,5 @@ def test_a_dropped_note_is_taken_back_from_a_resumed_session_once(foundry, ci_re
     foundry("notes", "drop", "1")
     for words in ("Use tabs.", "Use spaces."):
         foundry("steer", "shop", words)
-    taken_back = "## The maintainers' notes on this repo\n\nThere are none any more."
+    taken_back = "## The maintainers' notes on this repo\n\nAll that stood here is withdrawn."
     assert [taken_back in text for text in agent.prompts(FIX)] == [True, False]
