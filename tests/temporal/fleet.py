@@ -19,17 +19,25 @@ def free_port():
 
 @contextlib.contextmanager
 def temporal(folder, port=None):
-    port = port or free_port()
-    command = ["temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port)]
     log = folder / "temporal.log"
     env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
-    with log.open("w") as file, subprocess.Popen(command, env=env, stdout=file, stderr=file) as server:
-        try:
-            until(lambda: f":{port}" in log.read_text() or server.poll() is not None)
-            assert server.poll() is None, log.read_text()
-            yield f"127.0.0.1:{port}"
-        finally:
-            server.kill()
+    # The server picks several free ports before it binds them, and dies if a connection has taken one meanwhile.
+    for _ in range(3):
+        chosen = port or free_port()
+        command = ["temporal", "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(chosen)]
+        with log.open("w") as file, subprocess.Popen(command, env=env, stdout=file, stderr=file) as server:
+            try:
+                if _has_started(server, log, chosen):
+                    yield f"127.0.0.1:{chosen}"
+                    return
+            finally:
+                server.kill()
+    raise AssertionError(log.read_text())
+
+
+def _has_started(server, log, port):
+    until(lambda: f":{port}" in log.read_text() or server.poll() is not None)
+    return server.poll() is None
 
 
 class Fleet:
