@@ -161,7 +161,8 @@ class RunContext:
         if spec.base not in tips:
             raise RunAborted(
                 Outcome.BLOCKED,
-                f"{spec.repo} has no branch {spec.base}. Push it, or end the task: foundry close {spec.task_id}",
+                f"{spec.repo} has no branch {spec.base}. Push it, move to another with "
+                f"`foundry respawn {spec.task_id} --base BRANCH`, or end the task: foundry close {spec.task_id}",
             )
         self.hosts.default = tips.get(spec.default_branch, tips[spec.base])
         return tips.get(spec.branch), tips[spec.base], self.hosts.default

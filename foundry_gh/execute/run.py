@@ -2,7 +2,7 @@
 
 import traceback
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -29,6 +29,7 @@ _JOBS = {
     Purpose.DESIGN: design,
     Purpose.JUDGE: judge,
 }
+_Record = TypeVar("_Record", bound=msgspec.Struct)
 _NAMES = ("outcome", "start", "commit", "id", "names", "paths")
 """Fields that identify something, and so are never masked."""
 
@@ -56,8 +57,8 @@ def outcome_of(error: FoundryError) -> Outcome:
     return Outcome.UNREACHABLE if isinstance(error, Unreachable) else Outcome.BLOCKED
 
 
-def masked(result: RunResult, secrets: tuple[str, ...]) -> RunResult:
-    return msgspec.convert(_redacted(msgspec.to_builtins(result), secrets), RunResult)
+def masked(record: _Record, secrets: tuple[str, ...]) -> _Record:
+    return msgspec.convert(_redacted(msgspec.to_builtins(record), secrets), type(record))
 
 
 def _attempt(context: RunContext, tree: Worktree) -> RunResult:

@@ -63,7 +63,9 @@ def _without_keys(engine: Engine, spec: RunSpec) -> RunSpec:
         title=redact(spec.title, keys),
         spec=redact(spec.spec, keys),
         instructions=tuple(redact(text, keys) for text in spec.instructions),
-        request=replace(spec.request, question=redact(spec.request.question, keys)),
+        pr_description=redact(spec.pr_description, keys),
+        request=masked(spec.request, keys),
+        brief=masked(spec.brief, keys),
     )
 
 
