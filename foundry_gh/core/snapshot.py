@@ -83,7 +83,7 @@ class CheckStatus(StrEnum):
 
 
 class Check(Struct, frozen=True):
-    """A job of a workflow's newest run, or else the newest check or commit status of its name."""
+    """A job of a workflow's newest run, or else a report, check or commit status that nothing has replaced."""
 
     name: str
     status: CheckStatus
@@ -96,6 +96,10 @@ class Check(Struct, frozen=True):
     summary: str = ""
     file: str = ""
     """Its workflow's file, which tells workflows apart."""
+    events: tuple[str, ...] = ()
+    """The event that started its run, and those of the cancelled runs that it took over from."""
+    waiting: bool = False
+    """It counts as running, but an environment's rules hold it back, usually for a person's approval."""
 
     @property
     def log_key(self) -> str:
@@ -231,6 +235,8 @@ class Snapshot(Struct, frozen=True):
     issue: Issue | None = None
     pr: PullRequest | None = None
     rules: BranchRules = BranchRules()
+    open_failures: tuple[Check, ...] = ()
+    """The jobs that were seen to fail or be cancelled on any of the PR's heads, and have not passed since."""
     issue_fingerprint: str = ""
     pr_fingerprint: str = ""
     blockers: tuple[Blocker, ...] = ()

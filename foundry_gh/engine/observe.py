@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from foundry_gh.core.case import Case
+from foundry_gh.core.ci.checks import open_failures
 from foundry_gh.core.dependencies import dependency_lines
 from foundry_gh.core.digest import digest
 from foundry_gh.core.errors import FoundryError, Unreachable
@@ -291,6 +292,7 @@ class Observer:
             issue=details.issues.get(task.issue_id, known.issue),
             pr=(pr or known.pr) if task.pr_id else None,
             rules=self._rules(task, pr) if pr and rules_in_doubt else known.rules,
+            open_failures=open_failures(known.open_failures, pr.checks) if pr else known.open_failures,
             issue_fingerprint=self._fingerprints.get(task.issue_id, ""),
             pr_fingerprint=self._fingerprints.get(task.pr_id, ""),
             blockers=blockers,

@@ -63,3 +63,47 @@ def test_prs_share_one_read_of_their_base_and_one_that_has_moved_away_gets_its_o
     assert [each.base_checks[0].status for each in read] == ["passed", "failed", "failed"]
     queries = [request for request in github.requests if request.name == "query PullRequests"]
     assert [len(query.body["variables"]["bases"]) for query in queries] == [1, 1]
+
+
+RED, GREEN = ("Report", "failure", {"title": "1 failed"}), ("Report", "success", {"title": "All passed"})
+JOB, OTHER_JOB = ("test", "success", {}), ("e2e", "success", {"workflow": "E2E"})
+LATER = None
+
+
+@pytest.mark.parametrize(
+    ("steps", "counted"),
+    [
+        ([JOB, RED, OTHER_JOB, GREEN], ["failed", "passed"]),
+        ([JOB, RED, JOB, GREEN], ["passed"]),
+        ([JOB, RED, ("test", "success", {"new_run": True}), GREEN], ["passed"]),
+        ([JOB, RED, ("test", "success", {"event": "push"}), GREEN], ["failed", "passed"]),
+        ([JOB, RED, JOB], ["failed"]),
+        ([JOB, RED, JOB, JOB, GREEN], ["passed"]),
+        ([JOB, OTHER_JOB, RED, GREEN, OTHER_JOB, GREEN], ["failed", "passed", "passed"]),
+        ([JOB, RED, LATER, OTHER_JOB, OTHER_JOB, GREEN], ["failed", "passed"]),
+        ([JOB, RED, JOB, LATER, OTHER_JOB, GREEN], ["failed", "passed"]),
+        ([("Report", "failure", {"app": 1}), ("Report", "success", {"app": 2})], ["failed", "passed"]),
+        ([("Report", "failure", {"app": 1}), ("Report", "success", {"app": 1})], ["passed"]),
+    ],
+)
+def test_only_a_rerun_replaces_a_failed_report(client, pr, steps, counted):
+    made = []
+    for step in steps:
+        if step is LATER:
+            for check in made:
+                check.created_at, check.updated_at = check.created_at - 600, check.updated_at - 600
+        else:
+            made.append(pr.check(step[0], step[1], **step[2]))
+    assert [check.status for check in checks(client, pr) if check.name == "Report"] == counted
+
+
+@pytest.mark.parametrize("checks_readable", [True, False])
+def test_a_job_tells_its_events_and_whether_it_waits_for_an_environment(client, shop, pr, checks_readable):
+    shop.checks_readable = checks_readable
+    pr.check("test", "cancelled", event="push")
+    pr.check("deploy", "waiting")
+    pr.check("lint", "in_progress", workflow="Lint", event="push")
+    assert [(check.status, check.waiting, check.events) for check in checks(client, pr)] == [
+        ("running", True, ("pull_request", "push")),
+        ("running", False, ("push",)),
+    ]

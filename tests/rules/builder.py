@@ -131,6 +131,7 @@ def queued_case(
     messages=(),
     events=(),
     gone="",
+    open_failures=(),
     policy_error="",
 ):
     """A labelled issue on which nothing has been done. Each dict holds fields to change; `issue=None` means none."""
@@ -139,6 +140,7 @@ def queued_case(
         pr=None if pr is None else _changed(PR, pr),
         rules=_changed(BranchRules(), rules),
         gone=gone,
+        open_failures=tuple(open_failures),
     )
     return Case(
         task=_changed(TASK, task),
@@ -191,8 +193,8 @@ def _changed(struct, changes):
 # What GitHub shows
 
 
-def check(name="test", status="passed", *, id=11, run_id=1, workflow="CI", file=""):
-    return Check(name, CheckStatus(status), id, run_id, workflow, file=file or file_of(workflow))
+def check(name="test", status="passed", *, id=11, run_id=1, workflow="CI", file="", **fields):
+    return Check(name, CheckStatus(status), id, run_id, workflow, file=file or file_of(workflow), **fields)
 
 
 def status(name="test", state="passed"):

@@ -13,12 +13,15 @@ def on_push(*workflows, message="Add tax"):
 
 @pytest.mark.parametrize("words", ["skip ci", "ci skip", "no ci", "skip actions", "actions skip"])
 def test_each_of_githubs_words_skips_a_workflow(words):
-    assert on_push(CI, message=f"Add tax [{words}]") == (Expected("ci.yml", "CI", Due.SKIPPED),)
+    assert on_push(CI, message=f"Add tax [{words}]") == (Expected("ci.yml", "CI", Due.SKIPPED, "push"),)
 
 
 def test_each_workflow_has_an_answer_of_its_own():
     others = Workflow("b.yml", "B", False, triggers=(Trigger("push", branches_ignore=("tax",)),))
-    assert on_push(CI, others) == (Expected("ci.yml", "CI", Due.MUST), Expected("b.yml", "B", Due.FILTERED))
+    assert on_push(CI, others) == (
+        Expected("ci.yml", "CI", Due.MUST, "push"),
+        Expected("b.yml", "B", Due.FILTERED, "push"),
+    )
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from tests.rules.builder import (
 
 SLOW = check("e2e", "running", id=21, run_id=2, workflow="E2E")
 RED = check("test", "failed", id=12)
+GATED = check("deploy", "running", id=13, waiting=True)
 DESIGN = status("design approval", "running")
 OBJECTION = verdicts(claude=blocking())
 CONFIRMED = [rerun(checks=(11,))]
@@ -37,6 +38,9 @@ CONFIRMED = [rerun(checks=(11,))]
         ({"checks": [SLOW], "reviews": [*verdicts(), review(body="Rename it.")]}, ()),
         ({"checks": [SLOW, RED], "events": CONFIRMED}, (RED,)),
         ({"checks": [check("slow", "running"), RED], "events": [rerun(checks=(10,))]}, (RED,)),
+        ({"checks": [GATED, RED]}, (RED,)),
+        ({"checks": [GATED, RED, SLOW]}, (RED,)),
+        ({"checks": [GATED, status("ci", "failed")]}, (status("ci", "failed"),)),
         ({"checks": [DESIGN, status("ci", "failed")]}, (status("ci", "failed"),)),
         ({"checks": [DESIGN, check()], "reviews": OBJECTION, "waited": 10**6}, ()),
         ({"checks": [DESIGN, check()], "reviews": verdicts(gemini=blocking()), "waited": 10**6}, ()),
@@ -58,6 +62,8 @@ def test_a_fix_starts_whatever_else_is_running(facts, failures):
         {"checks": [SLOW, RED], "events": CONFIRMED, "reviews": verdicts(codex=None)},
         {"checks": [SLOW], "reviews": verdicts(gemini=blocking())},
         {"checks": [check("slow", "running"), RED]},
+        {"checks": [check("slow", "running"), GATED, RED]},
+        {"checks": [GATED, check()]},
         {"checks": [SLOW, RED], "events": [rerun(checks=(12,))]},
         {"checks": [SLOW, status("coverage", "failed")]},
         {"checks": [SLOW, RED], "events": CONFIRMED, "pr": {"base_checks": (RED,)}},

@@ -30,7 +30,12 @@ from tests.rules.builder import (
         (queued_case(runs=[live_run()]), "running", "logs -f", False),
         (pr_case(), "reviewing", "check", False),
         (ready_case(), "ready", "merge", False),
-        (ready_case(checks=[check(status="needs approval")]), "attention", "nudge", False),
+        (
+            ready_case(checks=[check(status="needs approval")], rules={"required_checks": ["test"]}),
+            "attention",
+            "nudge",
+            False,
+        ),
         (ready_case(events=[aimed("release")]), "attention", "approve", False),
         (ready_case(task={"state": State.MERGED}, pr={"state": "MERGED"}, issue=None), "merged", "cleanup", False),
         (queued_case(task={"state": State.CLOSED}), "closed", "respawn", False),

@@ -50,7 +50,7 @@ DEFAULTS = {
 }
 SPELLINGS = {
     "CheckStatus": "running, passed, skipped, failed, cancelled, needs approval",
-    "Due": "must, may, skipped, filtered",
+    "Due": "must, earlier, may, skipped, filtered",
     "MessageKind": "steer, note, nudge, remark, failure",
     "NoteKind": "decision, lesson, debt, bug",
     "NoteState": "proposed, accepted, dropped, superseded, filed",

@@ -261,7 +261,8 @@ def test_the_advisory_reviewer_may_stay_away():
     ],
 )
 def test_a_red_base_is_waited_for_and_starts_no_fix(events, state, new_events):
-    case = ready_case(checks=[FAILED], pr={"base_checks": [FAILED]}, reviews=verdicts(claude=blocking()), events=events)
+    red = {"checks": [FAILED], "pr": {"base_checks": [FAILED]}, "rules": {"required_checks": ["test"]}}
+    case = ready_case(**red, reviews=verdicts(claude=blocking()), events=events)
     assert answer(case) == Answer(state, RED_BASE, new_events=new_events, quiet=True)
 
 
@@ -278,8 +279,8 @@ def test_ci_that_never_began_can_be_done_without():
     assert offers(decide(case), approved("untested", items=["ci.yml"]))
 
 
-def test_stuck_ci_cannot_be_approved():
-    case = ready_case(checks=[check(status="needs approval")])
+def test_a_required_check_that_is_stuck_cannot_be_approved():
+    case = ready_case(checks=[check(status="needs approval")], rules={"required_checks": ["test"]})
     assert answer(case) == Answer("attention", f"CI needs a maintainer's approval to run test: {URL}/checks")
 
 

@@ -28,7 +28,7 @@ def test_patterns_follow_githubs_rules(patterns, taken, left):
     ("on", "head", "due"),
     [
         ("pull_request", {}, "must"),
-        ("[schedule, workflow_dispatch]", {}, None),
+        ("[schedule, workflow_dispatch]", {}, ""),
         ("{pull_request: {branches: main}}", {}, "must"),
         ("{pull_request: {branches: ['foundry/**']}}", {}, "filtered"),
         ("{pull_request: {branches-ignore: [main]}}", {}, "filtered"),
@@ -50,10 +50,11 @@ def test_patterns_follow_githubs_rules(patterns, taken, left):
         ("{push: {tags: ['v*']}}", {}, "filtered"),
         ("{push: {tags-ignore: ['v*'], branches: ['**']}}", {}, "must"),
         ("{push: {paths: ['*.md']}}", {}, "must"),
-        ("{push: {paths: ['src/**']}}", {}, "may"),
+        ("{push: {paths: ['src/**']}}", {}, "earlier"),
+        ("{push: {paths: ['web/**']}}", {"last_paths": ["web/reverted"]}, "may"),
         ("{push: {paths: ['web/**']}}", {}, "filtered"),
-        ("{push: {branches: [main]}, pull_request: }", {}, "must"),
-        ("[push, pull_request]", {"message": "Tidy [skip ci]"}, "skipped"),
+        ("{push: {branches: [main]}, pull_request: }", {}, "filtered must"),
+        ("[push, pull_request]", {"message": "Tidy [skip ci]"}, "skipped skipped"),
         ("pull_request", {"message": "Tidy\n\n\nskip-checks: true\n"}, "skipped"),
         ("pull_request", {"message": "skip-checks: true\nis a trailer"}, "must"),
         ("{push: {branches: [main]}}", {"message": "[no ci]"}, "filtered"),
@@ -62,7 +63,7 @@ def test_patterns_follow_githubs_rules(patterns, taken, left):
 )
 def test_what_is_due_of_a_workflow_follows_from_its_triggers(on, head, due):
     usual = {"branch": "foundry/a", "base": "main", "message": "Add tax", "pushed_to_open_pr": False}
-    head = Head(**usual | head, paths=["src/a.py", "NOTES.md"], last_paths=["NOTES.md"])
+    head = Head(**usual | {"last_paths": ["NOTES.md"]} | head, paths=["src/a.py", "NOTES.md"])
     workflows = parse_workflows({"ci.yml": f"on: {on}"})
     found = expected(head, dict.fromkeys(("push", "pull_request", "pull_request_target"), workflows))
-    assert [each.due for each in found] == ([Due(due)] if due else [])
+    assert [each.due for each in found] == [Due(word) for word in due.split()]

@@ -33,5 +33,7 @@ def _node(check):
         "title": check.summary,
         "summary": None,
         "detailsUrl": None,
+        "startedAt": None,
+        "completedAt": None,
         "checkSuite": {"status": "COMPLETED", "workflowRun": run},
     }

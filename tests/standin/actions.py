@@ -22,6 +22,8 @@ class FakeCheck(DemoCheck):
     twin: int = 0
     """Tells jobs of one name in one run apart."""
     title: str | None = None
+    app: int = 0
+    """The id of the suite of another app than Actions, if that made it."""
     annotation: str = ""
     replaced: bool = False
     """It belongs to an earlier attempt. The rollup still lists it."""
@@ -37,8 +39,8 @@ class Actions:
         run_id = more.pop("run_id", 0) or max(runs, default=0) or self.github.register(None)
         for check in checks:
             if (check.run_id, check.name, check.twin) == (run_id, name, twin):
-                if check.result in ("queued", "in_progress"):
-                    vars(check).update(result=result, log=log, **more)
+                if check.result in ("queued", "in_progress", "waiting"):
+                    vars(check).update(result=result, log=log, updated_at=self.github.now(), **more)
                     return check
                 check.replaced = True
         checks.append(check := FakeCheck(self, commit, name, result, workflow, run_id, log, file, event, twin, **more))

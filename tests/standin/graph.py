@@ -138,6 +138,8 @@ class FakeGraph(DemoGraph):
         fields = super().check(check) | {"title": check.title, "summary": check.title and check.log}
         if check.workflow and check.run_id in check.repo.between_jobs:
             fields["checkSuite"]["status"] = "IN_PROGRESS"
+        if check.app:
+            fields["checkSuite"] |= {"databaseId": check.app, "workflowRun": None}
         return fields
 
     def item(self, item):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness.agent import FIX, report
+from tests.harness.agent import FIX, report, write
 from tests.harness.reviewers import all_report
 from tests.standin.actions import TIMED_OUT
 from tests.stories.test_gates import checked
@@ -72,3 +72,18 @@ def test_an_optional_check_gets_one_run_and_can_then_be_accepted(foundry, pr, ag
     assert "A person accepted that preview failed." in checked(foundry).reason
     foundry("merge", task.id)
     assert pr.state == "MERGED"
+
+
+def test_a_fix_that_does_not_start_the_failed_tests_again_is_not_ready(foundry, ci_repo, agent, clock):
+    ci_repo.commit({CI: "name: CI\non: {push: {paths: ['**.py']}}"})
+    agent.on(FIX, write("notes.md"), report())
+    pr = foundry.work_until_pr(ci_repo.open_issue("Add tax"))
+    all_report(pr, ci=None)
+    for _ in range(2):
+        pr.check("test", "failure", event="push")
+        foundry("check")
+    all_report(pr, ci=None)
+    clock.advance(130)
+    task = checked(foundry)
+    assert (task.state, task.gates) == ("attention", ".RKGS")
+    assert task.reason.startswith(f"test failed on an earlier commit, and {pr.head[:7]} did not start it again.")

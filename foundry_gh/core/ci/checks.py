@@ -1,6 +1,6 @@
 """Which checks are the repo's CI, and which are Foundry's own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from foundry_gh.core.facts import Facts
 from foundry_gh.core.snapshot import Check, CheckStatus, Repo, Workflow
@@ -44,6 +44,19 @@ def required(facts: Facts) -> list[str]:
 
 def having(checks: Iterable[Check], status: CheckStatus) -> list[Check]:
     return [check for check in checks if check.status is status]
+
+
+def open_failures(earlier: Iterable[Check], checks: Sequence[Check]) -> tuple[Check, ...]:
+    """The jobs that gave no pass in this reading of a PR, and the earlier ones that it says nothing new of."""
+    jobs = [check for check in repos_own(checks) if check.file]
+    # A job that reaches its timeout shows as cancelled.
+    failed = [job for job in jobs if job.status in (CheckStatus.FAILED, CheckStatus.CANCELLED)]
+    judged = {(job.file, job.name) for job in jobs if job.status in (CheckStatus.PASSED, CheckStatus.FAILED)}
+    # A green run also answers for a job that has since been renamed or removed.
+    green = {(job.file, job.events) for job in having(jobs, CheckStatus.PASSED)}
+    green -= {(job.file, job.events) for job in jobs if job.status not in (CheckStatus.PASSED, CheckStatus.SKIPPED)}
+    kept = [job for job in earlier if (job.file, job.name) not in judged and (job.file, job.events) not in green]
+    return tuple(dict.fromkeys([*kept, *failed]))
 
 
 def names(checks: Iterable[Check]) -> str:

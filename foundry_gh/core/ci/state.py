@@ -16,7 +16,7 @@ class CiState(Enum):
     GREEN = auto()
     UNTESTED = auto()
     ACCEPTED = auto()
-    """A person has accepted each check that is red."""
+    """A person has accepted each check that is red or has no result."""
     PENDING = auto()
     FAILED = auto()
     UNMENDABLE = auto()

@@ -1,6 +1,7 @@
 """What CI says of a head, and whether an agent could do anything about it."""
 
 import re
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -15,20 +16,27 @@ from foundry_gh.core.gates import Gate
 from foundry_gh.core.run import Outcome
 from foundry_gh.core.snapshot import Check, CheckStatus
 
-_ONLY_DEPLOYS = re.compile(r"^(?!.*(test|e2e|build)).*\b(deploy(ment)?|preview|vercel|netlify)\b", re.IGNORECASE)
+_DEPLOYS = "deploy(ment)?|preview|vercel|netlify|cloudflare|amplify|authori[sz]ation required"
+_ONLY_DEPLOYS = re.compile(rf"^(?!.*(test|e2e|build)).*\b({_DEPLOYS})\b", re.IGNORECASE)
 
 
 def triage(facts: Facts) -> Ci:
     checks = _checks(facts)
-    accepted = [check for check in having(checks, CheckStatus.FAILED) if _is_accepted(facts, check)]
+    accepted = [check for check in checks if _is_accepted(facts, check)]
     others = [check for check in checks if check not in accepted]
     if unfinished := _unfinished(facts, others):
         return _early_failure(facts) or unfinished
-    ci = _without_a_pass(facts, others) or without_a_failure(facts, checks)
+    ci = _without_a_pass(facts, others) or without_a_failure(facts, checks, _failed_before(facts))
     if not accepted or not ci.passed:
         return ci
-    text = f"A person accepted that {names(accepted)} failed."
-    return Ci(CiState.ACCEPTED, f"{text} {ci.text}" if others and ci.state is CiState.UNTESTED else text)
+    sentences = []
+    if failed := having(accepted, CheckStatus.FAILED):
+        sentences.append(f"A person accepted that {names(failed)} failed.")
+    if without_result := [check for check in accepted if check not in failed]:
+        sentences.append(f"A person let it go on without {names(without_result)}.")
+    if others and ci.state is CiState.UNTESTED:
+        sentences.append(ci.text)
+    return Ci(CiState.ACCEPTED, " ".join(sentences))
 
 
 def mendable_failures(facts: Facts) -> list[Check]:
@@ -49,17 +57,29 @@ def _early_failure(facts: Facts) -> Ci | None:
     if not failed:
         return None
     # GitHub re-runs nothing in a workflow's run until all of that run has ended.
-    busy = {check.run_id for check in checks if check.run_id and _is_running(facts, check)}
-    again = [check for check in (*failed, *having(checks, CheckStatus.CANCELLED)) if check.run_id not in busy]
+    unfinished = [check for check in checks if check.run_id and _is_running(facts, check)]
+    open_runs = {check.run_id for check in unfinished}
+    again = [check for check in (*failed, *having(checks, CheckStatus.CANCELLED)) if check.run_id not in open_runs]
     if rerun := rerun_once(facts, again):
         return Ci(CiState.PENDING, f"a re-run of {names(again)}", action=rerun)
-    # A service such as a coverage report can be red only for want of the jobs that are still running.
-    confirmed = any(rerun_of(facts, check) if check.run_id else not busy for check in failed)
-    return _failure(facts, failed) if confirmed else None
+    busy = {check.run_id for check in unfinished if not check.waiting}
+
+    def is_believed(check: Check) -> bool:
+        # A service such as a coverage report can be red only for want of the jobs that are still running.
+        if not check.run_id:
+            return not busy
+        # A run that only a person can end may never allow a re-run.
+        return bool(rerun_of(facts, check)) or check.run_id not in busy
+
+    return _failure(facts, failed) if any(map(is_believed, failed)) else None
 
 
 def _checks(facts: Facts) -> list[Check]:
     return [_failed_if_timed_out(facts, check) for check in repos_own(facts.pr.checks)]
+
+
+def _failed_before(facts: Facts) -> list[Check]:
+    return having((_failed_if_timed_out(facts, check) for check in facts.snapshot.open_failures), CheckStatus.FAILED)
 
 
 def _is_running(facts: Facts, check: Check) -> bool:
@@ -73,9 +93,26 @@ def _failed_if_timed_out(facts: Facts, check: Check) -> Check:
 
 
 def _is_accepted(facts: Facts, check: Check) -> bool:
-    approvals = (event.payload(Approved) for event in facts.events.matching(Approved, what="checks"))
+    if check.status in (CheckStatus.PASSED, CheckStatus.SKIPPED):
+        return False
+    # To go on without a result is not to accept a failure that comes later.
+    what = "checks" if check.status is CheckStatus.FAILED else "untested"
+    approvals = (event.payload(Approved) for event in facts.events.matching(Approved, what=what))
     named = any(approval.commit == facts.pr.head and _label(check) in approval.items for approval in approvals)
     return named and check.name not in required(facts)
+
+
+def _acceptance(facts: Facts, checks: list[Check], what: Literal["checks", "untested"]) -> Approved | None:
+    """How a person could accept these checks, unless the repo requires one of them."""
+    if any(check.name in required(facts) for check in checks):
+        return None
+    return Approved(what, facts.pr.head, tuple(sorted(set(map(_label, checks)))), text=names(checks))
+
+
+def _stuck(facts: Facts, checks: list[Check], text: str) -> Ci:
+    if failed := mendable_failures(facts):
+        text = f"{names(failed)} failed. {text}"
+    return Ci(CiState.STUCK, text, approval=_acceptance(facts, checks, "untested"))
 
 
 def _label(check: Check) -> str:
@@ -100,7 +137,7 @@ def rerun_of(facts: Facts, check: Check) -> RerunRequested | None:
 def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
     pr = facts.pr
     if waiting := having(checks, CheckStatus.NEEDS_APPROVAL):
-        return Ci(CiState.STUCK, f"CI needs a maintainer's approval to run {names(waiting)}: {pr.url}/checks")
+        return _stuck(facts, waiting, f"CI needs a maintainer's approval to run {names(waiting)}: {pr.url}/checks")
     running = [check for check in checks if _is_running(facts, check)]
     if not running:
         return None
@@ -112,7 +149,7 @@ def _unfinished(facts: Facts, checks: list[Check]) -> Ci | None:
     restarts = facts.events.matching(CiRestarted, head=pr.head)
     waited = min([facts.waited, *map(facts.since, restarts)])
     if waited > facts.settings.ci_timeout:
-        return Ci(CiState.STUCK, f"CI did not finish {names(running)} within CI_TIMEOUT: {pr.url}/checks")
+        return _stuck(facts, running, f"CI did not finish {names(running)} within CI_TIMEOUT: {pr.url}/checks")
     return Ci(CiState.PENDING, text)
 
 
@@ -145,14 +182,12 @@ def _without_a_pass(facts: Facts, checks: list[Check]) -> Ci | None:
     if own:
         return _failure(facts, own)
     if cancelled:
-        return Ci(CiState.STUCK, f"CI cancelled {names(cancelled)}. To re-run: {facts.pr.url}/checks")
+        return _stuck(facts, cancelled, f"CI cancelled {names(cancelled)}. To re-run: {facts.pr.url}/checks")
     return None
 
 
 def _failure(facts: Facts, failed: list[Check]) -> Ci:
-    approval = None
-    if all(check.name not in required(facts) for check in failed):
-        approval = Approved("checks", facts.pr.head, tuple(sorted(set(map(_label, failed)))), text=names(failed))
+    approval = _acceptance(facts, failed, "checks")
     if mendable := [check for check in failed if not _is_unmendable(facts, check)]:
         return Ci(CiState.FAILED, f"{names(failed)} failed.", tuple(mendable), approval=approval)
     return Ci(CiState.UNMENDABLE, f"{names(failed)} failed.", tuple(failed), approval=approval)
@@ -163,7 +198,7 @@ def _is_unmendable(facts: Facts, check: Check) -> bool:
     fixes = [fix for fix in facts.history.budgeted_fixes if _label(check) in map(_label, fix.request.failures)]
     if required(facts):
         return bool(fixes) and check.name not in required(facts)
-    if _ONLY_DEPLOYS.search(check.name):
+    if _ONLY_DEPLOYS.search(check.name) or _ONLY_DEPLOYS.search(check.summary):
         return bool(fixes)
     # Where no check is required, any other may be the repo's tests, and a job's log gives a stronger agent a chance.
     return not check.file and any(fix.outcome is Outcome.NO_CHANGE for fix in fixes)
@@ -184,9 +219,10 @@ def _base_is_red(facts: Facts, failed: list[Check]) -> Ci:
     pr, red = facts.pr, sorted(check.name for check in failed)
     text = f"{names(failed)} failed on {pr.base} too. Work goes on when {pr.base} recovers."
     was_red = BaseWasRed(pr.head, tuple(red), pr.base_head)
+    ci = Ci(CiState.BASE_RED, text, tuple(failed), approval=_acceptance(facts, failed, "checks"))
     if was_red in facts.events:
-        return Ci(CiState.BASE_RED, text, tuple(failed))
+        return ci
     # One notice for one breakage, however many PRs meet it and however often the base moves meanwhile.
     breakage = Once(digest(facts.repo.id, pr.base, red, int(facts.now // 86400)))
     new_events = (NewEvent(was_red, text, notice=False), NewEvent(breakage, f"{facts.task.repo}: {text}", shared=True))
-    return Ci(CiState.BASE_RED, text, tuple(failed), new_events=new_events)
+    return replace(ci, new_events=new_events)

@@ -15,9 +15,11 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
 
 
 class Due(StrEnum):
-    """Whether a workflow reports on a head. Of its triggers' answers, the one that comes first here holds."""
+    """Whether a workflow reports on a head, for one event."""
 
     MUST = "must"
+    EARLIER = "earlier"
+    """The PR changes its paths and the last commit does not, so it may have run only on an earlier push."""
     MAY = "may"
     """It depends on what git does not show, such as where a push began."""
     SKIPPED = "skipped"
@@ -29,6 +31,8 @@ class Expected(Struct, frozen=True):
     file: str
     name: str
     due: Due
+    event: str = ""
+    """If it is empty, a run for any event will do."""
 
 
 class Head(Struct, frozen=True, kw_only=True):
@@ -47,18 +51,14 @@ class Head(Struct, frozen=True, kw_only=True):
 
 
 def expected(head: Head, workflows: dict[str, Sequence[Workflow]]) -> tuple[Expected, ...]:
-    """Say what is due of each workflow. `workflows` holds, for each event, the versions that GitHub reads for it."""
-    found = [
-        Expected(workflow.file, workflow.name, _due(trigger, head))
+    """Say what is due of each trigger. `workflows` holds, for each event, the versions that GitHub reads for it."""
+    return tuple(
+        Expected(workflow.file, workflow.name, _due(trigger, head), event)
         for event, versions in workflows.items()
         for workflow in versions
         for trigger in workflow.triggers
         if trigger.event == event
-    ]
-    by_file: dict[str, Expected] = {}
-    for each in sorted(found, key=lambda each: list(Due).index(each.due)):
-        by_file.setdefault(each.file, each)
-    return tuple(by_file.values())
+    )
 
 
 def _due(trigger: Trigger, head: Head) -> Due:
@@ -72,10 +72,10 @@ def _due_on_push(trigger: Trigger, head: Head) -> Due:
     if trigger.only_tags or not _passes([head.branch], trigger.branches, trigger.branches_ignore):
         return Due.FILTERED
     # GitHub filters on what the push changed, which is anything from the last commit to the whole PR.
-    passes = [_paths_pass(trigger, paths) for paths in (head.paths, head.last_paths)]
-    if all(passes):
-        return Due.MUST
-    return Due.MAY if any(passes) else Due.FILTERED
+    last_passes = _paths_pass(trigger, head.last_paths)
+    if _paths_pass(trigger, head.paths):
+        return Due.MUST if last_passes else Due.EARLIER
+    return Due.MAY if last_passes else Due.FILTERED
 
 
 def _due_on_pull_request(trigger: Trigger, head: Head) -> Due:

@@ -142,6 +142,9 @@ def wait_for_a_red_base(case: Case) -> Decision | None:
     if ci.state is not CiState.BASE_RED:
         return None
     overdue = case.since(case.events.find(BaseWasRed, head=pr.head)) > case.settings.ci_timeout
+    if overdue and ci.approval:
+        reason = f"{ci.text} The repo does not require it. To accept it as it is:"
+        return replace(suggest(State.ATTENTION, reason, case.command("approve"), ci.approval), quiet=True)
     return Decision(State.ATTENTION if overdue else State.REVIEWING, ci.text, new_events=ci.new_events, quiet=True)
 
 
@@ -149,4 +152,9 @@ def name_stuck_ci(case: Case) -> Decision | None:
     if case.ci.state is CiState.ABSENT:
         reason = f"{case.ci.text} To go on untested:"
         return suggest(State.ATTENTION, reason, case.command("approve"), case.ci.approval)
-    return Decision(State.ATTENTION, case.ci.text) if case.ci.state is CiState.STUCK else None
+    if case.ci.state is not CiState.STUCK:
+        return None
+    if case.ci.approval:
+        reason = f"{case.ci.text} The repo does not require {case.ci.approval.text}. To go on without it:"
+        return suggest(State.ATTENTION, reason, case.command("approve"), case.ci.approval)
+    return Decision(State.ATTENTION, case.ci.text)

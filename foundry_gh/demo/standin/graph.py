@@ -140,7 +140,13 @@ class DemoGraph:
             "title": None,
             "summary": None,
             "detailsUrl": url,
-            "checkSuite": {"status": "IN_PROGRESS" if running else "COMPLETED", "workflowRun": run},
+            "startedAt": timestamp(check.created_at),
+            "completedAt": None if running else timestamp(check.updated_at),
+            "checkSuite": {
+                "databaseId": check.run_id,
+                "status": "IN_PROGRESS" if running else "COMPLETED",
+                "workflowRun": run,
+            },
         }
 
     def comment(self, comment: DemoComment | DemoItem) -> Json:

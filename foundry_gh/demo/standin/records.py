@@ -7,7 +7,7 @@ from foundry_gh.demo.standin.repo import BareRepo
 from foundry_gh.demo.standin.store import MAINTAINER, OWNER, Store
 
 PASSING = ("success", "neutral", "skipped")
-UNFINISHED = ("queued", "in_progress", "pending")
+UNFINISHED = ("queued", "in_progress", "pending", "waiting")
 
 
 @dataclass(eq=False)
