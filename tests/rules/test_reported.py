@@ -155,6 +155,11 @@ def test_a_failure_stands_while_its_workflow_does_not_run_again(dues, earlier, g
     assert (result.state.name, bool(result.approval)) == (state, state == "ABSENT")
 
 
+def test_the_failure_that_stands_is_named():
+    texts = [ci_by_event("earlier", open_failures=[RED], waited=waited).text for waited in (0, 120)]
+    assert texts == ["test to begin", "test failed on an earlier commit, and aaaaaaa did not start it again."]
+
+
 FAILED_ON_PUSH = on("push", result="failed")
 
 
