@@ -214,7 +214,8 @@ class Truth:
             assert task.state not in ("ready", "merged") or notices, f"nobody was told that it is {task.state}"
             assert task.state != "attention" or task.reason in notices, f"nobody was told: {task.reason}"
             if task.issue_id:
-                assert f"Foundry: {task.state}" in self.status_comments(task)[0], "the status comment is out of date"
+                heading = "waiting for a maintainer" if task.needs_you and task.state.open else task.state
+                assert f"Foundry: {heading}" in self.status_comments(task)[0], "the status comment is out of date"
             self.listener.at_the_end(task, self.reached)
             kept = [run.result.commit for run in registry.runs(task.id) if run.result.commit]
             assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
