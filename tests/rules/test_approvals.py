@@ -52,6 +52,7 @@ def test_an_approval_waives_only_the_findings_that_were_shown(points, state):
 
 def test_an_approval_is_put_in_words_and_a_digest_is_never_shown():
     assert in_words(decide(queued_case(waits={"dropped": ["#2"]})).approval) == "going on without #2"
+    assert in_words(Approved("untested", HEAD)) == "going on with aaaaaaa untested"
     left = decide(objected(claude=blocking("Slow."))).approval
     assert in_words(left) == 'aaaaaaa with what is left on it: claude: "Slow."'
 
@@ -61,7 +62,7 @@ def test_an_approval_is_put_in_words_and_a_digest_is_never_shown():
     [
         ("push", "pushing the held commit aaaaaaa"),
         ("reset", "going on from aaaaaaa, which the branch was set back to"),
-        ("untested", "going on with aaaaaaa untested"),
+        ("untested", "going on with aaaaaaa without a result from lint"),
         ("checks", "aaaaaaa although lint failed"),
         ("base", "aaaaaaa for the PR's new base"),
         ("plan", "the agent's plan"),

@@ -17,7 +17,10 @@ _WORDS = {
 
 def in_words(approval: Approved) -> str:
     """The words that complete "Approve ..."."""
-    return _WORDS[approval.what].format(commit=approval.commit[:7], text=approval.text)
+    words = _WORDS[approval.what]
+    if approval.what == "untested" and approval.text:
+        words = "going on with {commit} without a result from {text}"
+    return words.format(commit=approval.commit[:7], text=approval.text)
 
 
 def is_meant(facts: Facts, approval: Approved, question: str | None) -> bool:
