@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 WITH_TOOLS := PATH="$$PWD/.venv/bin:$$PWD/.tools/bin:$$PATH"
 # These need a browser, a sandbox or other programs, and have targets of their own.
-SEPARATE_TESTS := agents contract install sandbox temporal toolchains web
+SEPARATE_TESTS := agents contract execute install sandbox setup temporal toolchains web workflows
 
-.PHONY: demo test lint mutate tools test-web test-sandbox test-agents test-temporal test-toolchains test-install test-unprivileged soak soak-simulation soak-processes bench ci-templates constraints
+.PHONY: demo test lint mutate tools test-parts test-web test-sandbox test-agents test-temporal test-toolchains test-install test-unprivileged soak soak-simulation soak-processes bench ci-templates constraints
 
 demo: .venv/with-test
 	@$(BIN)/foundry demo
@@ -23,6 +23,10 @@ mutate: .venv/with-mutate
 	$(BIN)/python -m tests.mutate $(MODULES)
 
 tools: .tools/with-npm
+
+# One run, the wizard and the review workflows, each by itself. They use bubblewrap, actionlint and zizmor.
+test-parts: .venv/with-test tools
+	$(WITH_TOOLS) $(BIN)/pytest -n auto tests/execute tests/setup tests/workflows
 
 # The dashboard, in Chromium.
 test-web: .venv/with-test

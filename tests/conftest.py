@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from foundry_gh.core.ci.checks import REVIEW_WORKFLOWS
@@ -11,6 +13,12 @@ FILES = {
     "app.py": "TOTAL = 1\n",
     ".github/workflows/ci.yml": "name: CI\non: [pull_request]\n",
 }
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A story spends part of its time waiting, so one more than there are cores keeps them busy."""
+    return os.cpu_count() + 1
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ that each would pay are saved, and their clock can be moved on.
 
 import contextlib
 import fcntl
+import gc
 import importlib
 import json
 import os
@@ -23,7 +24,10 @@ from pathlib import Path
 WARM = """acp github git jinja2 yaml markdown_it pathspec wakepy rich.table foundry_gh.cli.app foundry_gh.cli.tables
 foundry_gh.engine.loop foundry_gh.engine.work foundry_gh.operations.control foundry_gh.operations.spawn
 foundry_gh.engine.actions.git foundry_gh.agents.wire foundry_gh.workspace.secrets foundry_gh.notify.telegram.delivery
-foundry_gh.bot.polling foundry_gh.daemon.process foundry_gh.operations.plans foundry_gh.config.plan"""
+foundry_gh.bot.polling foundry_gh.daemon.process foundry_gh.operations.plans foundry_gh.config.plan
+foundry_gh.engine.actions.closing foundry_gh.engine.actions.following foundry_gh.engine.actions.messages
+foundry_gh.engine.actions.posting foundry_gh.engine.actions.races foundry_gh.engine.actions.remarks
+foundry_gh.core.markdown foundry_gh.registry.migrations foundry_gh.runner _strptime"""
 
 
 class Forked:
@@ -114,10 +118,18 @@ def _become(connection):
     os._exit(code)
 
 
-def _serve(address):
+def _warm_up():
     for name in WARM.split():
         importlib.import_module(name)
+    templates = importlib.import_module("foundry_gh.prompts")._environment()
+    for name in templates.list_templates(extensions=["j2"]):
+        templates.get_template(name)
+
+
+def _serve(address):
+    _warm_up()
     _adapt(address)
+    gc.freeze()  # Or each fork's first collection would copy all of this process's pages.
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(address)

@@ -193,6 +193,8 @@ class Truth:
         return [body for body in ours if "**Foundry: " in body]
 
     def at_rest(self, task):
+        if task.status_refusal:  # Its comment is still to be written, after a pause.
+            return False
         if task.pr in self.held and "on hold" in task.reason:
             return True
         waits = {*self.depends[task.issue], *self.github.links[task.issue]}
