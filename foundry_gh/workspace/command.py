@@ -21,7 +21,6 @@ _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
     "core.quotePath": "false",
-    "checkout.workers": "0",
     # A worktree's index and starting point are not refs, so gc cannot know that they are in use.
     "gc.pruneExpire": "never",
     "gc.autoDetach": "false",

@@ -80,7 +80,7 @@ class Worktree:
         contents.download_lfs(self.clone, [*parents, *carried_from])
         carried = contents.unmarked_conflicts(self.clone, carry) if carry else []
         sparse = contents.sparse_patterns(self._policy.sparse, [*conflicts, *carried])
-        self._check_out(tree, sparse, leftovers=[SCREENSHOTS, *old.copied])
+        self._check_out(tree, sparse, leftovers=[SCREENSHOTS, *old.copied], alone=branch is not None)
         unmarked = sorted(name for name in {*conflicts, *carried} if not self._has_markers(name))
         record = _Record(branch, parents, conflicts=conflicts, unmarked=unmarked, copied=self._to_copy(tree))
         submodules = contents.submodules(self.clone, tree, parents) if (self.path / ".gitmodules").exists() else {}
@@ -139,6 +139,8 @@ class Worktree:
         """Make every file readable. Call this once the agent has ended, so that none is left out of the commit."""
         with self._temporary_index(self._prepared()) as (git, _):
             make_readable(git, self.path)
+        # Git cannot trust the times of files written in its index's own second, so each staging would read them anew.
+        self._git().attempt("update-index", "-q", "--ignore-submodules", "--refresh")
 
     def scratch_git(self) -> tuple[Path, dict[str, str]]:
         """Return the throw-away git dir, made afresh by each `prepare`, and the variables for writing to it.
@@ -252,7 +254,7 @@ class Worktree:
             commit = self.clone.author.commit(tree, parents, f"Edits found in {self.path.name}\n", sign=False)
             self.clone.keep_found(self.path.name, tree, commit)
 
-    def _check_out(self, tree: str, sparse: str, leftovers: Iterable[str]) -> None:
+    def _check_out(self, tree: str, sparse: str, leftovers: Iterable[str], *, alone: bool) -> None:
         if self.path.is_symlink() or not self.path.is_dir():
             delete(self.path)
             self.path.mkdir(parents=True)
@@ -260,7 +262,8 @@ class Worktree:
             if is_direct(self.path, Path(name).parent):
                 delete(self.path / name)
         put(self._git_dir / "info/sparse-checkout", sparse or "/*\n")
-        git = self._git().using({"core.sparseCheckout": "true"})
+        # Reviewers check out side by side, where more workers only wait for each other on the file system.
+        git = self._git().using({"core.sparseCheckout": "true", "checkout.workers": "0" if alone else "1"})
         if git.attempt("read-tree", "--reset", "-u", tree).status:
             delete(self._index)
             git("read-tree", "--reset", "-u", tree)
