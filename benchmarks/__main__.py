@@ -15,7 +15,9 @@ from pathlib import Path
 
 from benchmarks.figures import MISSED
 
-LIMIT = 14 * 60
+LIMIT = 19 * 60
+LOOP_ALONE = 150
+"""For so long only those that sleep or give way run beside `loop`. After that it waits only for the release."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Benchmark:
     patience: float = 240
     on_spare_cpu: bool = False
     """It judges no time, so it can give way to all the others."""
+    gives_way_to_loop: bool = False
 
 
 # Those that mostly sleep overlap. From `upkeep` on, each has the CPU before any other.
@@ -33,7 +36,7 @@ BENCHMARKS = (
     Benchmark("prompts", patience=LIMIT, on_spare_cpu=True),
     Benchmark("loop", patience=380),
     Benchmark("workers", patience=380),
-    Benchmark("backlog"),
+    Benchmark("backlog", gives_way_to_loop=True),
     Benchmark("daemon", after=("backlog",)),
     Benchmark("passes", after=("backlog",)),
     Benchmark("dashboard", after=("daemon", "passes")),
@@ -86,6 +89,11 @@ def _waits_for(benchmark):
     return {*benchmark.after}.union(*(_waits_for(BY_NAME[name]) for name in benchmark.after))
 
 
+def _may_start(benchmark, unfinished, running):
+    loop_is_timed = any(each.benchmark.name == "loop" and each.seconds < LOOP_ALONE for each in running)
+    return not _waits_for(benchmark) & unfinished and not (benchmark.gives_way_to_loop and loop_is_timed)
+
+
 def run(names):
     """Return the seconds and the faults of each benchmark that was started."""
     waiting, running, results, deadline = list(names), [], {}, time.monotonic() + LIMIT
@@ -93,9 +101,10 @@ def run(names):
         try:
             while (waiting or running) and time.monotonic() < deadline:
                 unfinished = set(names) - set(results)
-                for name in [name for name in waiting if not _waits_for(BY_NAME[name]) & unfinished]:
-                    waiting.remove(name)
-                    running.append(Running(BY_NAME[name], folder))
+                for name in list(waiting):
+                    if _may_start(BY_NAME[name], unfinished, running):
+                        waiting.remove(name)
+                        running.append(Running(BY_NAME[name], folder))
                 time.sleep(0.25)
                 for each in [each for each in running if each.over]:
                     running.remove(each)
