@@ -11,13 +11,14 @@ from foundry_gh.core.dependencies import priority
 from foundry_gh.core.events import Respawned
 from foundry_gh.core.gates import NO_GATES
 from foundry_gh.core.routing import Route, named_route, route
+from foundry_gh.core.rules.listening import words_left_on_the_pr
 from foundry_gh.core.run import MessageKind, Purpose
 from foundry_gh.core.snapshot import LABEL, THE_ISSUE, Issue, PrState, Repo, Snapshot
 from foundry_gh.core.task import Origin, State, Task
 from foundry_gh.core.text import one_line
 from foundry_gh.core.trust import is_maintainer, is_own, spec_of
 from foundry_gh.engine import runs
-from foundry_gh.engine.cases import policy_of
+from foundry_gh.engine.cases import load_case, policy_of
 from foundry_gh.engine.context import Engine
 from foundry_gh.engine.names import new_task_id
 
@@ -87,7 +88,9 @@ def renew(
     registry, issue = engine.registry, snapshot.issue
     earlier = registry.runs(task.id)
     runs.stop(engine, [run.id for run in earlier if run.live and run.request.purpose is not Purpose.ASK])
+    left_behind = []
     if snapshot.pr and snapshot.pr.state is PrState.CLOSED:
+        left_behind = words_left_on_the_pr(load_case(engine, task.id, snapshot))
         changes |= _NO_PR
         snapshot = replace(snapshot, pr=None, pr_fingerprint="")
     if issue and issue.labelled and is_maintainer(issue.labelled.actor):
@@ -114,6 +117,8 @@ def renew(
         )
         # A new spec may name other dependencies.
         engine.save_snapshot(task.id, replace(snapshot, stale=True))
+        for words in left_behind:
+            engine.tell(task.id, MessageKind.REMARK, words)
         if instruction or any(run.request.purpose.writes for run in earlier):
             engine.tell(task.id, MessageKind.STEER, instruction or GO_ON)
         engine.log(

@@ -332,3 +332,14 @@ def test_an_edit_in_the_second_of_the_label_is_not_lost(edits, action):
 def test_a_comment_that_was_heard_is_not_taken_for_an_edit():
     case = ready_case(auto_merge=True, issue={"edits": [EDIT]}, events=[recorded(RemarkHeard("c"))])
     assert decide(case).action == Merge(HEAD)
+
+
+def test_the_words_left_on_a_closed_pr_are_its_requests_and_its_own_remarks():
+    pr = {"comments": [comment("Keep the rate."), comment("Thanks!")], "threads": [thread(comment("Use a table."))]}
+    case = pr_case(pr=pr, issue={"comments": [comment("On the issue.")]}, reviews=[review(body="Wrong.")])
+    number = case.pr.number
+    assert listening.words_left_on_the_pr(case) == [
+        f"maria commented on #{number}:\n\nKeep the rate.",
+        f"maria (maintainer) wrote on PR #{number}, which was then closed:\n\nWrong.",
+        f"maria (maintainer) wrote on app.py in PR #{number}, which was then closed:\n\nUse a table.",
+    ]

@@ -27,6 +27,16 @@ def pass_on(case: Case, new: Sequence[Remark], kind: MessageKind = MessageKind.R
     return replace(unchanged, in_line=task.in_line, waits_for_person=task.waits_for_person)
 
 
+def words_left_on_the_pr(case: Case) -> list[str]:
+    """What maintainers wrote on a closed PR and no run has answered. The next PR will not show it."""
+    number = case.pr.number
+    words = [each.text for each in remarks.unheard(case) if each.number == number and not each.courtesy]
+    for finding in case.feedback.people:
+        place = f"{finding.point.path} in PR #{number}" if finding.point.path else f"PR #{number}"
+        words.append(f"{finding.source} wrote on {place}, which was then closed:\n\n{finding.point.text}")
+    return words
+
+
 def with_word_of_what_waits(case: Case, decision: Decision) -> Decision:
     """Once the next move is a person's, no run is coming for the remarks that still wait."""
     at_rest = decision.state in (State.READY, State.ATTENTION) or decision.waits_for_person
