@@ -118,6 +118,7 @@ def test_a_maintainers_new_comment_is_a_remark(said, task, texts):
         ({"reviews": [review("APPROVED", "a")]}, 1),
         ({"reviews": [review("COMMENTED", "a")], "pr": {"threads": [thread(comment())]}}, 0),
         ({"reviews": [review("COMMENTED", "a")], "pr": {"threads": [thread(comment())]}, "task": {"killed": "K."}}, 2),
+        ({"reviews": [review("COMMENTED", "a")], "task": {"state": State.ATTENTION}}, 1),
         ({"pr": {"threads": [thread(comment(), resolved=True)]}, "task": {"killed": "K."}}, 0),
     ],
 )

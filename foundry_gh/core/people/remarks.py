@@ -14,7 +14,7 @@ from foundry_gh.core.facts import Facts
 from foundry_gh.core.people.phrases import addressed, asks_nothing
 from foundry_gh.core.run import Message, MessageKind, Run
 from foundry_gh.core.snapshot import Comment, Issue
-from foundry_gh.core.task import Origin
+from foundry_gh.core.task import Origin, State
 from foundry_gh.core.text import clip, printable
 from foundry_gh.core.trust import by_maintainer, edited_by_outsider, is_maintainer, visible
 
@@ -81,7 +81,7 @@ def _in_reviews(facts: Facts) -> Iterator[Comment]:
     yield from (review.comment for review in pr.reviews if review.state == "APPROVED")
     comments = [review.comment for review in pr.reviews if review.state in ("COMMENTED", "CHANGES_REQUESTED")]
     comments += [comment for thread in pr.threads if not thread.resolved for comment in thread.comments]
-    stopped = facts.task.awaits_reply or facts.task.killed
+    stopped = facts.task.state is State.ATTENTION or facts.task.awaits_reply or facts.task.killed
     for comment in comments:
         if addressed(comment.body) or (stopped and not is_a_finding(facts, comment)) or _is_reworded(facts, comment):
             yield comment
