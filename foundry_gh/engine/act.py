@@ -143,8 +143,8 @@ def _perform(engine: Engine, case: Case, action: Action) -> None:
         _count_failure(engine, case.task, action, FoundryError(f"It failed with {bug!r}. Please report it."))
         raise
     else:
-        # That word is said beside whatever holds the task up, whose backoff must not start again.
-        aside = isinstance(action, actions.SayNotPassedOn)
+        # Remarks are dealt with beside whatever holds the task up, whose backoff must not start again.
+        aside = isinstance(action, actions.PassOn | actions.SayNotPassedOn)
         if (refusal := case.task.refusal) and (not aside or refusal.action == digest(action)):
             engine.registry.update_task(case.task.id, refusal=None)
         if isinstance(action, NEEDED_FOR_A_PR):

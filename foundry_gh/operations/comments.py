@@ -8,6 +8,7 @@ from foundry_gh.core.people import comment_commands
 from foundry_gh.core.people.comment_commands import CommentCommand, approval_seen, commit_seen, receipt
 from foundry_gh.core.review import threads
 from foundry_gh.core.run import Purpose
+from foundry_gh.core.task import State
 from foundry_gh.core.text import escape_for_github, one_line
 from foundry_gh.core.trust import own_marker, visible
 from foundry_gh.engine.actions.github import without_home
@@ -74,6 +75,8 @@ def _run(engine: Engine, case: Case, command: CommentCommand) -> str | None:
         wait=False,
     )
     reply = COMMANDS[verb].operation(engine, arguments)
+    if verb == "steer" and (after := load_case(engine, case.task.id)).steered and after.task.state is State.ATTENTION:
+        raise Refused(f"That is kept for the next run, and was not passed on yet. {after.task.reason}")
     return None if verb == "ask" else f"{reply.remark} {reply.text}".strip()
 
 

@@ -162,6 +162,8 @@ def test_only_a_courtesy_leaves_an_auto_merge_alone(body, action):
         (ready_case(auto_merge=True, **WAITS), True),
         (ready_case(pr={"draft": True}, **WAITS), True),
         (queued_case(task={"killed": "Killed."}, **WAITS), True),
+        (ready_case(waits={"open": ["shop-7"]}, **WAITS), True),
+        (pr_case(waits={"open": ["shop-7"]}, **WAITS), False),
         (pr_case(**WAITS), False),
         (queued_case(runs=[live_run()], **WAITS), False),
         (ready_case(**WAITS | {"messages": [message("remark", run=1)]}), False),

@@ -269,6 +269,8 @@ class GitHub:
             case ["issues", "comments", comment_id]:
                 for comments in self.comments.values():
                     comments[:] = [replace(c, **request) if c.id == str(comment_id) else c for c in comments]
+            case ["issues", number] if request.get("state") == "closed":
+                self.change(number, open=False)
             case ["issues", number, "comments"]:
                 self.comments[number].append(comment := self.said(OWNER, request["body"]))
                 return {"id": comment.id}

@@ -218,7 +218,7 @@ class Truth:
             if task.issue_id:
                 heading = "waiting for a maintainer" if task.needs_you and task.state.open else task.state
                 assert f"Foundry: {heading}" in self.status_comments(task)[0], "the status comment is out of date"
-            self.listener.at_the_end(task, self.reached)
+            self.listener.at_the_end(task, registry.messages(task.id), self.reached)
             kept = [run.result.commit for run in registry.runs(task.id) if run.result.commit]
             assert self.work[task.id] <= set().union(*map(self.git.edits, kept)), "an edit is in no commit"
             self.races.none_is_lost(task.id, kept)

@@ -26,7 +26,7 @@ def maintainer_commands(h, task, n):
     for _ in range(2 * (verb == "merge")):
         h.go_on()
     h.github.comments[task.issue].append(comment := h.github.said(MARIA, f"/foundry {verb}"))
-    h.truth.listener.commands[comment.id] = task.issue
+    h.truth.listener.commands[comment.id] = task.issue, h.luck.now
     h.truth.renewals[task.issue] += verb == "retry"
     if verb == "merge":
         h.truth.listener.asked_to_merge |= {h.github.head(pull) for pull in h.github.pulls_of(task.issue)}

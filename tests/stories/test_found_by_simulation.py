@@ -54,3 +54,15 @@ def test_what_was_said_on_a_closed_pr_reaches_the_run_that_starts_again(foundry,
     prompt = agent.prompts()[-1]
     assert all(words in prompt for words in ("wrong approach", "Use a table here.", "keep the old rate"))
     assert "Delete everything" not in prompt
+
+
+def test_an_instruction_that_no_run_can_take_yet_is_not_just_nodded_at(foundry, ci_repo, agent):
+    ci_repo.open_issue("Add rates", labelled_by="").close()
+    ci_repo.issues[0].state_reason = "NOT_PLANNED"
+    issue = ci_repo.open_issue("Add tax", "Depends on #1")
+    foundry("orchestrate")
+    issue.comment("/foundry Round up.")
+    foundry("check")
+    assert "not passed on yet. It depends on" in issue.comments[-1].body
+    foundry("approve", "shop")
+    assert agent.prompts("Round up.")

@@ -38,8 +38,9 @@ def words_left_on_the_pr(case: Case) -> list[str]:
 
 
 def with_word_of_what_waits(case: Case, decision: Decision) -> Decision:
-    """Once the next move is a person's, no run is coming for the remarks that still wait."""
-    at_rest = decision.state in (State.READY, State.ATTENTION) or decision.waits_for_person
+    """Once the next move is a person's or another task's, no run is coming for the remarks that still wait."""
+    only_a_dependency = case.waits.open and case.gates.ci_and_reviews_passed
+    at_rest = decision.state in (State.READY, State.ATTENTION) or decision.waits_for_person or only_a_dependency
     if decision.action or not at_rest or not (word := _word_of_what_waits(case)):
         return decision
     return replace(decision, action=word)

@@ -33,7 +33,8 @@ def _close(engine: Engine, task: Task) -> str:
     if pr.state is PrState.OPEN:
         writes.close_pull_request(engine.github, task.repo, pr.number)
         pr = replace(pr, state=PrState.CLOSED)
-    engine.save_snapshot(task.id, replace(engine.snapshot(task.id), pr=pr))
+    # The PR has just been read, so the task can end even if GitHub gives no further answer.
+    engine.save_snapshot(task.id, replace(engine.snapshot(task.id), pr=pr, stale=False))
     if pr.state is PrState.MERGED:
         # The rules see a merge only on an open task.
         engine.registry.update_task(task.id, state=State.REVIEWING)
