@@ -18,7 +18,9 @@ SECRETS = (API_KEY, "old-refresh", "new-refresh", "old-access", "new-access")
 def search(foundry, report):
     """Makes a command that lists the secrets and placeholders in reach. The brackets keep it from finding itself."""
     wanted = "|".join(f"{word[:-1]}[{word[-1]}]" for word in (*SECRETS, "foundry-placeholder"))
-    files = f'grep -rahoEs -D skip "{wanted}" "{foundry.folder}" "$HOME" "$TMPDIR" /tmp'
+    # In a checkout under /tmp, reading the installed tools would take longer than Codex waits for a command.
+    options = "-rahoEs -D skip --exclude-dir=.tools --exclude-dir=.venv"
+    files = f'grep {options} "{wanted}" "{foundry.folder}" "$HOME" "$TMPDIR" /tmp'
     return f"(env; cat /proc/*/environ /proc/*/cmdline; {files}) 2>&1 | grep -aoE '{wanted}' | sort -u > {report}"
 
 

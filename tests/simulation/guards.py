@@ -27,7 +27,7 @@ GUARDS = [
     (
         "a comment is looked for before it is posted",
         "github/writes.py",
-        'if ours := _ours(client, part, "comments", marker):',
+        'if ours := _own_with_marker(client, item, "comments", marker):',
         "if ours := []:",
         "two status comments",
     ),
